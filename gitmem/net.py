@@ -1,0 +1,247 @@
+"""The one HTTP policy: JSON over http or https, a hard deadline, no redirects, one back-off."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from gitmem import __version__
+from gitmem.errors import GitmemError
+
+if TYPE_CHECKING:
+    import httpx
+
+MAX_RESPONSE_BYTES = 32 * 1024 * 1024
+MAX_BACKOFF = 300.0
+MAX_RETRY_AFTER = 3600.0
+_MAX_DETAIL = 200
+
+
+class HttpError(GitmemError):
+    """A request failed. `status` is 0 when no usable answer came; `detail` is the server's text."""
+
+    def __init__(
+        self, cause: str, status: int = 0, detail: str = "", retry_after: float | None = None
+    ) -> None:
+        super().__init__(cause)
+        self.status = status
+        self.detail = detail
+        self.retry_after = retry_after
+
+    @property
+    def refused(self) -> bool:
+        """The server does not accept our key."""
+        return self.status in (401, 403)
+
+    @property
+    def transient(self) -> bool:
+        """The same request may succeed later."""
+        return self.status in (0, 408, 429) or self.status >= 500
+
+
+def check_url(url: str) -> str:
+    """Return a base URL without its trailing slash, or say why it cannot be one."""
+    from urllib.parse import urlsplit
+
+    example = "give one such as http://localhost:8888"
+    try:
+        parts = urlsplit(url.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    # The URL is not quoted back: a mistyped one may hold a password.
+    if not usable or not url.isprintable() or " " in url.strip():
+        raise GitmemError("the server address is not an http or https URL", example)
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise GitmemError(
+            "the server address holds a user name, password, query or fragment",
+            "give the plain address, and the key as a token",
+        )
+    return url.strip().rstrip("/")
+
+
+def is_loopback(url: str) -> bool:
+    import ipaddress
+    from urllib.parse import urlsplit
+
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def backoff(failures: int, retry_after: float | None = None) -> float:
+    """Seconds to wait after that many failures in a row: the server's wish, else 1, 2, 4..."""
+    if retry_after is not None:
+        return min(max(retry_after, 1.0), MAX_RETRY_AFTER)
+    return min(2.0 ** min(failures - 1, 20), MAX_BACKOFF)
+
+
+def request(
+    method: str,
+    url: str,
+    *,
+    timeout: float,
+    body: object = None,
+    headers: Mapping[str, str] | None = None,
+    retries: int = 0,
+) -> dict[str, Any]:
+    """Send JSON and return the JSON object that comes back, or raise HttpError.
+
+    `timeout` bounds the whole call, name look-up and retries included. Only transient failures
+    are retried. No error quotes the value of a header.
+    """
+    check_url(url.partition("?")[0])
+    headers = headers or {}
+    if not all(value.isascii() and value.isprintable() for value in headers.values()):
+        raise GitmemError("the API key holds a character that HTTP cannot carry", "copy it again")
+    deadline = time.monotonic() + timeout
+    failures = 0
+    while True:
+        try:
+            return _before(deadline, timeout, method, url, body, headers)
+        except HttpError as error:
+            failures += 1
+            wait = backoff(failures, error.retry_after)
+            if failures > retries or not error.transient or time.monotonic() + wait >= deadline:
+                raise
+            time.sleep(wait)
+
+
+def _before(
+    deadline: float, timeout: float, method: str, url: str, body: object, headers: Mapping[str, str]
+) -> dict[str, Any]:
+    # httpx times each read, not the request, and cannot interrupt a name look-up: only a thread
+    # that we can walk away from gives a deadline.
+    import threading
+
+    import httpx
+
+    outcome: list[dict[str, Any] | Exception] = []
+
+    def attempt() -> None:
+        try:
+            outcome.append(_exchange(deadline, method, url, body, headers))
+        except Exception as error:
+            outcome.append(error)
+
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    thread.join(max(deadline - time.monotonic(), 0))
+    result = outcome[0] if outcome else TimeoutError()
+    if isinstance(result, dict):
+        return result
+    origin = _origin(url)
+    if isinstance(result, httpx.TimeoutException | TimeoutError):
+        raise HttpError(f"{origin} did not answer within {round(timeout, 1):g} s")
+    if isinstance(result, httpx.ConnectError | httpx.ProxyError):
+        raise HttpError(f"cannot reach {origin} ({one_line(str(result), headers)})")
+    if isinstance(result, httpx.HTTPError):
+        raise HttpError(f"{origin} broke off its answer ({type(result).__name__})")
+    # What a bad proxy variable, certificate file or host name gives.
+    if isinstance(result, httpx.InvalidURL | ImportError | OSError | ValueError):
+        raise HttpError(f"cannot send to {origin} ({one_line(str(result), headers)})")
+    raise result
+
+
+def _exchange(
+    deadline: float, method: str, url: str, body: object, headers: Mapping[str, str]
+) -> dict[str, Any]:
+    import httpx
+
+    own = {"User-Agent": f"gitmem/{__version__}", "Accept": "application/json"}
+    if body is not None:
+        own["Content-Type"] = "application/json"
+    with (
+        httpx.Client(
+            # A redirect would carry the key or the text to a host that the user never named.
+            follow_redirects=False,
+            transport=_direct(url) if is_loopback(url) else None,
+            timeout=max(deadline - time.monotonic(), 0.001),
+        ) as client,
+        client.stream(
+            method,
+            url,
+            content=None if body is None else json.dumps(body).encode(),
+            headers={**own, **headers},
+        ) as response,
+    ):
+        content = bytearray()
+        for chunk in response.iter_bytes():
+            content += chunk
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            if len(content) > MAX_RESPONSE_BYTES:
+                raise HttpError(f"{_origin(url)} answered with over {MAX_RESPONSE_BYTES >> 20} MB")
+    return _read(url, response, bytes(content), headers)
+
+
+def _direct(url: str) -> httpx.HTTPTransport:
+    """A transport that ignores the proxy variables: a proxy's loopback is another machine."""
+    import httpx
+
+    # Loading the certificates takes longer than a plain local request does.
+    return httpx.HTTPTransport(verify=not url.startswith("http:"))
+
+
+def _read(
+    url: str, response: httpx.Response, content: bytes, sent: Mapping[str, str]
+) -> dict[str, Any]:
+    try:
+        answer = json.loads(content)
+    except (ValueError, RecursionError):
+        answer = None
+    status = response.status_code
+    if response.is_success:
+        if isinstance(answer, dict):
+            return answer
+        raise HttpError(f"{_origin(url)} answered with something other than a JSON object")
+    if 300 <= status < 400:
+        target = response.headers.get("Location", "").partition("?")[0]
+        detail = one_line(f"it redirects to {target}, and redirects are not followed", sent)
+    else:
+        detail = one_line(_detail(answer), sent)
+    cause = f"{_origin(url)} answered {status}" + (f" ({detail})" if detail else "")
+    raise HttpError(cause, status, detail, _retry_after(response.headers.get("Retry-After")))
+
+
+def _detail(answer: object) -> str:
+    """The message in an error body, without the input that a validation error echoes."""
+    if isinstance(answer, str):
+        return answer
+    if isinstance(answer, list):
+        return _detail(answer[0]) if answer else ""
+    if isinstance(answer, dict):
+        for key in ("detail", "error", "message", "msg"):
+            if answer.get(key):
+                return _detail(answer[key])
+    return ""
+
+
+def _retry_after(value: str | None) -> float | None:
+    from email.utils import parsedate_to_datetime
+
+    if value is None:
+        return None
+    try:
+        if value.strip().isdecimal():
+            return float(value)
+        return parsedate_to_datetime(value).timestamp() - time.time()
+    except (ValueError, OverflowError):
+        return None
+
+
+def one_line(text: str, headers: Mapping[str, str]) -> str:
+    """A server's words made safe to print: short, on one line, and without the key we sent."""
+    for name, value in headers.items():
+        if value.split() and any(word in name.lower() for word in ("auth", "key", "token")):
+            text = text.replace(value.split()[-1], "[key]")
+    text = "".join(c if c.isprintable() else " " for c in text[: _MAX_DETAIL * 2])
+    return " ".join(text.split())[:_MAX_DETAIL]
+
+
+def _origin(url: str) -> str:
+    return "/".join(url.partition("?")[0].split("/")[:3])
