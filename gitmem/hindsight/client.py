@@ -1,0 +1,132 @@
+"""The calls that gitmem makes to Hindsight's HTTP API."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from gitmem import net
+from gitmem.errors import GitmemError
+
+TIMEOUT = 15.0
+HEALTH_TIMEOUT = 2.0
+REFLECT_TIMEOUT = 180.0
+_BANKS = "/v1/default/banks"
+_T = TypeVar("_T")
+
+
+class Client:
+    """One server and the key for it. Every call may raise `net.HttpError`."""
+
+    def __init__(self, url: str, token: str = "") -> None:
+        self.url = net.check_url(url)
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+
+    def healthy(self) -> bool:
+        # No key: the route needs none, and we do not know yet what listens there.
+        try:
+            answer = net.request("GET", f"{self.url}/health", timeout=HEALTH_TIMEOUT)
+        except net.HttpError:
+            return False
+        return answer.get("status") == "healthy"
+
+    def check_key(self, timeout: float = TIMEOUT) -> None:
+        """Make the cheapest call that needs the key; health and version do not."""
+        self._field(self._call("GET", f"{_BANKS}?limit=1", timeout=timeout), "banks", list)
+
+    def retain(self, bank: str, item: Mapping[str, object], operation: str) -> str:
+        """Hand over one document. Returns the operation to watch, or "" if it is stored already."""
+        body = {"items": [item], "async": True, "operation_id": operation}
+        answer = self._call("POST", f"{_bank(bank)}/memories", body)
+        if answer.get("success") is True and answer.get("async") is False:
+            return ""
+        return self._field(answer, "operation_id", str)
+
+    def operation(self, bank: str, operation: str) -> tuple[str, str]:
+        """The state of an operation, and its error if it failed."""
+        answer = self._if_found("GET", f"{_bank(bank)}/operations/{_quote(operation)}")
+        if answer is None:
+            return "not_found", ""
+        error = net.one_line(str(answer.get("error_message") or ""), self._headers)
+        return self._field(answer, "status", str), error
+
+    def delete(self, bank: str, document: str) -> None:
+        self._if_found("DELETE", f"{_bank(bank)}/documents/{_quote(document)}")
+
+    def document_tagged(self, bank: str, tag: str) -> str:
+        """The id of any one document with this tag, or ""."""
+        query = f"limit=1&tags_match=all_strict&tags={_quote(tag)}"
+        answer = self._if_found("GET", f"{_bank(bank)}/documents?{query}") or {"items": []}
+        first = next(iter(self._field(answer, "items", list)), None)
+        return str(first.get("id", "")) if isinstance(first, dict) else ""
+
+    def recall(
+        self, bank: str, options: Mapping[str, object], timeout: float
+    ) -> list[dict[str, Any]]:
+        answer = self._if_found("POST", f"{_bank(bank)}/memories/recall", options, timeout)
+        results = self._field(answer, "results", list) if answer is not None else []
+        return [result for result in results if isinstance(result, dict)]
+
+    def reflect(self, bank: str, question: str, budget: str) -> str:
+        body = {"query": question, "budget": budget}
+        answer = self._call("POST", f"{_bank(bank)}/reflect", body, REFLECT_TIMEOUT, retries=2)
+        return self._field(answer, "text", str)
+
+    def offer_missions(self, bank: str, missions: Mapping[str, str]) -> None:
+        """Set those of the missions that the bank does not have yet."""
+        answer = self._if_found("GET", f"{_bank(bank)}/config") or {"config": {}}
+        current = self._field(answer, "config", dict)
+        updates = {key: text for key, text in missions.items() if not current.get(key)}
+        if updates:
+            self._call("PATCH", f"{_bank(bank)}/config", {"updates": updates})
+
+    def _call(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        timeout: float = TIMEOUT,
+        retries: int = 0,
+    ) -> dict[str, Any]:
+        url = self.url + path
+        return net.request(
+            method, url, timeout=timeout, body=body, headers=self._headers, retries=retries
+        )
+
+    def _if_found(
+        self, method: str, path: str, body: object = None, timeout: float = TIMEOUT
+    ) -> dict[str, Any] | None:
+        """None for a missing bank or document. A missing route, also a 404, means a wrong URL."""
+        try:
+            return self._call(method, path, body, timeout)
+        except net.HttpError as error:
+            if error.status == 404 and error.detail.endswith(" not found"):
+                return None
+            raise
+
+    def _field(self, answer: Mapping[str, object], key: str, kind: type[_T]) -> _T:
+        value = answer.get(key)
+        if not isinstance(value, kind):
+            raise net.HttpError(f"{self.url} does not answer as Hindsight does (no `{key}`)")
+        return value
+
+
+def explain(error: GitmemError) -> GitmemError:
+    """A failed call, with what the user can do about it."""
+    if not isinstance(error, net.HttpError):
+        return error
+    if error.refused:
+        step = "give the right key with `git mem hindsight connect --api-url URL --api-token -`"
+    elif error.transient:
+        step = "check that the server is running and well"
+    else:
+        step = "check that this is the address of Hindsight's API"
+    return GitmemError(error.cause, step)
+
+
+def _bank(bank: str) -> str:
+    return f"{_BANKS}/{_quote(bank)}"
+
+
+def _quote(segment: str) -> str:
+    from urllib.parse import quote
+
+    return quote(segment, safe="", errors="replace")
