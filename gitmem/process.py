@@ -1,0 +1,24 @@
+"""Starting work that outlives a hook."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+
+# Git sets these for hooks. The index that they name is gone once `git commit -a` returns.
+_HOOK_VARIABLES = ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
+
+
+def detach(module: str, *args: str, cwd: str, env: Mapping[str, str] | None = None) -> None:
+    """Run `python -m module` in the background. It shares no pipe, so nothing waits for it."""
+    inherited = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    subprocess.Popen(
+        # Without -P, a `json.py` in the user's repository would be imported.
+        [sys.executable, "-P", "-m", module, *args],
+        cwd=cwd,
+        env={**inherited, **(env or {})},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
