@@ -1,0 +1,1 @@
+"""Small named queries over the git command."""

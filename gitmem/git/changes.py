@@ -1,0 +1,56 @@
+"""Which files differ between two states of a repository."""
+
+from typing import NamedTuple
+
+from gitmem.errors import GitmemError
+from gitmem.git.repo import Repo, split_z
+
+
+class Change(NamedTuple):
+    """`status` is git's letter: A, D, M, R, T or U. The paths differ only for a rename."""
+
+    status: str
+    path: str
+    old_path: str
+    old_id: str
+    new_id: str
+
+
+def staged(repo: Repo, base: str | None = None) -> list[Change]:
+    """The index against `base`, or HEAD. Works before the first commit."""
+    return _diff(repo, "--cached", *([base] if base else []))
+
+
+def between(repo: Repo, old: str, new: str | None = None) -> list[Change]:
+    """A commit against another, or against the tracked files of the work tree."""
+    return _diff(repo, old, *([new] if new else []))
+
+
+def _diff(repo: Repo, *what: str) -> list[Change]:
+    options = ("--raw", "-z", "--no-abbrev", "--find-renames", "--no-ext-diff", "--no-relative")
+    # Left on, a diff against the work tree rewrites the index.
+    keep_index = ("-c", "diff.autoRefreshIndex=false")
+    words = iter(split_z(repo.git(*keep_index, "diff", *options, *what, "--")))
+    changes = []
+    for header in words:
+        _, _, old_id, new_id, status = header.split(" ")
+        old_path = next(words)
+        path = next(words) if status[0] in "RC" else old_path
+        changes.append(Change(status[0], path, old_path, old_id, new_id))
+    return changes
+
+
+def branch_point(repo: Repo, rev: str) -> str:
+    """Where HEAD left `rev`: what `--since REV` compares with."""
+    commit = repo.commit_id(rev)
+    base = commit and repo.ask("merge-base", commit, "HEAD")
+    if base:
+        return base
+    if repo.is_shallow():
+        raise GitmemError(
+            f"this shallow clone lacks the history between {rev} and HEAD",
+            "run `git fetch --unshallow`, or check out with `fetch-depth: 0` in CI",
+        )
+    if commit:
+        raise GitmemError(f"{rev} shares no history with HEAD", "name the branch that you left")
+    raise GitmemError(f"unknown revision {rev}", "check its spelling, or fetch it first")

@@ -1,0 +1,108 @@
+"""Reading commits with their diffs, in bounded memory."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gitmem.errors import GitmemError
+from gitmem.git.patch import FileDiff, parse
+from gitmem.git.repo import GitFailed, Repo
+
+MAX_PATCH_BYTES = 1 << 20
+
+# Git calls a larger file binary, and does not read it.
+_BIG_FILES = ("-c", f"core.bigFileThreshold={MAX_PATCH_BYTES}")
+_PATCH = (
+    *("--patch", "--unified=0", "--inter-hunk-context=0", "--full-index", "--find-renames"),
+    *("--diff-algorithm=myers", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"),
+    *("--no-ext-diff", "--no-textconv", "--no-color", "--no-relative"),
+)
+# No message holds a NUL, and no line of a patch starts with one.
+_FORMAT = "--format=%x00%x01%H%x00%P%x00%an%x00%ae%x00%aI%x00%B%x00"
+_SEPARATOR = b"\n\0\1"
+
+
+class Commit(NamedTuple):
+    """`date` is the author date in ISO 8601. `truncated` says that the patch was cut short."""
+
+    id: str
+    parents: tuple[str, ...]
+    author: str
+    email: str
+    date: str
+    message: str
+    patch: bytes = b""
+    truncated: bool = False
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+    @property
+    def body(self) -> str:
+        return self.message.partition("\n")[2].strip("\n")
+
+    def files(self) -> list[FileDiff]:
+        """Parses the patch on each call. A merge has none."""
+        return parse(self.patch)
+
+
+def read(repo: Repo, rev: str) -> Commit:
+    try:
+        return next(log(repo, "--max-count=1", "--end-of-options", rev, first_only=True))
+    except (GitFailed, StopIteration):
+        if repo.commit_id(rev):
+            raise
+        raise GitmemError(f"unknown revision {rev}", "check its spelling, or fetch it") from None
+
+
+def log(
+    repo: Repo, *selection: str, patches: bool = True, first_only: bool = False
+) -> Iterator[Commit]:
+    """Stream `git log SELECTION`. Put `--end-of-options` before anything that a user typed."""
+    options = ("--encoding=UTF-8", "--no-notes", _FORMAT, *(_PATCH if patches else ()))
+    for record, truncated in _records(repo, ("log", *options, *selection, "--"), first_only):
+        head = record.removeprefix(b"\0\1").split(b"\0", 6)
+        id, parents, author, email, date, message = (f.decode(errors="replace") for f in head[:6])
+        message = message.replace("\r\n", "\n").strip()
+        # Git spells UTC either way, depending on its version.
+        date = date.replace("Z", "+00:00")
+        diff = b"".join(head[6:]).lstrip(b"\n")
+        yield Commit(id, tuple(parents.split()), author, email, date, message, diff, truncated)
+
+
+def staged(repo: Repo) -> Commit:
+    """The staged changes, as a commit that has no id or message yet."""
+    diff, truncated = next(_records(repo, ("diff", "--cached", *_PATCH, "--"), True), (b"", False))
+    return Commit("", (), "", "", "", "", diff, truncated)
+
+
+def _records(repo: Repo, args: tuple[str, ...], first_only: bool) -> Iterator[tuple[bytes, bool]]:
+    with repo.start(*_BIG_FILES, *args) as process:
+        assert process.stdout and process.stderr
+        try:
+            pending, skipping = b"", False
+            while chunk := process.stdout.read(1 << 17):
+                *whole, pending = (pending + chunk).split(_SEPARATOR)
+                yield from map(_capped, whole[skipping:])
+                skipping = skipping and not whole
+                if not skipping and len(pending) > MAX_PATCH_BYTES:
+                    yield _capped(pending)
+                    if first_only:
+                        return
+                    skipping = True
+                if skipping:
+                    pending = pending[-len(_SEPARATOR) :]
+            stderr = process.stderr.read()
+            if process.wait():
+                raise GitFailed(args, stderr)
+            if pending and not skipping:
+                yield _capped(pending)
+        finally:
+            process.kill()
+
+
+def _capped(record: bytes) -> tuple[bytes, bool]:
+    if len(record) <= MAX_PATCH_BYTES:
+        return record, False
+    line_end = record.rfind(b"\n", 0, MAX_PATCH_BYTES)
+    return record[: line_end + 1 or MAX_PATCH_BYTES], True

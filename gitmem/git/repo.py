@@ -1,0 +1,144 @@
+"""Finding a repository, and running git in it."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitmem import files
+from gitmem.errors import GitmemError
+
+# We never refresh the index, and the user's config must not change what we parse.
+GIT = (
+    "git",
+    "--no-optional-locks",
+    *("-c", "color.ui=false"),
+    *("-c", "core.quotePath=false"),
+    *("-c", "log.showSignature=false"),
+    *("-c", "log.showRoot=true"),
+    *("-c", "log.follow=false"),
+)
+
+
+class GitFailed(GitmemError):
+    """Git exited with an error."""
+
+    def __init__(self, args: Sequence[str], stderr: bytes) -> None:
+        said = stderr.decode(errors="replace").strip().partition("\n")[0]
+        command = next(arg for arg in args if arg != "-c" and "=" not in arg)
+        super().__init__(f"git {command} failed: {said}", "mend that, then try again")
+
+
+def _start(cwd: str | None, args: Sequence[str]) -> "subprocess.Popen[bytes]":
+    pipe = subprocess.PIPE
+    try:
+        return subprocess.Popen([*GIT, *args], cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe)
+    except OSError as error:
+        cause = f"cannot run git: {error.strerror}: {error.filename}"
+        raise GitmemError(cause, "check that git is on PATH and this folder exists") from None
+
+
+def _run(cwd: str | None, args: Sequence[str], stdin: bytes | None = None) -> bytes:
+    with _start(cwd, args) as process:
+        stdout, stderr = process.communicate(stdin)
+    if process.returncode:
+        raise GitFailed(args, stderr)
+    return stdout
+
+
+def split_z(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+class Repo(NamedTuple):
+    """Absolute paths of a work tree, its own git folder, and the one that all worktrees share."""
+
+    root: str
+    git_dir: str
+    common_dir: str
+
+    @classmethod
+    def find(cls, cwd: str | None = None) -> "Repo | None":
+        asked = ("--show-toplevel", "--git-dir", "--git-common-dir")
+        try:
+            output = _run(cwd, ("rev-parse", "--path-format=absolute", *asked))
+        except GitFailed:
+            return None
+        return cls(*os.fsdecode(output).split("\n")[:3])
+
+    @property
+    def cache_dir(self) -> str:
+        """Disposable: everything works when it is missing, corrupt or read-only."""
+        return os.path.join(self.common_dir, "gitmem", "cache")
+
+    @property
+    def state_dir(self) -> str:
+        """Durable and versioned."""
+        return os.path.join(self.common_dir, "gitmem", "state")
+
+    @property
+    def worktree_id(self) -> str:
+        """A file-name-safe word that tells this worktree from the others of its clone."""
+        linked = self.git_dir != self.common_dir
+        return f"linked-{os.path.basename(self.git_dir)}" if linked else "main"
+
+    def path(self, relative: str) -> str:
+        """The absolute path of a file that we may read or write: no symlink leads it outside."""
+        path = os.path.join(self.root, relative)
+        if not files.inside(self.root, path):
+            raise GitmemError(
+                f"{relative} leads outside the work tree", "use a real path inside the repository"
+            )
+        return path
+
+    def relative(self, typed: str) -> str:
+        """A path as the user typed it in the current folder, from the root. May start `../`."""
+        folder, name = os.path.split(os.path.abspath(typed))
+        path = os.path.relpath(os.path.join(os.path.realpath(folder), name), self.root)
+        return path.replace(os.sep, "/")
+
+    def git(self, *args: str, stdin: bytes | None = None) -> bytes:
+        return _run(self.root, args, stdin)
+
+    def ask(self, *args: str) -> str | None:
+        """Git's answer without its last line end, or None if it fails."""
+        try:
+            return os.fsdecode(self.git(*args)).removesuffix("\n")
+        except GitFailed:
+            return None
+
+    def start(self, *args: str) -> "subprocess.Popen[bytes]":
+        return _start(self.root, args)
+
+    def commit_id(self, rev: str) -> str | None:
+        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{rev}^{{commit}}")
+
+    def is_shallow(self) -> bool:
+        return os.path.exists(os.path.join(self.common_dir, "shallow"))
+
+    def tracked_files(self, rev: str | None = None) -> list[str]:
+        """Every path in a commit, or in the index."""
+        if rev is None:
+            return split_z(self.git("ls-files", "-z"))
+        return split_z(self.git("ls-tree", "-r", "-z", "--name-only", rev))
+
+    def blobs(self, names: Sequence[str]) -> list[bytes | None]:
+        """The content for each object id, `REV:PATH` or `:PATH`; None where there is no blob."""
+        if not names:
+            return []
+        # A line end cannot be asked for in batch mode, and an empty name is simply missing.
+        request = "".join("\n" if "\n" in name else f"{name}\n" for name in names)
+        output = self.git("cat-file", "--batch", "--buffer", stdin=os.fsencode(request))
+        found: list[bytes | None] = []
+        at = 0
+        for _ in names:
+            end = output.index(b"\n", at)
+            header = output[at:end].split(b" ")
+            at = end + 1
+            if not header[-1].isdigit():
+                found.append(None)
+                continue
+            size = int(header[-1])
+            found.append(output[at : at + size] if header[1] == b"blob" else None)
+            at += size + 1
+        return found
