@@ -1,0 +1,5 @@
+"""Settings for the optional model. None can come from a repository."""
+
+from gitmem.config.setting import Setting
+
+SETTINGS: tuple[Setting, ...] = ()

@@ -1,0 +1,132 @@
+"""Gathering settings from defaults, files, the environment and flags. Later wins."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from gitmem import files
+from gitmem.config import agents, capture, hindsight, llm, project
+from gitmem.config.setting import Setting
+from gitmem.errors import GitmemError
+
+SETTINGS: dict[str, Setting] = {
+    setting.key: setting
+    for table in (project, capture, hindsight, agents, llm)
+    for setting in table.SETTINGS
+}
+TEAM_FILE = ".pensieve/config.toml"
+ZCODE_FILE = "~/.hindsight/zcode.json"
+DEFAULT = "default"
+
+
+class Config:
+    """Values by key, as in `config["lint.disable"]`, with where each came from."""
+
+    def __init__(self) -> None:
+        self._values = {key: setting.default for key, setting in SETTINGS.items()}
+        self.origins = dict.fromkeys(SETTINGS, DEFAULT)
+        self.warnings: list[str] = []
+
+    def __getitem__(self, key: str) -> Any:
+        return self._values[key]
+
+    def is_set(self, key: str) -> bool:
+        return self.origins[key] != DEFAULT
+
+    def set(self, key: str, value: Any, origin: str) -> None:
+        try:
+            self._values[key] = SETTINGS[key].read(value)
+        except ValueError as expected:
+            shown = "" if SETTINGS[key].secret else f" {value!r}"
+            raise GitmemError(
+                f"{origin}: {key} has the wrong value{shown}", f"make it {expected}"
+            ) from None
+        self.origins[key] = origin
+
+
+def user_file() -> str:
+    return os.path.join(files.user_folder("XDG_CONFIG_HOME", "~/.config"), "config.toml")
+
+
+def load(root: str | None, *, zcode: bool = False, flags: Mapping[str, Any] = {}) -> Config:
+    """`root` is the work tree, if there is one. A flag whose value is None was not given."""
+    config = Config()
+    if root is not None and os.path.lexists(team_file := os.path.join(root, TEAM_FILE)):
+        if not files.inside(root, team_file):
+            raise GitmemError(f"{TEAM_FILE} leads outside the work tree", "make it a real file")
+        _apply_toml(config, team_file, TEAM_FILE)
+    _apply_toml(config, user_file(), user_file())
+    if zcode:
+        _apply_zcode(config)
+    for key, setting in SETTINGS.items():
+        for variable in (setting.env, setting.variable):
+            if variable and (value := os.environ.get(variable)):
+                config.set(key, value, f"${variable}")
+    for key, value in flags.items():
+        if value is not None:
+            config.set(key, value, "command line")
+    return config
+
+
+def _apply_toml(config: Config, path: str, name: str) -> None:
+    file = files.read_text(path, name)
+    if file is None:
+        return
+    import tomllib
+
+    try:
+        document = tomllib.loads(files.with_lf(file.text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise GitmemError(f"{name} is not valid TOML: {error}", "mend that line") from None
+    for key, value in _flatten(document):
+        if key not in SETTINGS:
+            config.warnings.append(f"{name}: unknown key {key}; did you mean {nearest(key)}?")
+        elif name == TEAM_FILE and not SETTINGS[key].team:
+            config.warnings.append(
+                f"{name}: {key} is ignored, because a repository may not set it; "
+                f"put it in {user_file()}"
+            )
+        else:
+            config.set(key, value, name)
+
+
+def plain_key(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def _flatten(document: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for section, table in document.items():
+        if isinstance(table, dict):
+            yield from ((plain_key(f"{section}.{key}"), value) for key, value in table.items())
+        else:
+            yield plain_key(section), table
+
+
+def nearest(key: str) -> str:
+    import difflib
+
+    return difflib.get_close_matches(key, list(SETTINGS), n=1, cutoff=0)[0]
+
+
+def read_zcode() -> dict[str, Any]:
+    file = files.read_text(os.path.expanduser(ZCODE_FILE), ZCODE_FILE)
+    if file is None:
+        return {}
+    import json
+
+    try:
+        document = json.loads(file.text)
+    except (ValueError, RecursionError) as error:
+        raise GitmemError(f"{ZCODE_FILE} is not valid JSON: {error}", "mend that line") from None
+    if not isinstance(document, dict):
+        raise GitmemError(f"{ZCODE_FILE} is not a JSON object", "put its settings between { and }")
+    return document
+
+
+def _apply_zcode(config: Config) -> None:
+    keys = {setting.zcode: key for key, setting in SETTINGS.items() if setting.zcode}
+    for name, value in read_zcode().items():
+        if name not in keys:
+            config.warnings.append(f"{ZCODE_FILE}: {name} has no effect")
+        elif value is not None:
+            config.set(keys[name], value, ZCODE_FILE)
