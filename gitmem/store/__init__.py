@@ -1,0 +1,1 @@
+"""The Markdown store: reading it tolerantly and writing it carefully."""

@@ -1,0 +1,53 @@
+"""Where things live in the store, and how a path gives an entry its name."""
+
+import os
+import re
+
+from gitmem.errors import GitmemError
+from gitmem.git.repo import Repo
+
+STORE = ".pensieve"
+SHORT_TERM = "short-term/"
+STATE_FOLDER = f"{STORE}/.state"
+STATE_FILE = f"{STORE}/state.md"
+# In order of force: MUST, WANT, IS, HOW.
+FOLDERS = {
+    "maxim": "maxims",
+    "decision": "decisions",
+    "knowledge": "knowledge",
+    "pipeline": "pipelines",
+}
+LAYERS = {folder: layer for layer, folder in FOLDERS.items()}
+
+_ENTRY = re.compile(
+    r"\.pensieve/(?:short-term/)?(?!.*/(?:\.|(?i:readme)\.md$))"
+    r"(?:(?:maxims|decisions|pipelines)/.+"
+    r"|knowledge/(?:[^/]+|[^/]+/(?:(?!source/)[^/]+/)*content))\.md"
+)
+
+
+def is_entry(path: str) -> bool:
+    return _ENTRY.fullmatch(path) is not None
+
+
+def name_of(path: str) -> str:
+    return path.removeprefix(f"{STORE}/").removeprefix(SHORT_TERM).removesuffix(".md")
+
+
+def path_of(name: str, *, short_term: bool) -> str:
+    return f"{STORE}/{SHORT_TERM if short_term else ''}{name}.md"
+
+
+def slug_of(name: str) -> str:
+    """The last word of a name that tells entries apart: `x` in `knowledge/x/content`."""
+    return name.removesuffix("/content").rpartition("/")[2]
+
+
+def has_store(repo: Repo) -> bool:
+    return os.path.isdir(os.path.join(repo.root, STORE))
+
+
+def require_store(repo: Repo) -> None:
+    if not has_store(repo):
+        raise GitmemError(f"this repository has no {STORE}/ store", "run `git mem init`")
+    repo.path(STORE)

@@ -1,0 +1,193 @@
+"""Loading a store from the work tree, the index, a commit or any folder, through a parse cache."""
+
+import os
+import posixpath
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from gitmem import __version__, files
+from gitmem.errors import GitmemError
+from gitmem.git.repo import Repo, split_z
+from gitmem.store import entry as entry_parser
+from gitmem.store import layout
+from gitmem.store.entry import Entry
+from gitmem.store.links import Link
+from gitmem.store.resolve import SKILL_FOLDERS
+from gitmem.store.store import Store
+
+# Raise the number whenever the same file would parse differently.
+_CACHE_VERSION = f"{__version__}-1"
+_SYMLINK_MODE = "120000"
+# A file could change again within one tick of a coarse clock, and keep its stamp.
+_SETTLED_NS = 2_000_000_000
+
+
+def work_tree(repo: Repo) -> Store:
+    """Everything on disk, untracked drafts included."""
+    layout.require_store(repo)
+
+    def read(path: str) -> bytes:
+        return _read_file(repo.root, path)
+
+    def parse(paths: list[str]) -> list[Entry]:
+        return [_parse(path, read) for path in paths]
+
+    entries = _cached(repo, f"entries-{repo.worktree_id}", stamps(repo), parse)
+    return Store(entries, read, cache(lambda: _present_files(repo)))
+
+
+def index(repo: Repo) -> Store:
+    """What the next commit will hold."""
+    rows = split_z(repo.git("ls-files", "--stage", "-z", "--", layout.STORE))
+    return _from_blobs(repo, None, rows)
+
+
+def revision(repo: Repo, commit: str) -> Store:
+    rows = split_z(repo.git("ls-tree", "-r", "-z", commit, "--", layout.STORE))
+    return _from_blobs(repo, commit, rows)
+
+
+def folder(root: str) -> Store:
+    """Every Markdown file under an absolute path, with paths relative to it."""
+    paths = sorted(path for path, _ in _walk(root, ""))
+
+    def read(path: str) -> bytes:
+        return _read_file(root, path)
+
+    entries = [_parse(path, read) for path in paths if path.endswith(".md")]
+    return Store(entries, read, lambda: paths, loose=True)
+
+
+def stamps(repo: Repo) -> dict[str, str]:
+    """For each entry on disk, a text that changes when the file does; "" where none can tell."""
+    settled = time.time_ns() - _SETTLED_NS
+    found = {}
+    for path, item in _walk(repo.root, f"{layout.STORE}/"):
+        if layout.is_entry(path):
+            with suppress(FileNotFoundError):
+                stat = item.stat(follow_symlinks=False)
+                sure = stat.st_mtime_ns < settled and not item.is_symlink()
+                found[path] = f"{stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_size}" * sure
+    return found
+
+
+def _walk(root: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Like git, it never follows a symlink to a folder."""
+    pending = [prefix]
+    while pending:
+        prefix = pending.pop()
+        with suppress(FileNotFoundError), os.scandir(f"{root}/{prefix}") as items:
+            for item in items:
+                name = item.name
+                if not item.is_dir(follow_symlinks=False):
+                    yield prefix + name, item
+                elif name == layout.STORE or (name[0] != "." and name != "node_modules"):
+                    pending.append(f"{prefix}{name}/")
+
+
+def _read_file(root: str, path: str) -> bytes:
+    """Reads enough to tell that a file is over the limit, and no more."""
+    absolute = f"{root}/{path}"
+    if os.path.islink(absolute) and not files.inside(root, absolute):
+        raise _leads_outside(path)
+    try:
+        # Without O_NONBLOCK, opening a named pipe would wait for ever.
+        descriptor = os.open(absolute, getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+        try:
+            data = os.read(descriptor, 1 << 16)
+            if len(data) == 1 << 16:
+                data += os.read(descriptor, entry_parser.MAX_ENTRY_BYTES)
+            return data
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise GitmemError(f"cannot read {path}: {error.strerror}", "check the file") from None
+
+
+def _leads_outside(path: str) -> GitmemError:
+    return GitmemError(f"{path} is a symlink that leaves the repository", "copy the file in")
+
+
+def _parse(path: str, read: Callable[[str], bytes]) -> Entry:
+    try:
+        return entry_parser.parse(path, read(path))
+    except GitmemError as error:
+        return entry_parser.unreadable(path, error)
+
+
+def _present_files(repo: Repo) -> list[str]:
+    """Tracked files that were not deleted, and agent skills, which teams often leave untracked."""
+    rows = split_z(repo.git("ls-files", "-z", "-t", "--cached", "--deleted"))
+    paths = {row[2:] for row in rows} - {row[2:] for row in rows if row[0] == "R"}
+    for skills in SKILL_FOLDERS:
+        with suppress(OSError):
+            paths.update(skills + name for name in os.listdir(f"{repo.root}/{skills}"))
+    return sorted(paths)
+
+
+def _from_blobs(repo: Repo, commit: str | None, rows: list[str]) -> Store:
+    ids, symlinks = {}, {}
+    for row in rows:
+        details, _, path = row.partition("\t")
+        if layout.is_entry(path):
+            mode, second, third = details.split(" ")
+            ids[path] = third if commit else second
+            if mode == _SYMLINK_MODE:
+                symlinks[path], ids[path] = ids[path], ""
+
+    def read(path: str) -> bytes:
+        name = ids.get(path) or f"{commit or ':0'}:{path}"
+        if path in symlinks:
+            target = os.fsdecode(repo.blobs([symlinks[path]])[0] or b"")
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+            if target.startswith(("../", "/")):
+                raise _leads_outside(path)
+            name = f"{commit or ':0'}:{target}"
+        data = repo.blobs([name])[0]
+        if data is None:
+            raise GitmemError(f"git has no content for {path}", "add or fetch what it points to")
+        return data
+
+    def parse(paths: list[str]) -> list[Entry]:
+        blobs = repo.blobs([ids[path] for path in paths])
+        return [
+            _parse(path, read) if data is None else entry_parser.parse(path, data)
+            for path, data in zip(paths, blobs, strict=True)
+        ]
+
+    entries = _cached(repo, "entries-by-blob", ids, parse, save=commit is None)
+    return Store(entries, read, cache(lambda: repo.tracked_files(commit)))
+
+
+def _cached(
+    repo: Repo,
+    name: str,
+    current: dict[str, str],
+    parse: Callable[[list[str]], list[Entry]],
+    *,
+    save: bool = True,
+) -> list[Entry]:
+    """The entries with these stamps, in order of path, parsing only what the cache lacks."""
+    path = os.path.join(repo.cache_dir, name)
+    rows: dict[str, Any] = files.read_cache(path, _CACHE_VERSION) or {}
+    stale = [each for each, stamp in current.items() if rows.get(each, (None,))[0] != stamp]
+    fresh = {entry.path: entry for entry in parse(stale)}
+    worth_saving = [entry for entry in fresh.values() if current[entry.path] and entry.readable]
+    # Rewriting a large cache costs more than parsing a few files again.
+    if save and len(worth_saving) > len(current) // 500:
+        rows = {each: row for each, row in rows.items() if each in current}
+        rows.update((entry.path, (current[entry.path], _packed(entry))) for entry in worth_saving)
+        files.write_cache(path, _CACHE_VERSION, rows)
+    return [fresh.get(each) or _unpacked(rows[each][1]) for each in sorted(current)]
+
+
+def _packed(entry: Entry) -> tuple[Any, ...]:
+    return (*entry[:4], list(map(tuple, entry.links)), *entry[5:])
+
+
+def _unpacked(row: tuple[Any, ...]) -> Entry:
+    row[4][:] = map(Link._make, row[4])
+    return Entry._make(row)

@@ -1,0 +1,120 @@
+"""The one link resolver: from what a link says to the files that it could mean."""
+
+import posixpath
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+
+from gitmem.store import layout
+from gitmem.store.entry import Entry
+
+SKILL_FOLDERS = (".claude/skills/", ".agents/skills/")
+
+Paths = tuple[str, ...]
+
+
+def fold(text: str) -> str:
+    """Equal for texts that differ only in letter case or Unicode form."""
+    if text.isascii():
+        return text.lower()
+    import unicodedata
+
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+
+
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, Paths]:
+    groups: dict[str, list[str]] = {}
+    for key, path in pairs:
+        groups.setdefault(fold(key), []).append(path)
+    return {key: tuple(paths) for key, paths in groups.items()}
+
+
+class Resolver:
+    """No match is a broken link, and several are an ambiguous one.
+
+    `other_files` is asked only for a link that names no entry. `loose` is for a folder of notes
+    that is not a store: there the end of a path is enough, as it is in Obsidian.
+    """
+
+    def __init__(
+        self,
+        by_name: Mapping[str, Entry],
+        other_files: Callable[[], Iterable[str]],
+        *,
+        loose: bool = False,
+    ) -> None:
+        self._by_name = by_name
+        self._other_files = other_files
+        self._loose = loose
+        self._names = _grouped((name, entry.path) for name, entry in by_name.items())
+
+    def resolve(self, target: str, origin: str = "") -> Paths:
+        """`origin` is the path of the entry that holds the link."""
+        if not target:
+            return (origin,)
+        key = fold(target)
+        found = self._names.get(key) or self._search(key, origin)
+        if not found and ("%" in key or "\\" in key):
+            from urllib.parse import unquote
+
+            # Editors escape `_` and `*`, and Windows has its own separator.
+            spelled = fold(unquote(target)).replace("\\_", "_").replace("\\*", "*")
+            found = self._search(spelled.replace("\\", "/"), origin)
+        return found
+
+    def _search(self, key: str, origin: str) -> Paths:
+        key = posixpath.normpath(key)
+        name = layout.name_of(key.lstrip("/"))
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(fold(origin)), key))
+        # Relative to where the entry will be once promoted, so that promotion breaks nothing.
+        promoted = posixpath.normpath(f"{fold(layout.name_of(origin))}/../{key}")
+        folder, _, rest = name.partition("/")
+        plural = f"{layout.FOLDERS.get(folder, folder)}/{rest}"
+        exact = (name, layout.name_of(beside), layout.name_of(promoted))
+        for candidate in (*exact, *(f"{each}/content" for each in exact), plural):
+            if found := self._names.get(candidate):
+                return found
+        return (
+            self._stems.get(name)
+            or self._ids.get(key)
+            or self._file(key.lstrip("/"), beside, f"{layout.STORE}/{name}")
+        )
+
+    def _file(self, key: str, *other_spellings: str) -> Paths:
+        for path in (key, *other_spellings):
+            if found := self._files.get(path) or self._files.get(f"{path}.md"):
+                return found
+        return self._skills.get(key, ())[:1]
+
+    @cached_property
+    def _stems(self) -> dict[str, Paths]:
+        entries = self._by_name.values()
+        stems = [(entry.name.rpartition("/")[2], entry.path) for entry in entries]
+        stems += [(layout.slug_of(e.name), e.path) for e in entries if e.name.endswith("/content")]
+        if self._loose:
+            stems += [(end, e.path) for e in entries for end in _endings(e.name) if "/" in end]
+        return _grouped(stems)
+
+    @cached_property
+    def _ids(self) -> dict[str, Paths]:
+        return _grouped((entry.field("id"), entry.path) for entry in self._by_name.values())
+
+    @cached_property
+    def _files(self) -> dict[str, Paths]:
+        paths = self._other_files()
+        if self._loose:
+            return _grouped((end, path) for path in paths for end in _endings(path))
+        return _grouped((path, path) for path in paths)
+
+    @cached_property
+    def _skills(self) -> dict[str, Paths]:
+        folders = {
+            "/".join(paths[0].split("/")[:3])
+            for key, paths in self._files.items()
+            if key.startswith(SKILL_FOLDERS)
+        }
+        return _grouped((key, f) for f in sorted(folders) for key in (f, f.rpartition("/")[2]))
+
+
+def _endings(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]

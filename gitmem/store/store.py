@@ -1,0 +1,125 @@
+"""The entries of one state of the store, and questions about them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+from gitmem import files
+from gitmem.errors import GitmemError
+from gitmem.store import entry as entry_parser
+from gitmem.store import layout, links
+from gitmem.store.entry import Entry
+from gitmem.store.links import Link
+from gitmem.store.resolve import Paths, Resolver, fold
+
+
+class Store:
+    """Made by `gitmem.store.load`. It iterates over entries in order of path."""
+
+    def __init__(
+        self,
+        entries: Iterable[Entry],
+        read: Callable[[str], bytes],
+        other_files: Callable[[], Iterable[str]],
+        *,
+        loose: bool = False,
+    ) -> None:
+        self.by_path = {entry.path: entry for entry in entries}
+        self.read = read
+        self.other_files = other_files
+        self.loose = loose
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self.by_path.values())
+
+    def __len__(self) -> int:
+        return len(self.by_path)
+
+    @cached_property
+    def by_name(self) -> dict[str, Entry]:
+        """Where a name is both short-term and long-term, the long-term entry has it."""
+        by_name: dict[str, Entry] = {}
+        for entry in self:
+            if entry.name not in by_name or by_name[entry.name].short_term:
+                by_name[entry.name] = entry
+        return by_name
+
+    @cached_property
+    def _resolver(self) -> Resolver:
+        return Resolver(self.by_name, self.other_files, loose=self.loose)
+
+    def resolve(self, target: str, origin: str = "") -> Paths:
+        return self._resolver.resolve(target, origin)
+
+    def target(self, entry: Entry, link: Link) -> Entry | None:
+        """The entry that a link leads to, if it leads to exactly one."""
+        paths = self._resolver.resolve(link.target, entry.path)
+        return self.by_path.get(paths[0]) if len(paths) == 1 else None
+
+    def text(self, entry: Entry) -> str:
+        """The whole file with LF line ends, or nothing if it is unreadable."""
+        if not entry.readable:
+            return ""
+        return files.with_lf(entry_parser.decode(entry.path, self.read(entry.path)).text)
+
+    def inbound(self, entry: Entry) -> list[tuple[Entry, Link]]:
+        """The links to an entry from other entries."""
+        return self._inbound.get(entry.path, [])
+
+    @cached_property
+    def _inbound(self) -> dict[str, list[tuple[Entry, Link]]]:
+        inbound: dict[str, list[tuple[Entry, Link]]] = {}
+        for entry in self:
+            for link in entry.links:
+                if (target := self.target(entry, link)) and target is not entry:
+                    inbound.setdefault(target.path, []).append((entry, link))
+        return inbound
+
+    def find(self, typed: str, as_path: str = "") -> Entry:
+        """The entry that a user means by a link's text, or by a path (see `Repo.relative`)."""
+        target = links.split(typed.removeprefix("[[").removesuffix("]]"))[0]
+        for path in (as_path, typed, f"{layout.STORE}/{target.removesuffix('.md')}.md"):
+            if path in self.by_path:
+                return self.by_path[path]
+        paths = self.resolve(target) or self.resolve(as_path)
+        found = [self.by_path[path] for path in paths if path in self.by_path]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise GitmemError(f"{typed} is ambiguous", f"choose {listing(e.name for e in found)}")
+        guess = self.nearest_name(target)
+        next_step = f"did you mean {guess}?" if guess else "see `git mem list`"
+        raise GitmemError(f"no entry is called {typed}", next_step)
+
+    def nearest_name(self, target: str) -> str | None:
+        from gitmem.store.spelling import nearest
+
+        slug = nearest(fold(layout.slug_of(layout.name_of(target))), self._slugs)
+        return self._slugs[slug] if slug else None
+
+    @cached_property
+    def _slugs(self) -> dict[str, str]:
+        return {fold(layout.slug_of(name)): name for name in self.by_name}
+
+    def changed(self, contents: dict[str, bytes | None]) -> "Store":
+        """The store as it would be with these files written, or removed where None."""
+        by_path = {path: entry for path, entry in self.by_path.items() if path not in contents}
+        for path, data in contents.items():
+            if data is not None and (layout.is_entry(path) or path in self.by_path):
+                by_path[path] = entry_parser.parse(path, data)
+
+        def read(path: str) -> bytes:
+            return (contents[path] or b"") if path in contents else self.read(path)
+
+        def other_files() -> list[str]:
+            kept = [path for path in self.other_files() if path not in contents]
+            return kept + [path for path, data in contents.items() if data is not None]
+
+        entries = (by_path[path] for path in sorted(by_path))
+        return Store(entries, read, other_files, loose=self.loose)
+
+
+def listing(names: Iterable[str], most: int = 4) -> str:
+    *first, last = names
+    if len(first) >= most:
+        return f"{', '.join(first[: most - 1])} or {len(first) - most + 2} others"
+    return f"{', '.join(first)} or {last}" if first else last

@@ -1,0 +1,139 @@
+"""Naming, writing and editing entries."""
+
+import hashlib
+import itertools
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date
+from typing import NamedTuple
+
+from gitmem import files
+from gitmem.errors import GitmemError
+from gitmem.git.repo import Repo
+from gitmem.store import entry as entry_parser
+from gitmem.store import frontmatter, layout, sections
+from gitmem.store.frontmatter import Value
+
+_MAX_SLUG = 60
+_RESERVED = r"con|prn|aux|nul|com\d|lpt\d|readme|content|source"
+PIPELINE_PREFIX = "run-when-"
+
+
+class NewEntry(NamedTuple):
+    """`body` is what follows the title. `links` are names of entries. `extra` is front matter."""
+
+    layer: str
+    title: str
+    body: str = ""
+    tags: Sequence[str] = ()
+    sources: Sequence[str] = ()
+    links: Sequence[str] = ()
+    extra: Mapping[str, Value] = {}
+    short_term: bool = True
+
+
+def slugify(title: str) -> str:
+    """Lower-case ASCII words: safe as a file name on any system, and valid as an `id`."""
+    letters = unicodedata.normalize("NFKD", title.casefold())
+    letters = "".join(c for c in letters if not unicodedata.combining(c) and c not in "'’")
+    slug = "-".join(re.findall(r"[a-z0-9]+", letters))
+    if len(slug) > _MAX_SLUG:
+        slug = slug[: _MAX_SLUG + 1].rpartition("-")[0] or slug[:_MAX_SLUG]
+    if re.fullmatch(_RESERVED, slug) or not slug or re.search(r"[^\W_a-z0-9]", letters):
+        digest = hashlib.sha256(title.encode(errors="replace")).hexdigest()[:8]
+        slug = f"{slug or 'entry'}-{digest}"
+    return slug
+
+
+def names_for(layer: str, slug: str, created: date) -> Iterator[str]:
+    """The name that an entry should have, then numbered ones in case that is taken."""
+    if layer == "decision":
+        slug = f"{created}-{slug}"
+    elif layer == "pipeline":
+        slug = PIPELINE_PREFIX + re.sub(r"^(?:run-)?when-", "", slug)
+    for number in itertools.count(1):
+        name = f"{layout.FOLDERS[layer]}/{slug}" + (f"-{number}" if number > 1 else "")
+        yield f"{name}/content" if layer == "knowledge" else name
+
+
+def is_taken(repo: Repo, name: str) -> bool:
+    paths = (layout.path_of(name, short_term=short_term) for short_term in (True, False))
+    return any(os.path.lexists(os.path.join(repo.root, path)) for path in paths)
+
+
+def render(new: NewEntry, name: str, today: date) -> str:
+    title = " ".join(new.title.split())
+    fields: dict[str, Value] = {
+        "id": layout.slug_of(name),
+        "type": new.layer,
+        "title": title,
+        "status": "draft" if new.short_term else "active",
+        "created": str(today),
+        "updated": str(today),
+        "tags": list(dict.fromkeys(new.tags)),
+    }
+    if new.sources:
+        fields["sources"] = list(dict.fromkeys(new.sources))
+    parts = [frontmatter.render({**fields, **new.extra}), f"# {title}\n"]
+    if new.body.strip():
+        parts.append(files.with_lf(new.body).strip("\n") + "\n")
+    return add_links("\n".join(parts), new.links)
+
+
+def create(repo: Repo, new: NewEntry, today: date | None = None) -> str:
+    """Write a new entry under a name that nothing has, and return its path."""
+    today = today or date.today()
+    names = names_for(new.layer, slugify(new.title), today)
+    while True:
+        name = next(names)
+        path = layout.path_of(name, short_term=new.short_term)
+        data = render(new, name, today).encode(errors="replace")
+        entry_parser.decode("the new entry", data)
+        if not is_taken(repo, name) and files.create(repo.path(path), data):
+            return path
+
+
+def edit(repo: Repo, path: str, change: Callable[[str], str]) -> bool:
+    """Pass an entry's text, with its own line ends, through `change`. False if that kept it."""
+    file = files.read_text(repo.path(path), path)
+    if file is None:
+        raise GitmemError(f"{path} is gone", "restore it, or see `git mem list`")
+    try:
+        data = file.encode(change(file.text))
+    except GitmemError as error:
+        raise GitmemError(f"{path}: {error.cause}", error.next_step) from None
+    entry_parser.decode(path, data)
+    return files.write(repo.path(path), data)
+
+
+def append(text: str, addition: str) -> str:
+    """Add a block at the end of the body, but before the links if they close it."""
+    found = sections.sections(files.with_lf(text))
+    closing_links = found and found[-1].key == sections.LINKS
+    return _insert(text, found[-1].start if closing_links else None, "\n" + addition)
+
+
+def add_links(text: str, names: Sequence[str], label: str = "Related") -> str:
+    """List links under Context Links, which is added if the entry has none."""
+    if not names:
+        return text
+    rows = "\n".join(f"- {label}: [[{name}]]" for name in dict.fromkeys(names))
+    for section in sections.sections(files.with_lf(text)):
+        if section.key == sections.LINKS:
+            return _insert(text, section.end, rows)
+    return _insert(text, None, f"\n## Context Links\n{rows}")
+
+
+def _insert(text: str, before_line: int | None, block: str) -> str:
+    """Put a block after the last text above a line, or at the end."""
+    newline = files.newline_of(text)
+    lines = files.split_lines(text)
+    at = len(lines) if before_line is None else min(before_line, len(lines))
+    while at and not lines[at - 1].strip():
+        at -= 1
+    head, tail = "".join(lines[:at]), "".join(lines[at:])
+    if head and not head.endswith(("\n", "\r")):
+        head += newline
+    return head + (files.with_lf(block).rstrip("\n") + "\n").replace("\n", newline) + tail
