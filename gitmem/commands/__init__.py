@@ -1,0 +1,1 @@
+"""One module for each command: arguments in, one call, print, exit code."""
