@@ -1,0 +1,183 @@
+"""Replace secrets in text before it is drafted, queued or sent."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+MASK = "[REDACTED]"
+
+# Every repeat below is bounded or possessive and starts at a word's edge, so time stays linear.
+_EDGE = r"(?<![A-Za-z0-9_-])"
+_VALUE = r"""(?P<quote>\\?["'`])?(?P<secret>(?(quote)[^"'`\n]{1,512}+|[^\s"'`,;，。；]{1,512}+))"""
+_PASSWORD = r"pass(?:word|wd|phrase)|(?<=_)pass|pwd|密码|口令"
+_KEY = (
+    r"secret|token|credentials?|密钥|令牌"
+    r"|(?:api|access|account|app|auth|encryption|license|master|private|secret|signing)[ _-]?key"
+    r"(?:_base)?"
+)
+_NAME = rf"(?P<name>(?P<password>{_PASSWORD})|{_KEY})"
+_NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key", "密", "口令", "令牌")
+
+_PLACEHOLDER = (
+    r"(?i)[$%][{(]|\$[a-z_]+$|%s$|[<{\[(]|\.\.\.|…|~?\.{0,2}/[a-z._-]+(?:/|$)|https?://|&\w+="
+    r"|(.)\1*$|(?:your|my)[_ -]|(?:pass(?:word|wd)?|secret|token)$"
+)
+# Dotted names, calls, subscripts and generics: code that fetches a secret, not the secret.
+_EXPRESSION = r"[&*@$!]?[A-Za-z_]\w*+(?:[(\[<]|(?:(?:\.|->|::)[A-Za-z_]\w*+)++(?:[(\[<?!)]|\.?$))"
+_WORDS = r"[&*@_-]*+[A-Za-z]++(?:[_/-]++[A-Za-z]++)*+[.:!?)\]}]*+"
+_NOT_VALUES = (
+    r"(?i)str(?:ing)?|bytes|text|bool(?:ean)?|any|none|null|nil|true|false|yes|required|optional"
+    r"|undefined|.*(?:pass|pwd|secret|token).*"
+)
+
+
+def _always(match: re.Match[str]) -> bool:
+    return True
+
+
+def _is_literal(match: re.Match[str]) -> bool:
+    return not re.match(_PLACEHOLDER, match["secret"])
+
+
+def _is_random(match: re.Match[str]) -> bool:
+    return _looks_random(match["secret"])
+
+
+def _looks_random(value: str) -> bool:
+    """Tell a generated string from a name: it keeps switching between cases and digits."""
+    value = value[:64]
+    switches = re.findall(r"[a-z](?=[A-Z0-9])|[0-9](?=[A-Za-z])|[A-Z](?=[0-9])", value)
+    has_digit = any(character.isdigit() for character in value)
+    return len(value) >= 8 and len(switches) >= (3 if has_digit else max(4, len(value) // 5))
+
+
+def _is_secret_value(match: re.Match[str]) -> bool:
+    """Judge the value given to a name such as `password` or `api_key`."""
+    value = match["secret"]
+    if len(value) < 4 or not value.isascii() or not _is_literal(match):
+        return False
+    has_digit = any(character.isdigit() for character in value)
+    if match["quote"]:
+        if " " in value:
+            return bool(match["password"]) and not re.search(r"(?i:pass)|^[A-Z ].*\D$", value)
+        if match["password"]:
+            return not re.fullmatch(r"(?i)[a-z_.-]*pass(?:word|wd)[a-z_.:-]*", value)
+        return _looks_random(value) or (len(value) >= 8 and has_digit)
+    if re.match(_EXPRESSION, value):
+        return False
+    if re.fullmatch(_WORDS, value):
+        return _looks_random(value) or _is_setting(match)
+    if match["password"]:
+        return len(value) >= 6
+    return _looks_random(value) or (len(value) >= 10 and has_digit and not value.isdigit())
+
+
+def _is_setting(match: re.Match[str]) -> bool:
+    """A plain word counts only as in `DB_PASSWORD=word`, `password: word` or `;pwd=word;`."""
+    if re.fullmatch(_NOT_VALUES, match["secret"]) or not match["secret"][-1].isalpha():
+        return False
+    sign, after = match["sign"], match.string[match.end() : match.end() + 1]
+    if sign == "=" and match["name"].isupper():
+        return True
+    ends = ("", "\r", "\n", ";") if sign == "=" else ("", "\r", "\n")
+    return bool(match["password"]) and sign in ("=", ": ") and after in ends
+
+
+class _Rule(NamedTuple):
+    hints: tuple[str, ...]
+    """Lower-case text that any match contains. Without one, the pattern is never compiled."""
+    pattern: str
+    accepts: Callable[[re.Match[str]], bool] = _always
+
+
+def _token(hints: str, pattern: str, accepts: Callable[[re.Match[str]], bool] = _always) -> _Rule:
+    return _Rule(tuple(hints.split()), rf"(?a){_EDGE}(?P<secret>{pattern})", accepts)
+
+
+_RULES = (
+    _Rule(
+        ("private key",),
+        # The end line may be outside the hunk, and each line may carry a diff or comment prefix.
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?P<secret>"
+        r"(?:(?:\\[nr]|[^A-Za-z0-9]){0,40}+"
+        r"(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,200}+))++"
+        r"(?:[\s\S]{0,100}?(?=-----END ))?)",
+    ),
+    _token("akia asia", r"A[KS]IA[A-Z0-9]{16}\b"),
+    _token("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"(?:gh[pousr]|github_pat)_\w{20,}+"),
+    _token("glpat- glrt- gldt-", r"gl(?:pat|rt|dt)-[\w-]{20,}+"),
+    _token("xox xapp-", r"(?:xox[a-z]|xapp)-[\w-]{10,}+"),
+    _token("sk-", r"sk-(?:ant-|proj-|(?=[\w-]{0,200}\d)|(?=[A-Za-z]{20}))[\w-]{20,}+"),
+    _token("k_live_ k_test_ whsec_", r"(?:[sr]k_(?:live|test)|whsec)_\w{16,}+"),
+    _token("aiza ya29. gocspx-", r"(?:AIza|ya29\.|GOCSPX-)[\w-]{24,}+"),
+    _token(
+        "npm_ hf_ gsk_ hsk_ xai- shpat_ dop_v1_",
+        r"(?:(?:npm|hf|[gh]sk|shpat|dop_v1)_|xai-)[A-Za-z0-9]{30}\w*+",
+    ),
+    _token("pypi-age hvs. age-secret-key-", r"(?:pypi-AgE|hvs\.|AGE-SECRET-KEY-)[\w-]{24,}+"),
+    _token("sg.", r"SG\.[\w-]{16,}+\.[\w-]{16,}+"),
+    _token("eyj", r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+"),
+    _Rule(
+        ("hooks.slack.com", "/api/webhooks/"),
+        r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<secret>\w{5,30}+/[\w/-]{20,}+)",
+    ),
+    _Rule(("@",), r"://[^\s/:@]{0,200}+:(?P<secret>[^\s/]{1,300})@", _is_literal),
+    _Rule(("@",), r"://(?P<secret>[\w-]{20,300}+)@", _is_random),
+    _Rule(
+        ("bearer ", "basic ", "authorization"),
+        r"(?i)\b(?:bearer|basic|authorization\W{1,4}token) (?P<secret>[a-z0-9._~+/=-]{8,}+)",
+        _is_random,
+    ),
+    _Rule(
+        ("curl ",),
+        r"""curl [^\n]{0,200}?(?<= )(?:-u|--user)[ =]?["']?[^\s:]{1,80}+:(?P<secret>[^\s"']++)""",
+        _is_literal,
+    ),
+    _Rule(
+        ("mysql", "sshpass"),
+        r"""(?:mysql[^\n]{0,200}? -p|sshpass -p ?)["']?(?P<secret>[^\s"']{4,}+)""",
+        _is_literal,
+    ),
+    _Rule(
+        _NAME_HINTS,
+        rf"(?i){_NAME}(?P<sign>(?:\\?[\"'`]\]?|\*\*)?[ \t]{{0,40}}+"
+        rf"(?:: ?&?str(?:ing)? ?=|:=|=>|=(?!=)|:(?!:)(?:\*\*)?|：|是|为)[ \t]{{0,40}}+){_VALUE}",
+        _is_secret_value,
+    ),
+    _Rule(
+        _NAME_HINTS,
+        rf"(?i){_NAME}(?P<sign>(?: (?:is|was|to)(?: now)?:?)? )"
+        # In a sentence, only a word that mixes letters and digits can be told from prose.
+        rf"(?=[\"'`]?+(?=[^\s\d]{{0,60}}+\d)[^\sa-z]{{0,60}}+[a-z])"
+        rf"(?![\"'`]?(?:sha|md|utf|base|argon|pbkdf|pkcs|aes|rsa|oauth|rfc|v)-?\d){_VALUE}",
+        lambda match: (
+            (bool(match["password"]) or _looks_random(match["secret"]))
+            and " " not in match["secret"]
+            and _is_secret_value(match)
+        ),
+    ),
+)
+
+
+def redact(text: str) -> str:
+    """Return `text` with each secret masked. Lines keep their numbers, and masks stay as is."""
+    lowered = text.lower()
+    for rule in _RULES:
+        if any(hint in lowered for hint in rule.hints):
+            text = _apply(rule, text)
+    return text
+
+
+def _apply(rule: _Rule, text: str) -> str:
+    pattern = re.compile(rule.pattern)
+    parts = []
+    copied = position = 0
+    while match := pattern.search(text, position):
+        start, end = match.span("secret")
+        if rule.accepts(match):
+            parts += [text[copied:start], MASK, "\n" * match["secret"].count("\n")]
+            copied = position = end
+        else:
+            # A harmless value can hold the next name, as in `?token=none&password=...`.
+            position = start
+    return "".join(parts) + text[copied:]
