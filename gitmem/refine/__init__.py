@@ -1,0 +1,1 @@
+"""Review, compression, renaming and undo."""

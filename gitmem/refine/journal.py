@@ -1,0 +1,163 @@
+"""The record of one run: which files it changes, with a copy of each as it was.
+
+An agent's sandbox or a cloned repository can write the folder that holds these records. So one
+that is read back may name only the kinds of file that we write, and never through a symlink.
+"""
+
+import hashlib
+import json
+import os
+import posixpath
+import stat
+from typing import NamedTuple
+
+from gitmem import files
+from gitmem.errors import GitmemError
+from gitmem.git.repo import Repo
+from gitmem.store import layout
+
+VERSION = 1
+PENDING = f"{layout.STATE_FOLDER}/journal"
+TRASH = f"{layout.STATE_FOLDER}/trash"
+LOCK = f"{layout.STATE_FOLDER}/journal.lock"
+RECORD = "run.json"
+
+_STORES = (
+    f"{layout.STORE}/",
+    ".claude/skills/pensieve/",
+    ".agents/skills/pensieve/",
+    "skills/pensieve/",
+    ".claude/pensieve/",
+)
+_HIDDEN_INSTRUCTIONS = (".claude/CLAUDE.md", ".github/copilot-instructions.md")
+
+
+class File(NamedTuple):
+    """A file's bytes and `st_mode`. For a symlink, `data` is its target."""
+
+    data: bytes
+    mode: int | None = None
+
+    @property
+    def is_symlink(self) -> bool:
+        return stat.S_ISLNK(self.mode or 0)
+
+
+class Step(NamedTuple):
+    """`before` and `after` are digests, or "" for no file. A `derived` file is generated."""
+
+    path: str
+    before: str
+    after: str
+    derived: bool
+
+
+class Run(NamedTuple):
+    """`joins` is the number of a run that is undone together with this one, or 0."""
+
+    label: str
+    steps: list[Step]
+    joins: int
+    undoes: list[int]
+
+
+def digest(file: File | None) -> str:
+    if file is None:
+        return ""
+    return "symlink:" * file.is_symlink + hashlib.sha256(file.data).hexdigest()
+
+
+def real(repo: Repo, path: str) -> str:
+    """`path` with the symlinks among its folders followed, though not its own."""
+    folder, name = posixpath.split(path)
+    found = os.path.relpath(os.path.realpath(repo.path(folder)), os.path.realpath(repo.root))
+    return posixpath.normpath(posixpath.join(found.replace(os.sep, "/"), name))
+
+
+def read_file(repo: Repo, path: str) -> File | None:
+    """A file exactly as it is. To move one, remove it and write this value elsewhere."""
+    absolute = os.path.join(repo.root, real(repo, path))
+    try:
+        mode = os.lstat(absolute).st_mode
+        if stat.S_ISLNK(mode):
+            return File(os.fsencode(os.readlink(absolute)), mode)
+        if not stat.S_ISREG(mode):
+            raise GitmemError(f"{path} is not a regular file", "move it away")
+        with open(absolute, "rb") as file:
+            return File(file.read(), mode)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise GitmemError(f"cannot read {path}: {error.strerror}", "check the file") from None
+
+
+def may_change(repo: Repo, path: str) -> bool:
+    """Whether a run may name this path: one in a store, or Markdown that is not hidden."""
+    parts = path.split("/")
+    if "\0" in path or any(part.lower() in ("", ".", "..", ".git") for part in parts):
+        return False
+    if f"{path.lower()}/".startswith((f"{PENDING}/", f"{TRASH}/", f"{LOCK}/")):
+        return False
+    visible = not any(part.startswith(".") for part in parts)
+    # The store may be a symlink to a folder such as docs/memory.
+    in_store = path.startswith(posixpath.dirname(real(repo, layout.STATE_FILE)) + "/")
+    ours = path.startswith(_STORES) or path in _HIDDEN_INSTRUCTIONS
+    ours = ours or (visible and (in_store or path.lower().endswith(".md")))
+    folder = os.path.join(repo.root, *parts[:-1])
+    return ours and files.inside(repo.root, folder) and real(repo, path) == path
+
+
+def own_path(repo: Repo, path: str) -> str:
+    """The absolute path of something under the state folder, where no symlink is followed."""
+    plain = os.path.realpath(repo.path(layout.STORE)) + path.removeprefix(layout.STORE)
+    if os.path.realpath(plain) != os.path.normpath(plain):
+        raise GitmemError(f"{path} is, or lies behind, a symlink", "remove the symlink")
+    return plain
+
+
+def copy_name(index: int, step: Step, side: str) -> str:
+    """A name that a person can find in the trash, and that no tool takes for an entry."""
+    return f"{index}-{layout.slug_of(layout.name_of(step.path))[:50]}.{side}"
+
+
+def encode(run: Run) -> bytes:
+    steps = [step._asdict() for step in run.steps]
+    return json.dumps({"version": VERSION, **run._asdict(), "steps": steps}, indent=1).encode()
+
+
+def load(repo: Repo, folder: str) -> Run:
+    """The record in a folder, checked for its shape. `require_trusted` checks what it names."""
+    path = f"{folder}/{RECORD}"
+    own_path(repo, path)
+    try:
+        record = json.loads((read_file(repo, path) or File(b"")).data)
+        if record["version"] > VERSION:
+            raise GitmemError(f"{folder} was written by a newer gitmem", "run `git mem upgrade`")
+        steps = [Step(**step) for step in record["steps"]]
+        run = Run(record["label"], steps, record["joins"], list(record["undoes"]))
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise damaged(folder) from None
+    texts = [run.label, *(text for step in steps for text in step[:3])]
+    if {type(text) for text in texts} != {str} or {*map(type, [run.joins, *run.undoes])} != {int}:
+        raise damaged(folder)
+    return run
+
+
+def require_trusted(repo: Repo, folder: str, run: Run) -> None:
+    if repo.git("ls-files", "-z", "--", f":(icase,literal){real(repo, folder)}"):
+        raise GitmemError(
+            f"{folder} is tracked by git, so it may record no run of yours",
+            "remove it with `git rm -r`",
+        )
+    for step in run.steps:
+        try:
+            allowed = may_change(repo, step.path)
+        except ValueError:
+            allowed = False
+        if not allowed:
+            cause = f"{folder} names {step.path}, which gitmem does not write"
+            raise GitmemError(cause, "look inside that folder, then remove it")
+
+
+def damaged(folder: str) -> GitmemError:
+    return GitmemError(f"{folder} is damaged", "copy out any file that you need, then remove it")

@@ -1,0 +1,289 @@
+"""Changing several files entirely or not at all, and taking that back.
+
+Every old and new file is first copied into the journal folder, which is the only step that needs
+disk space. Renames then put the new files in place, and one last rename, of the journal folder
+into the trash, makes the run count. A journal folder that is still there is rolled back.
+"""
+
+import os
+import posixpath
+import shutil
+import stat
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from gitmem import files
+from gitmem.errors import GitmemError
+from gitmem.git.repo import Repo
+from gitmem.refine import journal
+from gitmem.refine.journal import PENDING, TRASH, File, Run, Step, digest, read_file
+from gitmem.store import layout
+
+Changes = Mapping[str, bytes | File | None]
+
+# Doctor calls a store EMPTY if one of these is missing.
+_KEPT_FOLDERS = {
+    f"{layout.STORE}/{term}{folder}".rstrip("/")
+    for term in ("", layout.SHORT_TERM)
+    for folder in ("", *layout.LAYERS)
+}
+
+
+class Undone(NamedTuple):
+    """The runs that were taken back, oldest first, and the generated files left as they were."""
+
+    labels: list[str]
+    restored: list[str]
+    removed: list[str]
+    left: list[str]
+
+
+def apply(
+    repo: Repo,
+    label: str,
+    changes: Changes,
+    *,
+    expected: Mapping[str, bytes | None] = {},
+    derived: Collection[str] = (),
+    joins: int = 0,
+) -> int:
+    """Make the changes, and return the run's number, or 0 if they changed nothing.
+
+    Bytes are written through a symlink and keep the file's mode; a `File` is put there as it is;
+    None removes. Nothing is written unless each `expected` path still holds those bytes, or is
+    absent for None. Later edits to a `derived` path do not block an undo. A run that `joins` the
+    number of the one before is undone together with it.
+    """
+    if not changes:
+        return 0
+    with _locked(repo):
+        for path, data in expected.items():
+            found = read_file(repo, path if data is None else _through_symlink(repo, path))
+            if (found.data if found else None) != data:
+                happened = "already exists" if data is None else "was changed meanwhile"
+                raise GitmemError(f"{path} {happened}, so nothing was written", "try again")
+        wanted, generated = {}, set()
+        for path, value in changes.items():
+            if isinstance(value, bytes):
+                place = _through_symlink(repo, path)
+                wanted[place] = File(value, (read_file(repo, place) or File(b"")).mode)
+            else:
+                place = journal.real(repo, path)
+                wanted[place] = value
+            if path in derived:
+                generated.add(place)
+        return _commit(repo, Run(label, [], joins, []), wanted, generated)
+
+
+def recover(repo: Repo) -> str:
+    """Roll back a run that was killed. Returns what to tell the user, or "" if there was none."""
+    if not os.path.lexists(os.path.join(repo.root, PENDING)):
+        return ""
+    with _locked(repo) as notice:
+        return notice
+
+
+def undo(repo: Repo, *, only: int = 0) -> Undone:
+    """Take back the last run that still stands, with those that it joins.
+
+    `only` names the last run, and takes back that one alone.
+    """
+    with _locked(repo):
+        runs = _last_runs(repo, only)
+        wanted: dict[str, File | None] = {}
+        left = set()
+        for number, run in runs.items():
+            for step, old in _old_files(repo, _folder(number), run):
+                now = wanted[step.path] if step.path in wanted else read_file(repo, step.path)
+                if digest(now) in (step.after, step.before):
+                    wanted[step.path] = old
+                elif step.derived:
+                    left.add(step.path)
+                else:
+                    raise GitmemError(
+                        f"{step.path} was changed after `{run.label}`, so nothing was undone",
+                        f"take that change back, or copy the old files from {_folder(number)}",
+                    )
+        wanted = {
+            path: file
+            for path, file in sorted(wanted.items())
+            if path not in left and digest(file) != digest(read_file(repo, path))
+        }
+        _commit(repo, Run("undo", [], 0, list(runs)), wanted, ())
+    restored = [path for path, file in wanted.items() if file]
+    removed = [path for path, file in wanted.items() if not file]
+    return Undone([run.label for run in reversed(runs.values())], restored, removed, sorted(left))
+
+
+@contextmanager
+def _locked(repo: Repo) -> Iterator[str]:
+    with files.lock(journal.own_path(repo, journal.LOCK)):
+        notice = _recover(repo)
+        ignore = journal.own_path(repo, f"{layout.STATE_FOLDER}/.gitignore")
+        if not os.path.exists(ignore):
+            files.create(ignore, b"*\n")
+        yield notice
+
+
+def _through_symlink(repo: Repo, path: str) -> str:
+    found = os.path.relpath(os.path.realpath(repo.path(path)), os.path.realpath(repo.root))
+    return found.replace(os.sep, "/")
+
+
+def _commit(
+    repo: Repo, run: Run, wanted: Mapping[str, File | None], derived: Collection[str]
+) -> int:
+    copies = []
+    # Removals come first: where letter case is ignored, two of these paths may be one file.
+    for path, new in sorted(wanted.items(), key=lambda item: item[1] is not None):
+        if not journal.may_change(repo, path):
+            raise GitmemError(f"{path} is neither in a store nor Markdown", "change it by hand")
+        old = read_file(repo, path)
+        if digest(old) != digest(new):
+            run.steps.append(Step(path, digest(old), digest(new), path in derived))
+            copies.append((old, new))
+    if not run.steps and not run.undoes:
+        return 0
+    folder = journal.own_path(repo, PENDING)
+    number = _next_number(repo)
+    try:
+        _prepare(repo, run, copies)
+        for index, step in enumerate(run.steps):
+            _put(repo, step.path, journal.copy_name(index, step, "new") if step.after else "")
+        _sync_folders(repo, [step.path for step in run.steps])
+        os.rename(folder, journal.own_path(repo, _folder(number)))
+    except BaseException:
+        _recover(repo)
+        raise
+    _remove_empty_folders(repo, run)
+    return number
+
+
+def _prepare(repo: Repo, run: Run, copies: list[tuple[File | None, File | None]]) -> None:
+    folder = journal.own_path(repo, PENDING)
+    os.makedirs(journal.own_path(repo, TRASH), exist_ok=True)
+    os.mkdir(folder)
+    for index, (step, pair) in enumerate(zip(run.steps, copies, strict=True)):
+        for side, file in zip(("old", "new"), pair, strict=True):
+            copy = os.path.join(folder, journal.copy_name(index, step, side))
+            if file and file.is_symlink:
+                os.symlink(os.fsdecode(file.data), copy)
+            elif file:
+                files.create(copy, file.data, mode=file.mode and stat.S_IMODE(file.mode) & 0o777)
+    files.create(os.path.join(folder, journal.RECORD), journal.encode(run))
+    _sync_folders(repo, [f"{PENDING}/{journal.RECORD}", PENDING])
+
+
+def _put(repo: Repo, path: str, copy: str) -> None:
+    """Rename one of the journal's copies to `path`, or remove `path` if no copy is named."""
+    absolute = os.path.join(repo.root, path)
+    try:
+        if copy:
+            os.makedirs(os.path.dirname(absolute), exist_ok=True)
+            os.replace(os.path.join(repo.root, PENDING, copy), absolute)
+        else:
+            os.unlink(absolute)
+    except OSError as error:
+        raise files.write_error(path, error) from None
+
+
+def _sync_folders(repo: Repo, paths: list[str]) -> None:
+    for folder in {posixpath.dirname(path) for path in paths}:
+        # Windows and some network file systems cannot sync a folder.
+        with suppress(OSError):
+            descriptor = os.open(os.path.join(repo.root, folder), os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def _remove_empty_folders(repo: Repo, run: Run) -> None:
+    kept = {"", *(journal.real(repo, f"{folder}/.") for folder in _KEPT_FOLDERS)}
+    for step in run.steps:
+        folder = posixpath.dirname(step.path)
+        with suppress(OSError):
+            while folder not in kept:
+                os.rmdir(os.path.join(repo.root, folder))
+                folder = posixpath.dirname(folder)
+
+
+def _recover(repo: Repo) -> str:
+    folder = journal.own_path(repo, PENDING)
+    if not os.path.lexists(folder):
+        return ""
+    if not os.path.lexists(os.path.join(folder, journal.RECORD)):
+        # No file is touched before the record is written.
+        shutil.rmtree(folder)
+        return ""
+    run = journal.load(repo, PENDING)
+    journal.require_trusted(repo, PENDING, run)
+    edited = []
+    for index, step in reversed(list(enumerate(run.steps))):
+        now = digest(read_file(repo, step.path))
+        if now == step.after:
+            _old_file(repo, PENDING, index, step)
+            _put(repo, step.path, journal.copy_name(index, step, "old") if step.before else "")
+        elif now != step.before and not step.derived:
+            edited.append(step.path)
+    _remove_empty_folders(repo, run)
+    notice = f"`{run.label}` was interrupted, and is now rolled back"
+    if edited:
+        kept = f"{TRASH}/interrupted-{os.urandom(4).hex()}"
+        os.renames(folder, journal.own_path(repo, kept))
+        return f"{notice}, but for {', '.join(edited)}, changed since; the old files are in {kept}"
+    os.unlink(os.path.join(folder, journal.RECORD))
+    shutil.rmtree(folder)
+    return notice
+
+
+def _old_file(repo: Repo, folder: str, index: int, step: Step) -> File | None:
+    old = read_file(repo, f"{folder}/{journal.copy_name(index, step, 'old')}")
+    if digest(old) != step.before:
+        raise journal.damaged(folder)
+    return old
+
+
+def _old_files(repo: Repo, folder: str, run: Run) -> list[tuple[Step, File | None]]:
+    journal.require_trusted(repo, folder, run)
+    return [(step, _old_file(repo, folder, index, step)) for index, step in enumerate(run.steps)]
+
+
+def _folder(number: int) -> str:
+    return f"{TRASH}/{number:06}"
+
+
+def _numbers(repo: Repo) -> list[int]:
+    """The runs in the trash, newest first."""
+    try:
+        names = os.listdir(journal.own_path(repo, TRASH))
+    except FileNotFoundError:
+        return []
+    return sorted((int(name) for name in names if name.isascii() and name.isdigit()), reverse=True)
+
+
+def _next_number(repo: Repo) -> int:
+    return max(_numbers(repo), default=0) + 1
+
+
+def _last_runs(repo: Repo, only: int) -> dict[int, Run]:
+    """The newest run that is not undone, then each that it joins with no other run between."""
+    found: dict[int, Run] = {}
+    undone: set[int] = set()
+    wanted = only
+    for number in _numbers(repo):
+        if number in undone:
+            continue
+        run = journal.load(repo, _folder(number))
+        undone.update(run.undoes)
+        if run.undoes:
+            continue
+        if wanted not in (0, number):
+            break
+        found[number], wanted = run, run.joins
+        if only or not wanted:
+            break
+    if not found:
+        raise GitmemError("there is nothing to undo", f"each run is kept in {TRASH}")
+    return found
