@@ -5,7 +5,7 @@ import posixpath
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from gitmem import __version__, files
@@ -28,9 +28,7 @@ _SETTLED_NS = 2_000_000_000
 def work_tree(repo: Repo) -> Store:
     """Everything on disk, untracked drafts included."""
     layout.require_store(repo)
-
-    def read(path: str) -> bytes:
-        return _read_file(repo.root, path)
+    read = partial(_read_file, repo.root)
 
     def parse(paths: list[str]) -> list[Entry]:
         return [_parse(path, read) for path in paths]
@@ -50,15 +48,20 @@ def revision(repo: Repo, commit: str) -> Store:
     return _from_blobs(repo, commit, rows)
 
 
-def folder(root: str) -> Store:
-    """Every Markdown file under an absolute path, with paths relative to it."""
-    paths = sorted(path for path, _ in _walk(root, ""))
+def folder(root: str, *, as_store: bool = False) -> Store:
+    """Every Markdown file under an absolute path, or only its store. It need not be in git."""
+    paths = sorted(path for path, _ in _walk(root, f"{layout.STORE}/" * as_store))
+    read = partial(_read_file, root)
+    notes = [p for p in paths if (layout.is_entry(p) if as_store else p.endswith(".md"))]
+    entries = [_parse(path, read) for path in notes]
+    return Store(entries, read, lambda: paths, loose=not as_store)
 
-    def read(path: str) -> bytes:
-        return _read_file(root, path)
 
-    entries = [_parse(path, read) for path in paths if path.endswith(".md")]
-    return Store(entries, read, lambda: paths, loose=True)
+def short_term(repo: Repo) -> list[Entry]:
+    """The short-term entries on disk, without the cost of the whole store."""
+    paths = (path for path, _ in _walk(repo.root, f"{layout.STORE}/{layout.SHORT_TERM}"))
+    read = partial(_read_file, repo.root)
+    return [_parse(path, read) for path in sorted(paths) if layout.is_entry(path)]
 
 
 def stamps(repo: Repo) -> dict[str, str]:

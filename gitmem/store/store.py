@@ -1,6 +1,6 @@
 """The entries of one state of the store, and questions about them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from gitmem import files
@@ -27,6 +27,7 @@ class Store:
         self.read = read
         self.other_files = other_files
         self.loose = loose
+        self._headings: dict[str, list[str]] = {}
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self.by_path.values())
@@ -60,6 +61,13 @@ class Store:
         if not entry.readable:
             return ""
         return files.with_lf(entry_parser.decode(entry.path, self.read(entry.path)).text)
+
+    def headings(self, entry: Entry) -> list[str]:
+        if entry.path not in self._headings:
+            from gitmem.store.sections import sections
+
+            self._headings[entry.path] = [s.title for s in sections(self.text(entry)) if s.level]
+        return self._headings[entry.path]
 
     def inbound(self, entry: Entry) -> list[tuple[Entry, Link]]:
         """The links to an entry from other entries."""
@@ -100,7 +108,7 @@ class Store:
     def _slugs(self) -> dict[str, str]:
         return {fold(layout.slug_of(name)): name for name in self.by_name}
 
-    def changed(self, contents: dict[str, bytes | None]) -> "Store":
+    def changed(self, contents: Mapping[str, bytes | None]) -> "Store":
         """The store as it would be with these files written, or removed where None."""
         by_path = {path: entry for path, entry in self.by_path.items() if path not in contents}
         for path, data in contents.items():

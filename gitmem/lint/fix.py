@@ -1,0 +1,49 @@
+"""Working out the repairs that are certain."""
+
+from collections.abc import Sequence
+
+from gitmem.git.repo import Repo
+from gitmem.lint import renames
+from gitmem.lint.rules import BROKEN_LINK
+from gitmem.lint.run import Hit
+from gitmem.store import entry as entry_parser
+from gitmem.store import frontmatter, relink
+from gitmem.store.links import Link
+from gitmem.store.store import Store
+
+
+def repairable(repo: Repo, store: Store, found: Sequence[Hit]) -> list[Hit]:
+    """The hits that have a repair, broken links to renamed files among them."""
+    certain = [hit for hit in found if hit.problem.repair is not None]
+    broken = [
+        (hit, hit.problem.at)
+        for hit in found
+        if hit.rule.name == BROKEN_LINK and isinstance(hit.problem.at, Link)
+    ]
+    if not broken:
+        return certain
+    moved = renames.Renames(store, renames.in_history(repo, {link.target for _, link in broken}))
+    for hit, link in broken:
+        if path := moved.new_path(hit.entry, link):
+            text = relink.respell(link, hit.entry.path, path, store)
+            certain.append(hit._replace(problem=hit.problem._replace(repair=text)))
+    return certain
+
+
+def repaired(store: Store, certain: Sequence[Hit]) -> dict[str, bytes]:
+    """The new content of each file that has a repair."""
+    by_path: dict[str, list[Hit]] = {}
+    for hit in certain:
+        by_path.setdefault(hit.entry.path, []).append(hit)
+    contents = {}
+    for path, hits in by_path.items():
+        file = entry_parser.decode(path, store.read(path))
+        problems = [hit.problem for hit in hits]
+        # Links go first, while their positions still hold.
+        links = {at: str(repair) for at, _, repair in problems if isinstance(at, Link)}
+        text = relink.replace_links(file.text, links)
+        for at, _, repair in problems:
+            if isinstance(at, str):
+                text = frontmatter.set_field(text, at, repair)
+        contents[path] = file.encode(text)
+    return contents

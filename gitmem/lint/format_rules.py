@@ -1,0 +1,93 @@
+"""Rules about an entry's file and front matter."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from gitmem.lint.problem import Problem
+from gitmem.store import dates, layout
+from gitmem.store.entry import FRONT_MATTER, MISPLACED, Entry
+from gitmem.store.store import Store, listing
+
+REQUIRED = ("id", "type", "title", "status", "created", "updated", "tags")
+STATUSES = ("draft", "active", "archived")
+
+_REQUIRED = frozenset(REQUIRED)
+_ID = re.compile(r"[a-z0-9][a-z0-9-]*")
+_PIPELINE = re.compile(r"run-when-[a-z0-9-]+")
+
+
+def found_by_parser(rule: str) -> Callable[[Store, Entry], Iterator[Problem]]:
+    def check(store: Store, entry: Entry) -> Iterator[Problem]:
+        for found_by, line, message in entry.problems:
+            if found_by == rule and message != MISPLACED:
+                yield Problem(line, message)
+
+    return check
+
+
+def front_matter(store: Store, entry: Entry) -> Iterator[Problem]:
+    parsed = list(found_by_parser(FRONT_MATTER)(store, entry)) if entry.problems else []
+    yield from parsed
+    if not entry.fields:
+        if entry.readable and not parsed:
+            yield Problem(1, "there is no front matter; `git mem migrate` adds it")
+        return
+    if not entry.fields.keys() >= _REQUIRED:
+        missing = ", ".join(key for key in REQUIRED if key not in entry.fields)
+        yield Problem(1, f"front matter lacks {missing}; `git mem migrate` fills that in")
+    for key in REQUIRED[:-1]:
+        if entry.fields.get(key) in ("", []) and not parsed:
+            yield Problem(key, f"{key} is empty; give it a value")
+    if entry.status not in STATUSES:
+        yield Problem("status", f"status {entry.status} is unknown; use {listing(STATUSES)}")
+
+
+def front_matter_style(store: Store, entry: Entry) -> Iterator[Problem]:
+    for _, line, message in entry.problems:
+        if message == MISPLACED:
+            yield Problem(line, message)
+    if (id := entry.field("id")) and not _ID.fullmatch(id):
+        yield Problem("id", f"id {id} should have only lower-case letters, digits and dashes")
+    for key, allowed in (("type", (entry.layer,)), ("status", STATUSES)):
+        value = entry.field(key)
+        if value not in allowed and (plain := _singular(value)) in allowed:
+            yield Problem(key, f"write {key} {value} as {plain}", plain)
+    if isinstance(entry.fields.get("tags"), str) and (entry.tags or not entry.problems):
+        yield Problem("tags", f"write tags as a list: [{', '.join(entry.tags)}]", entry.tags)
+
+
+def _singular(word: str) -> str:
+    return layout.LAYERS.get(word.lower(), word.lower())
+
+
+def invalid_date(store: Store, entry: Entry) -> Iterator[Problem]:
+    for key in ("created", "updated"):
+        if text := entry.field(key):
+            try:
+                dates.parse(text)
+            except ValueError as reason:
+                yield Problem(key, f"{key} {text} {reason}; write it as YYYY-MM-DD")
+
+
+def date_format(store: Store, entry: Entry) -> Iterator[Problem]:
+    for key in ("created", "updated"):
+        text = entry.field(key)
+        try:
+            plain = dates.parse(text).isoformat() if text else text
+        except ValueError:
+            continue
+        if plain != text:
+            yield Problem(key, f"write {key} {text} as {plain}", plain)
+
+
+def type_mismatch(store: Store, entry: Entry) -> Iterator[Problem]:
+    stated = entry.field("type")
+    if stated and _singular(stated) != entry.layer:
+        folder = layout.FOLDERS[entry.layer]
+        message = f"type is {stated}, but the file is in {folder}/; move it, or write {entry.layer}"
+        yield Problem("type", message)
+
+
+def pipeline_name(store: Store, entry: Entry) -> Iterator[Problem]:
+    if entry.layer == "pipeline" and not _PIPELINE.fullmatch(layout.slug_of(entry.name)):
+        yield Problem(1, "a pipeline is named run-when-lower-case-words.md; use `git mem mv`")

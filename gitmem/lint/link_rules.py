@@ -1,0 +1,75 @@
+"""Rules about links and names."""
+
+import re
+from collections.abc import Iterator
+
+from gitmem.lint.problem import Problem
+from gitmem.store import layout
+from gitmem.store.entry import Entry
+from gitmem.store.resolve import fold
+from gitmem.store.store import Store, listing
+
+
+def broken_link(store: Store, entry: Entry) -> Iterator[Problem]:
+    for link in entry.links:
+        if not store.resolve(link.target, entry.path):
+            yield Problem(link, f"[[{link.target}]] leads nowhere")
+
+
+def ambiguous_link(store: Store, entry: Entry) -> Iterator[Problem]:
+    for link in entry.links:
+        if len(paths := store.resolve(link.target, entry.path)) > 1:
+            names = listing(layout.name_of(path) for path in paths)
+            yield Problem(link, f"[[{link.target}]] could mean {names}; write the full name")
+
+
+def missing_heading(store: Store, entry: Entry) -> Iterator[Problem]:
+    for link in entry.links:
+        # `#^id` is Obsidian's mark for a paragraph, and `#a#b` its path to a subheading.
+        wanted = link.heading.rpartition("#")[2]
+        if wanted[:1] in ("", "^") or not (target := store.target(entry, link)):
+            continue
+        known = {_anchor(title): title for title in store.headings(target)}
+        # GitHub numbers a repeated heading.
+        spellings = {_anchor(wanted), _anchor(re.sub(r"-\d+$", "", wanted))}
+        if target.readable and spellings.isdisjoint(known):
+            from gitmem.store.spelling import nearest
+
+            guess = nearest(_anchor(wanted), known)
+            hint = f"; did you mean #{known[guess]}?" if guess else ""
+            yield Problem(link, f"{target.name} has no heading #{wanted}{hint}")
+
+
+def _anchor(heading: str) -> str:
+    """Equal for a heading and the ways that editors and sites turn it into a fragment."""
+    if "%" in heading:
+        from urllib.parse import unquote
+
+        heading = unquote(heading)
+    return re.sub(r"[\W_]+", "", fold(heading))
+
+
+def short_term_link(store: Store, entry: Entry) -> Iterator[Problem]:
+    for link in entry.links:
+        if layout.SHORT_TERM in link.target.lower() and (target := store.target(entry, link)):
+            spelled = re.sub(f"(?i){layout.SHORT_TERM}", "", link.target, count=1)
+            if store.resolve(spelled, entry.path) != (target.path,):
+                spelled = target.name
+            message = f"promotion will outdate {layout.SHORT_TERM} here; write [[{spelled}]]"
+            yield Problem(link, message, link.with_target(spelled))
+
+
+def duplicate_entry(store: Store, entry: Entry) -> Iterator[Problem]:
+    holder = store.by_name[entry.name]
+    if holder is not entry:
+        yield Problem(1, f"{holder.path} has the same name; merge the two, or rename one")
+    elif len(paths := store.resolve(entry.name)) > 1 and paths[0] != entry.path:
+        yield Problem(1, f"{paths[0]} has the same name but for case or Unicode form; rename one")
+
+
+def no_links(store: Store, entry: Entry) -> Iterator[Problem]:
+    # A fresh draft has nothing to link to yet; review asks for its links.
+    if entry.links or entry.short_term or not entry.readable:
+        return
+    if entry.layer in ("decision", "pipeline") and entry.status != "archived":
+        yield Problem(1, f"this {entry.layer} links to nothing; say what it is based on")

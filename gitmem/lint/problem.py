@@ -1,0 +1,17 @@
+"""What a rule reports."""
+
+from typing import NamedTuple
+
+from gitmem.store.frontmatter import Value
+from gitmem.store.links import Link
+
+
+class Problem(NamedTuple):
+    """A problem is at a link, at a front matter key, or on a line.
+
+    `repair` is the certain replacement: the link's new text, or the key's new value.
+    """
+
+    at: Link | str | int
+    message: str
+    repair: Value | None = None

@@ -1,0 +1,88 @@
+"""The table of rules. Their names are public."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from gitmem.errors import GitmemError
+from gitmem.lint import format_rules, link_rules
+from gitmem.lint.problem import Problem
+from gitmem.store.entry import CONFLICT, FRONT_MATTER, UNREADABLE, Entry
+from gitmem.store.findings import ERROR, WARNING
+from gitmem.store.store import Store
+
+BROKEN_LINK = "broken-link"
+
+
+class Rule(NamedTuple):
+    """`anywhere` says that the rule makes sense for notes that are not in a store."""
+
+    name: str
+    severity: str
+    summary: str
+    check: Callable[[Store, Entry], Iterator[Problem]]
+    anywhere: bool = False
+
+
+RULES = (
+    Rule(BROKEN_LINK, ERROR, "A link leads nowhere", link_rules.broken_link, anywhere=True),
+    Rule(
+        "ambiguous-link",
+        ERROR,
+        "A link could mean several files",
+        link_rules.ambiguous_link,
+        anywhere=True,
+    ),
+    Rule(
+        "missing-heading",
+        ERROR,
+        "A link names a heading that its target lacks",
+        link_rules.missing_heading,
+        anywhere=True,
+    ),
+    Rule("short-term-link", WARNING, "A link has short-term/ in it", link_rules.short_term_link),
+    Rule("duplicate-entry", ERROR, "Two files have one name", link_rules.duplicate_entry),
+    Rule("no-links", WARNING, "A long-term decision or pipeline has no link", link_rules.no_links),
+    Rule(
+        FRONT_MATTER,
+        ERROR,
+        "Front matter is missing, incomplete or unreadable",
+        format_rules.front_matter,
+    ),
+    Rule(
+        "front-matter-style",
+        WARNING,
+        "Front matter is understood here, but Pensieve would reject it",
+        format_rules.front_matter_style,
+    ),
+    Rule("invalid-date", ERROR, "A date is impossible or ambiguous", format_rules.invalid_date),
+    Rule("date-format", WARNING, "A date is not written YYYY-MM-DD", format_rules.date_format),
+    Rule("type-mismatch", ERROR, "The type disagrees with the folder", format_rules.type_mismatch),
+    Rule("pipeline-name", ERROR, "A pipeline is not named run-when-*", format_rules.pipeline_name),
+    Rule(
+        CONFLICT,
+        ERROR,
+        "A merge left a conflict marker",
+        format_rules.found_by_parser(CONFLICT),
+        anywhere=True,
+    ),
+    Rule(
+        UNREADABLE,
+        ERROR,
+        "A file is binary, too large, not Unicode, or outside the repository",
+        format_rules.found_by_parser(UNREADABLE),
+        anywhere=True,
+    ),
+)
+SUMMARIES = {rule.name: rule.summary for rule in RULES}
+
+
+def unknown(names: Iterable[str]) -> list[GitmemError]:
+    errors = []
+    for name in names:
+        if name not in SUMMARIES:
+            from gitmem.store.spelling import nearest
+
+            guess = nearest(name, SUMMARIES)
+            next_step = f"did you mean {guess}?" if guess else f"use {', '.join(SUMMARIES)}"
+            errors.append(GitmemError(f"there is no lint rule {name}", next_step))
+    return errors

@@ -1,0 +1,95 @@
+"""Running the rules over a store, and telling new problems from old ones."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from gitmem.lint.problem import Problem
+from gitmem.lint.rules import BROKEN_LINK, RULES, Rule
+from gitmem.store import frontmatter, layout
+from gitmem.store.entry import Entry
+from gitmem.store.findings import Finding
+from gitmem.store.links import Link
+from gitmem.store.store import Store
+
+
+class Hit(NamedTuple):
+    entry: Entry
+    rule: Rule
+    problem: Problem
+
+
+def check(store: Store, disabled: Collection[str] = ()) -> list[Finding]:
+    return describe(store, hits(store, disabled))
+
+
+def hits(
+    store: Store, disabled: Collection[str] = (), entries: Iterable[Entry] | None = None
+) -> list[Hit]:
+    rules = [r for r in RULES if r.name not in disabled and (r.anywhere or not store.loose)]
+    found = [
+        Hit(entry, rule, problem)
+        for entry in (store if entries is None else entries)
+        for rule in rules
+        for problem in rule.check(store, entry)
+    ]
+    return [hit for hit in found if not (hit.entry.muted and _is_muted(store, hit))]
+
+
+def _is_muted(store: Store, hit: Hit) -> bool:
+    line, _ = _place(store, hit)
+    return (line, "") in hit.entry.muted or (line, hit.rule.name) in hit.entry.muted
+
+
+def _place(store: Store, hit: Hit) -> tuple[int, int]:
+    at = hit.problem.at
+    if isinstance(at, Link):
+        return at.line, at.column
+    if isinstance(at, str):
+        return frontmatter.parse(store.text(hit.entry)).lines[at] + 1, 1
+    return at, 1
+
+
+def introduced(found: Sequence[Hit], before: Store, renames: Mapping[str, str]) -> list[Hit]:
+    """The hits that `before` did not have, wherever lines and files (new path to old) moved."""
+
+    def old_name(entry: Entry) -> str:
+        return layout.name_of(renames.get(entry.path, entry.path))
+
+    names = {old_name(hit.entry) for hit in found}
+    known = Counter(
+        (hit.entry.name, _identity(hit))
+        for hit in hits(before, entries=[entry for entry in before if entry.name in names])
+    )
+    new = []
+    for hit in found:
+        key = (old_name(hit.entry), _identity(hit))
+        known[key] -= 1
+        if known[key] < 0:
+            new.append(hit)
+    return new
+
+
+def _identity(hit: Hit) -> tuple[str, str]:
+    at = hit.problem.at
+    return hit.rule.name, f"{at.target}#{at.heading}" if isinstance(
+        at, Link
+    ) else hit.problem.message
+
+
+def describe(
+    store: Store, found: Iterable[Hit], explain: Callable[[Entry, Link], str] | None = None
+) -> list[Finding]:
+    """`explain` may know why a link is broken. Otherwise we guess at a slip in its spelling."""
+    findings = []
+    guesses: dict[str, str] = {}
+    for hit in found:
+        entry, rule, (at, message, _) = hit
+        if rule.name == BROKEN_LINK and isinstance(at, Link):
+            reason = explain(entry, at) if explain else ""
+            if not reason and at.target not in guesses:
+                guess = store.nearest_name(at.target)
+                guesses[at.target] = f"; did you mean [[{guess}]]?" if guess else ""
+            message += f": {reason}" if reason else guesses[at.target]
+        findings.append(Finding(entry.path, *_place(store, hit), rule.name, rule.severity, message))
+    return sorted(findings)
