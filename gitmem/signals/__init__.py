@@ -1,0 +1,1 @@
+"""Does this text give a reason? Pure functions over messages and diffs."""

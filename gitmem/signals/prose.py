@@ -1,0 +1,127 @@
+"""Cut a message into the passages and sentences that its author wrote, leaving out the rest."""
+
+import re
+from collections.abc import Iterator
+
+MAX_MESSAGE = 20_000
+
+_BULLET = re.compile(r"\s{0,4}(?:[-*+•]|\d{1,2}[.)、])\s+")
+_FOOTER = re.compile(
+    r"(?:[\w-]+-(?:by|id|to|on)|cc|refs?|see|link|bug|pr|issue|related|changelog)\s*:"
+    r"|(?:close|fixe?|resolve|ref|see|follow-up to|pr)[sd]?:?\s+(?:\S*#\d|http|gh-|[\da-f]{7})"
+    r"\S*(?:\s*$|[,\s]+(?:#|\(|and |close|fix))"
+    r"|\[\d+\]|\(cherry picked|this reverts commit \w+(?:\.$|,|$)|changes made to \w+\.$|🤖",
+    re.IGNORECASE,
+)
+_STOP = re.compile(r"[.!?][)\"']?\s+|[。！？]\s*|\n\s*")
+_ABBREVIATIONS = ("e.g.", "i.e.", "etc.", "vs.", "cf.", "eg.", "ie.", "...")
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+def split_message(message: str) -> tuple[str, str]:
+    """A message's first line, and the rest."""
+    subject, _, body = message[:MAX_MESSAGE].replace("\r\n", "\n").strip().partition("\n")
+    return subject.strip(), body
+
+
+def passages(body: str) -> list[str]:
+    """Paragraphs and lists, verbatim, without code, pasted output, quotations or footers."""
+    blocks: list[list[str]] = [[]]
+    fenced = listed = False
+    for line in body.split("\n"):
+        text = line.strip()
+        fenced ^= text.startswith(("```", "~~~"))
+        listed = bool(_BULLET.match(line)) or (listed and bool(blocks[-1]))
+        pasted = line.startswith(("    ", "\t")) and not listed
+        if fenced or pasted or not _is_prose(text):
+            blocks.append([])
+        else:
+            blocks[-1].append(line)
+    return ["\n".join(block).strip() for block in blocks if block]
+
+
+def _is_prose(line: str) -> bool:
+    if line.startswith(("```", "~~~", ">", "|", "$ ", "# ", "##", "<!--", "[ ]", "- [ ]", "- [x]")):
+        return False
+    return any(map(str.isalnum, line)) and not _FOOTER.match(line)
+
+
+def sentences(passage: str) -> list[str]:
+    """The sentences of a passage, each a verbatim slice of it."""
+    return [passage[start:end] for start, end in sentence_spans(passage)]
+
+
+def sentence_spans(passage: str) -> list[tuple[int, int]]:
+    return [span for item in item_spans(passage) for span in _sentences_within(passage, *item)]
+
+
+def item_spans(passage: str) -> list[tuple[int, int]]:
+    """A list's lead-in and items, without their bullets. A paragraph is one item."""
+    spans: list[tuple[int, int]] = []
+    start = 0
+    for line in passage.split("\n"):
+        end = start + len(line.rstrip())
+        bullet = _BULLET.match(line)
+        if bullet and start + bullet.end() < end:
+            spans.append((start + bullet.end(), end))
+        else:
+            spans.append((spans.pop()[0] if spans else start, end))
+        start += len(line) + 1
+    return spans
+
+
+def _sentences_within(passage: str, start: int, limit: int) -> Iterator[tuple[int, int]]:
+    for stop in _STOP.finditer(passage, start, limit):
+        end = stop.start() + len(stop[0].rstrip())
+        sentence = passage[start:end]
+        if stop[0][0] == "\n" and not _line_ends_sentence(sentence, passage[stop.end() : limit]):
+            continue
+        if sentence and not sentence.endswith(_ABBREVIATIONS) and sentence.count("`") % 2 == 0:
+            yield start, end
+            start = stop.end()
+    if start < limit:
+        yield start, limit
+
+
+def _line_ends_sentence(before: str, after: str) -> bool:
+    """People leave out the full stop before a label such as `Why:`, and in Chinese."""
+    line = before.rpartition("\n")[2]
+    if not line or line[-1] in ",:，、：":
+        return False
+    if any(map(is_wide, line)):
+        return True
+    label, colon, _ = after[:12].partition(": ")
+    return bool(colon) and label.isalpha() and label[0].isupper()
+
+
+def unwrap(text: str) -> str:
+    """`text` on one line. Chinese lines are joined without a space."""
+    joined = ""
+    for line in text.split("\n"):
+        line = " ".join(line.split())
+        gap = " " if joined and line and not (is_wide(joined[-1]) and is_wide(line[0])) else ""
+        joined += gap + line
+    return joined
+
+
+def is_wide(character: str) -> bool:
+    return "\u3000" <= character <= "\u9fff" or "\uff00" <= character <= "\uffef"
+
+
+def length(text: str) -> int:
+    """Length in words, of which Chinese has about one to two characters."""
+    words = len(text.split())
+    return words if text.isascii() else words + sum(map(is_wide, text)) * 3 // 5
+
+
+def split_label(subject: str) -> tuple[str, str]:
+    """`fix(api)!: text`, `api: text` or `[api] text` as the label and the text."""
+    match = re.match(
+        r"(?:\[[^\]]{1,30}\]:?\s*|[^\s:：(]{1,40}(?:\([^)]*\))?!?(?::\s+|：\s*))+", subject
+    )
+    if not match or match.end() == len(subject):
+        return "", subject
+    return match[0].strip(" :："), subject[match.end() :]

@@ -1,0 +1,82 @@
+"""Find where a message explains itself."""
+
+from typing import NamedTuple
+
+from gitmem.signals.cues import cues
+from gitmem.signals.prose import (
+    item_spans,
+    passages,
+    sentence_spans,
+    split_label,
+    split_message,
+    unwrap,
+)
+from gitmem.signals.table import Signal, weigh
+
+_NAMED_ONLY = 0.49
+# What a subject announces, its body explains: "Replace A with B", then "A is unmaintained".
+_ANNOUNCED = frozenset({"replacement", "contrast", "workaround", "symptom"})
+
+
+class Reason(NamedTuple):
+    text: str
+    """The sentences that hold the cues, verbatim."""
+    passage: str
+    score: float
+    signal: Signal
+
+
+def find_reason(message: str) -> Reason | None:
+    """The part of a commit message that best says why, if any part does."""
+    best = max(message_reasons(message), key=lambda reason: reason.score, default=None)
+    return best._replace(text=unwrap(best.text)) if best else None
+
+
+def message_reasons(message: str) -> list[Reason]:
+    """The best reason of each passage that has one, in the message's order."""
+    subject, body = split_message(message)
+    headline = split_label(subject)[1]
+    reverts = is_revert(message)
+    announced = frozenset({"revert"}) if reverts else cues(headline) & _ANNOUNCED
+    # A revert's subject is the reverted commit's, and so are any reasons in it.
+    found = [] if reverts and '"' in subject else [_subject_reason(headline)]
+    for passage in passages(body):
+        breaking = passage.startswith(("BREAKING", "破坏性变更", "不兼容变更"))
+        given = announced | {"breaking"} if breaking else announced
+        found.append(best_reason(passage, "message", given))
+    return [reason for reason in found if reason]
+
+
+def _subject_reason(headline: str) -> Reason | None:
+    """Subjects name causes and symptoms to say what was fixed; only a plain "because" explains."""
+    reason = best_reason(headline, "message")
+    if reason and cues(headline).isdisjoint({"reason", "consequence"}):
+        return reason._replace(score=min(reason.score, _NAMED_ONLY))
+    return reason
+
+
+def best_reason(passage: str, where: str, given: frozenset[str] = frozenset()) -> Reason | None:
+    """The strongest run of sentences in a passage. `given` are cues that its context supplies."""
+    if not given & {"revert", "breaking"} and not cues(passage):
+        return None
+    spans = sentence_spans(passage)
+    found = [cues(passage[start:end]) for start, end in spans]
+    items = {start for start, _ in item_spans(passage)}
+    runs = [(index, index) for index in range(len(spans))]
+    # Cues in neighbouring sentences are usually about one thing; in neighbouring items, rarely.
+    runs += [
+        (index, index + 1)
+        for index, (_, end) in enumerate(spans[:-1])
+        if spans[index + 1][0] not in items or passage[end - 1] in ":："
+    ]
+    best = None
+    for first, last in runs:
+        text = passage[spans[first][0] : spans[last][1]]
+        weight = weigh(text, given | found[first] | found[last], where)
+        if weight and not text.endswith(("?", "？")) and (not best or weight.score > best.score):
+            best = Reason(text, passage, weight.score, weight.signal)
+    return best
+
+
+def is_revert(message: str) -> bool:
+    return message[:6].lower() == "revert" or message.startswith(("回滚", "回退", "撤销"))

@@ -1,0 +1,78 @@
+"""The signals and their weights: which cues, found together, make a passage worth keeping."""
+
+from typing import NamedTuple
+
+from gitmem.signals.prose import length
+
+
+class Signal(NamedTuple):
+    name: str
+    type: str
+    weight: float
+    needs: tuple[str, ...]
+    """Each item lists kinds of cue, of which the passage must hold at least one."""
+    where: str = "message comment"
+
+
+_WHY = "reason consequence"
+_ANY_WHY = "reason consequence purpose inference cause"
+
+SIGNALS = (
+    Signal("root-cause", "knowledge", 0.72, ("symptom", "reason"), "message"),
+    Signal("root-cause", "knowledge", 0.62, ("symptom", "cause"), "message"),
+    Signal("root-cause", "knowledge", 0.54, ("symptom", "inference consequence"), "message"),
+    Signal("root-cause", "knowledge", 0.56, ("before", "cause inference symptom"), "message"),
+    Signal("root-cause", "knowledge", 0.52, ("symptom", "purpose"), "message"),
+    Signal("choice", "decision", 0.74, ("rejection", _WHY)),
+    Signal("choice", "decision", 0.62, ("rejection", f"{_ANY_WHY} symptom limitation"), "message"),
+    Signal("choice", "decision", 0.68, ("contrast", _WHY), "message"),
+    Signal("choice", "decision", 0.58, ("contrast", "reason"), "comment"),
+    Signal("choice", "decision", 0.52, ("contrast", f"{_ANY_WHY} limitation"), "message"),
+    Signal("replacement", "decision", 0.68, ("replacement", _WHY), "message"),
+    Signal("replacement", "decision", 0.54, ("replacement", "limitation symptom"), "message"),
+    Signal("workaround", "knowledge", 0.68, ("workaround", f"{_ANY_WHY} symptom limitation")),
+    Signal("workaround", "knowledge", 0.54, ("workaround",)),
+    Signal("constraint", "knowledge", 0.66, ("obligation", _WHY)),
+    Signal("constraint", "knowledge", 0.56, ("obligation", "symptom"), "comment"),
+    Signal("constraint", "knowledge", 0.52, ("obligation", f"{_ANY_WHY} limitation")),
+    Signal("constraint", "knowledge", 0.55, ("necessity", _WHY)),
+    Signal("warning", "knowledge", 0.68, ("warning", f"{_ANY_WHY} symptom limitation obligation")),
+    Signal("limitation", "knowledge", 0.62, ("limitation", _WHY), "message"),
+    Signal("limitation", "knowledge", 0.54, ("limitation", "reason inference")),
+    Signal("limitation", "knowledge", 0.44, ("limitation",), "message"),
+    Signal("reason", "decision", 0.56, ("reason",), "message"),
+    Signal("reason", "decision", 0.50, ("consequence inference cause",), "message"),
+    Signal("reason", "decision", 0.48, (_ANY_WHY,)),
+    Signal("reason", "knowledge", 0.48, ("before",), "message"),
+    Signal("breaking-change", "decision", 0.80, ("breaking",), "message"),
+    Signal("revert", "decision", 0.80, ("revert", f"{_ANY_WHY} symptom limitation"), "message"),
+    Signal("revert", "decision", 0.62, ("revert",), "message"),
+)
+
+# Added to the weight of the strongest signal.
+ADJUSTMENTS = {"platform": 0.06, "doubt": -0.16, "chore": -0.14, "testing": -0.06}
+_EACH_FURTHER_CUE = 0.03
+_SHORT, _FULL = 9, 18
+
+
+class Weight(NamedTuple):
+    score: float
+    signal: Signal
+
+
+def weigh(text: str, found: frozenset[str], where: str) -> Weight | None:
+    """The strongest signal among the cues `found` in `text`, a message's passage or a comment."""
+    matching = [
+        signal
+        for signal in SIGNALS
+        if where in signal.where and all(not found.isdisjoint(n.split()) for n in signal.needs)
+    ]
+    if not matching:
+        return None
+    signal = max(matching, key=lambda signal: signal.weight)
+    further = len(found - ADJUSTMENTS.keys()) - len(signal.needs)
+    score = signal.weight + _EACH_FURTHER_CUE * min(further, 4)
+    score += sum(amount for cue, amount in ADJUSTMENTS.items() if cue in found)
+    words = length(text)
+    score += 0.02 if words >= _FULL else -0.04 * max(0, _SHORT - words)
+    return Weight(round(score, 2), signal)

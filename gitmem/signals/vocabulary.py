@@ -1,0 +1,169 @@
+"""The words that authors use when they explain themselves, grouped by what they tell us."""
+
+# Phrases are separated by `|`. In English, `a/b` offers either word, `0` stands for any number,
+# version or commit id, and `^` for the start of a sentence or clause. The longest phrase wins, so
+# the `nothing` row takes back the innocent uses of a cue word.
+ENGLISH = {
+    "reason": """
+        because | the reason is/was/being/for/why | the rationale | root cause | rationale :
+        | reason : | why : | given that | that's/this/that/which is/explains why
+        | since the/it/it's/we/we're/they/they're/this/that/these/those/there/there's/a/an/its
+        | since our/some/all/no/not/only/most/each/both/you/otherwise/_ | ^ since
+        | , as it/it's/they/they're/we/this/that/there/these/those/the/_
+        | as it/they/that/this would/can/could/may/might/will/does/doesn't/don't/has/requires
+        | as it is/was/has | as they are/were/have | as it's/they're | as there is/are/was
+        | as we do/don't/can/can't/cannot/need/no/now/have
+    """,
+    "purpose": """
+        so that | in order to | to avoid/prevent/ensure/guarantee/keep/protect/preserve/stop
+        | this/which/it avoids/prevents/ensures/guarantees/saves/protects | avoiding | preventing
+        | to make sure | this/that way | so we/they/you/users can/don't/do
+        | so it can/doesn't/does/won't | this/which allows/lets us
+    """,
+    "inference": """
+        , so | ^ so | therefore | hence | thus | as a result | consequently | as such
+        | which/this/that means/meant | meaning that | so we need/have/must | for this/that reason
+    """,
+    "consequence": """
+        otherwise | or else | without this/that/it/which | if we don't/didn't | if we do/did not
+        | failing to do so | doing so would/will/can/could/causes | lest
+        | or it/we/they/the/you will/would/may/might/can/could | or we'll/it'll/you'll/they'll
+        | would break/crash/deadlock/fail/cause/leak/hang/lose/corrupt/race
+    """,
+    "cause": """
+        due to | owing to | caused/causes/causing | can/could/may/might/will/to cause | leading to
+        | led/leads/lead to | resulted/resulting in | which/this/that results in | the culprit
+        | can/could/may/might/would/will result in | turns/turned out | triggered by | stems from
+        | the problem/issue/bug/cause is/was that | happens/happened/occurs/occurred when/if
+        | introduced/introduces/creates/created a regression/bug/race/leak/deadlock
+        | this/which/that prevented/broke | would prevent
+    """,
+    "symptom": """
+        crash/crashes/crashed/crashing | segfault/segfaults/segfaulted/sigsegv | segmentation fault
+        | panic/panics/panicked | deadlock/deadlocks/deadlocked | hang/hangs/hung/hanging
+        | freeze/freezes/froze | stall/stalls/stalled/stuck | leak/leaks/leaked/leaking
+        | corrupt/corrupts/corrupted/corruption/corrupting | race/races/racy/raced | data loss
+        | lost/loses/losing | overflow/overflows/overflowed/underflow | use after free | double free
+        | out of memory/bounds | oom | infinite/endless loop/recursion | forever
+        | regression/regressions/regressed | flaky/flakes/intermittent/intermittently
+        | fail/fails/failed/failing/failure/failures | broke/breaks/broken/breakage | to break
+        | wrong/wrongly/incorrect/incorrectly/erroneously/spurious/spuriously/bogus/garbled
+        | silently | stale | truncated | timed/times/timing out | timeouts | twice | duplicated
+        | duplicates | undefined behavior/behaviour | null pointer | nullpointerexception/npe
+        | throws/threw/raises/raised | an error/exception | errors/errored out | vulnerability
+        | slow/slower/slowdown/quadratic | exhausted/exhaustion/starved/starvation | dropped
+        | overwritten/overwrote/clobbered/clobbers | false positive/positives | logged out
+        | busy loop/loops | unable to | not work | impossible | problem/problems/problematic
+        | unexpected/unexpectedly | unreliable/brittle/fragile | inconsistent | ignored
+        | mistakenly/accidentally | inefficient/expensive
+    """,
+    "before": """
+        ^ previously | we/was/were previously | previously was/were/we/it | ^ formerly
+        | prior to this | before this | ^ before , | until now | we/it/this/they used to
+        | the old/previous code/implementation/approach/behavior/behaviour
+    """,
+    "contrast": "instead of | rather than | in favor/favour of | as opposed to | instead",
+    "rejection": """
+        we/i also/first/initially/originally tried/considered/evaluated/explored
+        | we/i tried/considered/evaluated/explored/rejected/chose/choose/opted/opt/picked
+        | i've/we've tried/considered/chosen/opted | we/i have tried/considered/chosen/opted
+        | we/i decided to/against/not/on | we/i went with | ^ chose/considered/tried
+        | was/were considered/chosen | was/were/also ruled out | decided against
+        | an/one/another/the alternative would/is/was/approach/solution/fix/design
+        | alternatives considered | another/other option/approach/way would/was | ^ we could
+        | we could also/instead/just/simply | it's/is/be tempting | trade off | tradeoff
+        | the/a downside/drawback
+    """,
+    "obligation": """
+        must/mustn't | ^ never/always/don't | ^ do not | should never | it's/is important/crucial
+        | it's/is essential/critical/vital | ^ keep this/these | order/ordering matters | not safe
+        | unsafe to | deliberately | intentionally | on purpose | ^ only call/use
+    """,
+    "necessity": """
+        we can't/cannot/shouldn't | we/it/this/these/they/you has/have/need/needs to | needs to be
+        | is/are needed/required/necessary
+    """,
+    "warning": """
+        ^ warning/caution/important/danger/attention/hack/caveat/pitfall/careful : | beware
+        | be careful | watch out | do not remove/delete/reorder | don't remove/delete/reorder
+    """,
+    "workaround": """
+        workaround/workarounds | work/works/worked/working around | to/of/has/have a bug
+        | known/upstream/compiler/kernel/driver/browser bug | quirk/quirks
+    """,
+    "replacement": """
+        replace/replaces/replaced/replacing | switch/switches/switched/switching to/from
+        | switch back | migrate/migrated/migrating to/from | move/moved away from
+        | stop/stopped using | ^ pin/downgrade | ^ drop/remove support | ^ prefer
+    """,
+    "limitation": """
+        doesn't/don't/didn't support/work/allow/accept/handle/provide/guarantee/have/honor
+        | does/do/did not support/work/allow/accept/handle/provide/guarantee/have/honor
+        | not supported/available/guaranteed/reentrant/atomic/portable/allowed | not thread safe
+        | unsupported/unmaintained/deprecated/abandoned/unavailable | no longer | cannot/can't
+        | ignores/rejects/refuses/lacks/requires/assumes/assumed/expects/treats/caps/truncates
+        | only supports/accepts/works/allows | limited to | no way to | not always
+        | not sufficient/enough | 0 changed/changes/introduced/removed/dropped/renamed
+        | removed/changed/renamed in 0 | retired/discontinued
+    """,
+    "platform": """
+        windows/macos/osx/linux/freebsd/openbsd/netbsd/solaris/android/ios/cygwin/mingw/wsl
+        | safari/firefox/chrome/chromium/webkit | gcc/clang/msvc/glibc/musl/posix/nfs/rfc | 0 bit
+        | upstream
+    """,
+    "doubt": """
+        not sure | no idea | i guess/suspect/hope/think/believe | hopefully | maybe | perhaps
+        | for some reason | somehow | unclear | don't know | todo/fixme/wip | for now | let's see
+        | temporarily/temporary | probably
+    """,
+    "chore": """
+        typo/typos | whitespace | indentation | readability/readable | cosmetic | unused
+        | no functional change/changes | linter/lint/clippy/eslint/flake8/pylint | coverage
+        | compiler/build warning/warnings | dead code | consistency | wording | spelling
+        | next/following/later/subsequent/future/upcoming commit/commits/patch/patches/step
+        | in preparation | this series | changelog | copy paste
+    """,
+    "testing": "test/tests/testcase/ci/unrelated",
+    "nothing": """
+        ^ since 0 | ^ since commit/version/then | ever since | since the beginning/last/start
+        | is/are/was/were due to be | or otherwise | unless otherwise | otherwise return/returns
+        | otherwise , return/returns/use/we/it's | otherwise use/false/true/null/none/0/_
+        | and otherwise | otherwise . | , so far | ^ so far | line breaks | race detector
+        | ^ we could not | just because | don't have to | do/does not have to | doesn't have to
+        | must be a bug | , as the name
+    """,
+}
+
+CHINESE = {
+    "reason": """
+        因为 | 由于 | 原因是 | 根因 | 根本原因 | 原因： | 原因: | 原因在于 | 是因 | 理由 | 鉴于
+        | 考虑到
+    """,
+    "purpose": "为了 | 以便 | 以免 | 避免 | 防止 | 以防 | 确保",
+    "inference": "所以 | 因此 | 因而 | 从而 | 意味着",
+    "consequence": "否则 | 不然 | 如果不 | 会导致 | 会造成 | 会引起",
+    "cause": "导致 | 造成 | 引起 | 引发 | 致使 | 问题在于 | 问题出在",
+    "symptom": """
+        崩溃 | 死锁 | 卡死 | 卡住 | 挂起 | 泄漏 | 泄露 | 丢失 | 损坏 | 竞态 | 溢出 | 超时 | 死循环
+        | 失败 | 报错 | 出错 | 异常 | 乱码 | 失效 | 空指针 | 重复 | 不一致 | 误判 | 白屏 | 闪退
+        | 耗尽 | 静默 | 被覆盖 | 阻塞
+    """,
+    "before": "之前 | 此前 | 原先 | 原来 | 原本",
+    "contrast": "而不是 | 而非 | 而不用 | 而没有",
+    "rejection": """
+        考虑过 | 尝试过 | 试过 | 放弃了 | 备选方案 | 替代方案 | 权衡 | 最终选择 | 决定采用
+    """,
+    "obligation": """
+        必须 | 不要 | 不能 | 不得 | 不可以 | 禁止 | 严禁 | 切勿 | 务必 | 一定要 | 故意 | 刻意
+    """,
+    "necessity": "需要 | 注意",
+    "warning": "警告： | 重要： | 小心 | 当心 | 请勿 | 千万",
+    "workaround": "绕过 | 绕开 | 规避 | 变通 | 临时方案 | 权宜",
+    "replacement": "替换为 | 替换成 | 改用 | 换成 | 换用 | 迁移到 | 切换到 | 弃用 | 取代 | 代替",
+    "limitation": """
+        不支持 | 不兼容 | 无法 | 只支持 | 仅支持 | 不保证 | 不再维护 | 非线程安全 | 不是线程安全
+    """,
+    "doubt": "不确定 | 也许 | 不知道 | 暂时 | 试试",
+    "chore": "错别字 | 拼写 | 格式化 | 可读性 | 未使用 | 缩进",
+    "nothing": "不要因为 | 不会导致 | 不需要 | 必须字段 | 不能为空 | 是否则 | 绕过漏洞 | 认证绕过",
+}
