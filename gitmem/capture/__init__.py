@@ -1,0 +1,1 @@
+"""From a change or a conversation to a draft."""

@@ -1,0 +1,103 @@
+"""Find where a change's code stands now, and cite it."""
+
+from collections.abc import Iterator, Sequence
+
+from gitmem.git.patch import FileDiff
+from gitmem.git.repo import Repo
+from gitmem.signals import mechanical
+from gitmem.signals.lessons import Quote
+from gitmem.sources.anchors import touched
+from gitmem.sources.items import Source
+
+_MAX_FILES = 3
+_MAX_SOURCES = 5
+# Shorter lines, such as `}` or `return None`, are found anywhere.
+_DISTINCT_LINE = 12
+
+
+def sources(
+    repo: Repo, diffs: Sequence[FileDiff], quotes: Sequence[Quote], rev: str = "HEAD"
+) -> tuple[str, ...]:
+    """The symbols that the quotes are about, fingerprinted as they are in `rev`, or "" (the index).
+
+    Code that is not in `rev` is fingerprinted as the change left it.
+    """
+    chosen = subject_files(diffs, quotes)
+    contents = repo.blobs([f"{rev}:{diff.path}" for diff in chosen])
+    cited = []
+    for diff, content in zip(chosen, contents, strict=True):
+        lines = list(_changed_lines(diff, quotes))
+        numbers = _relocated(lines, content) if content is not None else []
+        if content is None or not numbers:
+            content = repo.blobs([diff.blob])[0]
+            numbers = [number for number, _ in lines]
+        if content is not None:
+            cited.append(touched(diff.path, content, numbers))
+    room = _MAX_SOURCES // max(1, len(cited)) + (len(cited) > 1)
+    found = [item for per_file in cited for item in per_file[:room]][:_MAX_SOURCES]
+    present = (diff for diff in diffs if diff.status != "D" and mechanical.is_authored(diff))
+    return tuple(found or [str(Source(diff.path)) for diff in present][:_MAX_FILES])
+
+
+def subject_files(diffs: Sequence[FileDiff], quotes: Sequence[Quote]) -> list[FileDiff]:
+    """The few files that the quotes are about: those they name, then the product's, by size."""
+    usable = [d for d in diffs if d.status != "D" and d.hunks and mechanical.is_authored(d)]
+    commented = {quote.comment.path for quote in quotes if quote.comment}
+    if quotes and all(quote.comment for quote in quotes):
+        return [diff for diff in usable if diff.path in commented]
+    text = " ".join(quote.text for quote in quotes)
+    product = [diff for diff in usable if not mechanical.is_support(diff.path)]
+
+    def order(diff: FileDiff) -> tuple[bool, int]:
+        named = diff.path in commented or diff.path.rpartition("/")[2] in text
+        return not named, -diff.added - diff.removed
+
+    return sorted(product or usable, key=order)[:_MAX_FILES]
+
+
+def _changed_lines(diff: FileDiff, quotes: Sequence[Quote]) -> Iterator[tuple[int, str]]:
+    """Added lines with their numbers, and a line with no text where some were only removed."""
+    comments = [quote.comment for quote in quotes if quote.comment]
+    for hunk in diff.hunks:
+        lines = list(enumerate(hunk.added or [""], max(1, hunk.new_start)))
+        if len(comments) < len(quotes) or not quotes:
+            yield from lines
+            continue
+        for comment in comments:
+            if lines[0][0] <= comment.first_line <= lines[-1][0]:
+                # A comment on lines of its own is about the code below it.
+                below = comment.last_line + (not comment.trailing)
+                yield from (line for line in lines if comment.first_line <= line[0] <= below)
+                if below > lines[-1][0]:
+                    yield below, ""
+
+
+def _relocated(lines: list[tuple[int, str]], content: bytes) -> list[int]:
+    """The numbers that these lines have in `content`, leaving out those that are not in it."""
+    now = [line.strip() for line in content.decode(errors="replace").split("\n")]
+    texts = [(number, text.strip()) for number, text in lines if text.strip()]
+    if texts and all(now[number - 1 : number] == [text] for number, text in texts):
+        return [number for number, _ in lines]
+    places: dict[str, int | None] = {}
+    for number, text in enumerate(now, 1):
+        places[text] = None if text in places else number
+    found = (places.get(text) for _, text in texts if len(text) >= _DISTINCT_LINE)
+    return [number for number in found if number]
+
+
+def survives(diffs: Sequence[FileDiff], quotes: Sequence[Quote], now: dict[str, set[str]]) -> bool:
+    """Whether the code that the quotes are about is in `now`, the stripped lines of each file.
+
+    It is if half of the lines that the change added are there; or, when it only removed lines,
+    if most of them have not come back.
+    """
+    added, removed = [], []
+    for diff in diffs:
+        lines = now[diff.path]
+        new = [text.strip() for _, text in _changed_lines(diff, quotes)]
+        distinct = [text for text in new if len(text) >= _DISTINCT_LINE]
+        added += [text in lines for text in distinct or filter(None, new)]
+        old = (line.strip() for hunk in diff.hunks for line in hunk.removed)
+        removed += [bool(lines) and text not in lines for text in old if text]
+    held = added or removed
+    return bool(held) and 2 * sum(held) >= len(held)

@@ -1,0 +1,158 @@
+"""Rank a repository's past, and keep the best lessons about code that still exists."""
+
+import heapq
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from gitmem.capture import change, code
+from gitmem.capture.draft import Draft
+from gitmem.capture.writer import Skipped, Writer
+from gitmem.git import commits
+from gitmem.git.commits import Commit
+from gitmem.git.patch import FileDiff
+from gitmem.git.repo import Repo
+from gitmem.signals import routines
+from gitmem.signals.lessons import Lesson, find_lessons
+
+# Kept beyond the limit, to stand in for those that the store already has.
+_SPARE = 3
+_MAX_FILE_SETS = 5000
+_CACHED_FILES = 64
+
+
+class Candidate(NamedTuple):
+    """Ordered by score, then newest first. `renamed` has the present paths of moved files."""
+
+    score: float
+    recency: int
+    commit: str
+    renamed: dict[str, str]
+    routine: Draft | None = None
+
+
+def rank(
+    repo: Repo,
+    selection: Sequence[str],
+    threshold: float,
+    limit: int | None,
+    *,
+    living: bool,
+    advance: Callable[[], None],
+) -> list[Candidate]:
+    """The commits that teach something, best first. With `living`, only where the code is left.
+
+    Memory holds one commit at a time, and only the ids of the best.
+    """
+    best: list[Candidate] = []
+    present = _Present(repo)
+    recurring = _Recurring()
+    for age, commit in enumerate(commits.log(repo, "--no-merges", *selection)):
+        advance()
+        full = limit is not None and len(best) >= _SPARE * limit
+        floor = max(threshold, min(best[0].score + 0.01, 1)) if full else threshold
+        diffs = commit.files()
+        lessons = find_lessons(commit.message, diffs, floor, commit.author)
+        renamed = present.follow(diffs)
+        found = None
+        if lessons and (not living or present.holds(diffs, lessons, renamed)):
+            found = Candidate(lessons[0].score, -age, commit.id, renamed)
+        elif floor <= routines.WEIGHT and (not living or present.has_edited(diffs)):
+            routine = recurring.note(commit, diffs)
+            found = Candidate(routine.score, -age, commit.id, {}, routine) if routine else None
+        if found:
+            (heapq.heappushpop if full else heapq.heappush)(best, found)
+    return sorted(best, reverse=True)
+
+
+def write(
+    writer: Writer, candidates: Sequence[Candidate], threshold: float, limit: int | None
+) -> None:
+    """Write the best up to `limit`, or else all, oldest first.
+
+    What an earlier run drafted counts toward the limit, so a second run writes nothing.
+    """
+    ordered = candidates if limit else sorted(candidates, key=lambda each: each.recency)
+    room = limit
+    for candidate in ordered:
+        commit = commits.read(writer.repo, candidate.commit)
+        if candidate.routine:
+            drafts = [candidate.routine]
+        else:
+            diffs = _moved(commit.files(), candidate.renamed)
+            drafts = change.drafts_of(writer.repo, commit, diffs, threshold)
+        known = len(writer.skipped)
+        written = writer.add_change(commit, drafts[:room])
+        if room is not None:
+            room -= len(written) + sum(_is_repeat(writer, s) for s in writer.skipped[known:])
+            if room <= 0:
+                return
+
+
+def _is_repeat(writer: Writer, skipped: Skipped) -> bool:
+    """Drafted before from the same commit, here or in the clone that the store came from."""
+    entry = writer.store.by_name.get(skipped.entry)
+    return entry is None or entry.field("commit") == skipped.draft.commit[:12]
+
+
+def _moved(diffs: Sequence[FileDiff], renamed: dict[str, str]) -> list[FileDiff]:
+    return [diff._replace(path=renamed.get(diff.path, diff.path)) for diff in diffs]
+
+
+class _Present:
+    """HEAD's files, and the way to them from older paths."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._tracked = set(repo.tracked_files("HEAD"))
+        self._later_path: dict[str, str] = {}
+        self.lines = lru_cache(_CACHED_FILES)(self._read)
+
+    def follow(self, diffs: Sequence[FileDiff]) -> dict[str, str]:
+        """Take in a commit, newest first, and return the present paths of its moved files."""
+        renamed = {d.path: self._later_path[d.path] for d in diffs if d.path in self._later_path}
+        for diff in diffs:
+            if diff.status == "R" and (now := renamed.get(diff.path, diff.path)) in self._tracked:
+                self._later_path[diff.old_path] = now
+        return renamed
+
+    def holds(
+        self, diffs: Sequence[FileDiff], lessons: list[Lesson], renamed: dict[str, str]
+    ) -> bool:
+        # An empty commit is made for its message.
+        if not diffs:
+            return lessons[0].explicit
+        for lesson in lessons:
+            about = code.subject_files(diffs, lesson.quotes)
+            now = {diff.path: self.lines(renamed.get(diff.path, diff.path)) for diff in about}
+            if code.survives(about, lesson.quotes, now):
+                return True
+        return False
+
+    def has_edited(self, diffs: Sequence[FileDiff]) -> bool:
+        return all(diff.path in self._tracked for diff in diffs if diff.status == "M")
+
+    def _read(self, path: str) -> set[str]:
+        content = self._repo.blobs([f"HEAD:{path}"])[0] if path in self._tracked else None
+        return set(map(str.strip, (content or b"").decode(errors="replace").splitlines()))
+
+
+class _Recurring:
+    """Recent changes by the files that they edit together. Each set is suggested once."""
+
+    def __init__(self) -> None:
+        self._seen: dict[tuple[str, ...], list[routines.Occurrence]] = {}
+        self._suggested: set[tuple[str, ...]] = set()
+
+    def note(self, commit: Commit, diffs: Sequence[FileDiff]) -> Draft | None:
+        files = routines.routine_files(commit.subject, commit.author, diffs)
+        if not files or files in self._suggested:
+            return None
+        occurrence = routines.Occurrence(commit.id, commit.subject)
+        self._seen[files] = routines.remember(self._seen.pop(files, []), occurrence)
+        if len(self._seen) > _MAX_FILE_SETS:
+            del self._seen[next(iter(self._seen))]
+        if routine := routines.recurrence(self._seen[files]):
+            self._suggested.add(files)
+            return change.routine_draft(routine, files, commit.id)
+        return None

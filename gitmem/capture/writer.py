@@ -1,0 +1,137 @@
+"""Write drafts into the store: redacted, linked, and only if they say something new."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+from typing import NamedTuple
+
+from gitmem.capture import drafted
+from gitmem.capture.draft import BY_HOOK, Draft, as_entry
+from gitmem.git.commits import Commit
+from gitmem.git.repo import Repo
+from gitmem.ledger import Ledger, change_key
+from gitmem.recall.similar import Match, Similar, substance
+from gitmem.redact import redact
+from gitmem.signals.comments import letters
+from gitmem.sources import items
+from gitmem.sources.citing import entries_citing
+from gitmem.store import layout, load, write
+from gitmem.store.entry import Entry
+from gitmem.store.store import Store
+
+# How much of a draft an entry must hold to say it already, or to be about the same thing.
+_SAYS_IT = 0.85
+_SAME_THING = 0.5
+_SAME_THING_ON_SAME_CODE = 0.4
+_MAX_LINKS = 3
+_MAX_UNINDEXED = 50
+
+
+class Skipped(NamedTuple):
+    draft: Draft
+    entry: str = ""
+    """The entry that says it already. Without one, this clone has drafted it before."""
+
+
+class Writer:
+    """Collects `written` and `skipped`. A dry run decides the same, and changes nothing."""
+
+    def __init__(
+        self, repo: Repo, *, dry_run: bool = False, force: bool = False, by_hook: bool = False
+    ) -> None:
+        self.repo = repo
+        self.ledger = Ledger(repo)
+        storeless = dry_run and not layout.has_store(repo)
+        self.store = Store([], lambda path: b"", list) if storeless else load.work_tree(repo)
+        self.dry_run = dry_run
+        self.written: list[Draft] = []
+        self.skipped: list[Skipped] = []
+        self._force = force
+        self._tags = [BY_HOOK] if by_hook else []
+        self._indexed: Similar | None = None
+        self._unindexed: dict[str, str] = {}
+
+    def add(self, drafts: Sequence[Draft], key: str = "") -> list[Draft]:
+        """Write the drafts of one change, given its key, or of anything else. Returns the new."""
+        drafts = [draft.cleaned(redact) for draft in drafts]
+        wanted = drafts if self._force else drafted.undrafted(self.ledger, key, drafts)
+        self.skipped += [Skipped(draft) for draft in drafts if draft not in wanted]
+        start = len(self.written)
+        for draft in wanted:
+            matches = self.nearest(f"{draft.title}\n{draft.text}")
+            if said_by := self._said_by(draft, matches):
+                self.skipped.append(Skipped(draft, said_by.name))
+            else:
+                self._write(self._linked(draft, matches), key)
+        return self.written[start:]
+
+    def add_change(self, commit: Commit, drafts: Sequence[Draft]) -> list[Draft]:
+        """Like `add`, for a commit whose key is not known yet, or the staged change."""
+        if drafts and commit.id and not self.dry_run:
+            return self.add(drafts, change_key(self.repo, self.ledger, commit))
+        return self.add(drafts, self.ledger.get("change", commit.id) or "")
+
+    def nearest(self, text: str) -> list[Match]:
+        """The entries most like a text, this run's drafts included. Keys are paths."""
+        if self._indexed is None or len(self._unindexed) > _MAX_UNINDEXED:
+            self._indexed, self._unindexed = Similar.of_store(self.store), {}
+        matches = self._indexed.nearest(text) + Similar(self._unindexed).nearest(text)
+        return sorted(matches, key=lambda match: -match.overlap)
+
+    def unreviewed(self) -> int:
+        """How many drafts the hook made that nobody has reviewed."""
+        return sum(e.short_term and e.status == "draft" and BY_HOOK in e.tags for e in self.store)
+
+    def _said_by(self, draft: Draft, matches: list[Match]) -> Entry | None:
+        quotes = [letters([quote.text.replace(">", "")]) for quote in draft.quotes]
+        for match in matches:
+            entry = self.store.by_path[match.key]
+            text = letters([self.store.text(entry).replace(">", "")])
+            # A marker was meant, and "never use X" has the same terms as "always use X".
+            paraphrased = match.covered >= _SAYS_IT and not draft.explicit
+            if paraphrased or all(quote in text for quote in quotes):
+                return entry
+        return None
+
+    def _linked(self, draft: Draft, matches: list[Match]) -> Draft:
+        neighbours = self._on_same_code(draft)
+        merge_into = ""
+        if matches and draft.type != "pipeline":
+            entry = self.store.by_path[matches[0].key]
+            needed = _SAME_THING_ON_SAME_CODE if entry.name in neighbours else _SAME_THING
+            sibling = draft.commit and entry.field("commit") == draft.commit[:12]
+            if matches[0].overlap >= needed and entry.layer != "pipeline" and not sibling:
+                merge_into = entry.name
+        links = [name for name in dict.fromkeys([merge_into, *draft.links, *neighbours]) if name]
+        return draft._replace(links=tuple(links[:_MAX_LINKS]), merge_into=merge_into)
+
+    def _on_same_code(self, draft: Draft) -> list[str]:
+        """Entries that cite one of the draft's symbols, then those that cite one of its files."""
+        ours = [items.parse(item) for item in draft.sources]
+        ranked = []
+        for path in dict.fromkeys(source.path for source in ours):
+            symbols = {source.symbol for source in ours if source.path == path}
+            for entry in entries_citing(self.repo, self.store, path):
+                theirs = _symbols(entry.sources, path)
+                same_symbol = bool(symbols & theirs - {""})
+                if entry.status != "archived" and (same_symbol or "" in symbols | theirs):
+                    ranked.append((not same_symbol, entry.short_term, entry.name))
+        return list(dict.fromkeys(name for *_, name in sorted(ranked)))
+
+    def _write(self, draft: Draft, key: str) -> None:
+        new, today = as_entry(draft, self._tags), date.today()
+        names = write.names_for(new.layer, write.slugify(new.title), today)
+        name = next(name for name in names if name not in self.store.by_name)
+        path = layout.path_of(name, short_term=True)
+        if not self.dry_run:
+            # In this order a crash between the two loses nothing: the entry itself is found.
+            path = write.create(self.repo, new, today)
+            drafted.record(self.ledger, key, draft)
+        text = write.render(new, layout.name_of(path), today)
+        self.store = self.store.changed({path: text.encode(errors="replace")})
+        self._unindexed[path] = substance(text, new.title)
+        self.written.append(draft._replace(path=path))
+
+
+def _symbols(sources: Iterable[str], path: str) -> set[str]:
+    """The symbols of a file that these sources name; the empty one stands for all of it."""
+    return {source.symbol for source in map(items.parse, sources) if source.path == path} or {""}

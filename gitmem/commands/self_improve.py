@@ -1,0 +1,178 @@
+"""`git mem self-improve`: draft entries from commits, the staged change or a conversation."""
+
+import argparse
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from gitmem.capture import change, history
+from gitmem.capture.draft import Draft
+from gitmem.capture.writer import Writer
+from gitmem.commands import context, output
+from gitmem.config.load import Config
+from gitmem.errors import GitmemError
+from gitmem.git import commits
+
+HISTORY_LIMIT = 20
+_QUIET_PROGRESS_SECONDS = 5
+_LISTED_SKIPS = 3
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "rev", nargs="?", metavar="REV|RANGE", help="a commit (default: HEAD), or A..B"
+    )
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--staged", action="store_true", help="read the staged change's comments")
+    source.add_argument(
+        "--history", action="store_true", help="keep the best of the past whose code still exists"
+    )
+    parser.add_argument(
+        "--limit",
+        type=int,
+        metavar="N",
+        help=f"keep the best N (default: {HISTORY_LIMIT} with --history, otherwise all)",
+    )
+    parser.add_argument("--dry-run", action="store_true", help="show drafts without writing them")
+    parser.add_argument("--force", action="store_true", help="draft again what you once deleted")
+    output.add_format(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.limit is not None and args.limit < 1:
+        raise GitmemError(f"--limit {args.limit} would keep nothing", "make it 1 or more")
+    if args.staged and args.rev:
+        raise GitmemError("--staged reads the index, not a commit", f"leave out {args.rev}")
+    repo = context.repository()
+    config = context.settings(repo)
+    writer = Writer(repo, dry_run=args.dry_run, force=args.force)
+    if args.history or _is_range(args.rev or ""):
+        nothing = _learn_from_many(writer, config, args)
+    else:
+        nothing = _learn_from_one(writer, config, args)
+    if writer.written and not args.dry_run:
+        from gitmem.render.refresh import refresh
+
+        refresh(repo, config, "self-improve", f"wrote {output.count(len(writer.written), 'draft')}")
+    if args.format == "json":
+        output.print_json(_as_json(writer))
+    else:
+        _report(writer, nothing, args.history)
+    return 0
+
+
+def _is_range(rev: str) -> bool:
+    return ".." in rev or "^-" in rev or rev.endswith(("^!", "^@"))
+
+
+def _learn_from_one(writer: Writer, config: Config, args: argparse.Namespace) -> str:
+    """Returns what to say if nothing was found."""
+    repo = writer.repo
+    if not args.staged and not args.rev and not repo.commit_id("HEAD"):
+        raise GitmemError("there is no commit yet", "make one, or use --staged")
+    commit = commits.staged(repo) if args.staged else commits.read(repo, args.rev or "HEAD")
+    drafts = change.drafts_of(repo, commit, commit.files(), config["capture.threshold"])
+    writer.add_change(commit, drafts[: args.limit])
+    if not args.staged:
+        return (
+            f"{commit.id[:12]} states no reason worth keeping; to record one, start a line of the "
+            "message with Decision:, Rejected:, Gotcha: or Rule:"
+        )
+    return "no staged comment gives a reason" if commit.patch else "nothing is staged"
+
+
+def _learn_from_many(writer: Writer, config: Config, args: argparse.Namespace) -> str:
+    repo, threshold = writer.repo, config["capture.threshold"]
+    if not args.rev and not repo.commit_id("HEAD"):
+        return "there is no commit yet"
+    selection = ("--end-of-options", args.rev or "HEAD")
+    total = repo.ask("rev-list", "--count", "--no-merges", *selection, "--")
+    if total is None:
+        raise GitmemError(f"unknown revision in {args.rev}", "check its spelling, or fetch it")
+    if args.history and repo.is_shallow():
+        output.note("this clone is shallow; `git fetch --unshallow` brings the rest of its history")
+    limit = args.limit or (HISTORY_LIMIT if args.history else None)
+    with _progress(int(total), announce=args.history) as advance:
+        best = history.rank(repo, selection, threshold, limit, living=args.history, advance=advance)
+    history.write(writer, best, threshold, limit)
+    about = " about code that still exists" if args.history else ""
+    return f"no reason worth keeping{about} in {output.count(int(total), 'commit')}"
+
+
+@contextmanager
+def _progress(total: int, announce: bool) -> Iterator[Callable[[], None]]:
+    """A bar on a terminal; elsewhere, a line every few seconds."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("Reading commits", total=total)
+            yield lambda: bar.advance(task)
+        return
+    done, said = 0, time.monotonic()
+
+    def advance() -> None:
+        nonlocal done, said
+        done += 1
+        if time.monotonic() - said >= _QUIET_PROGRESS_SECONDS:
+            output.note(f"read {done} of {total} commits")
+            said = time.monotonic()
+
+    if announce:
+        output.note(f"reading {output.count(total, 'commit')}")
+    yield advance
+
+
+def _as_json(writer: Writer) -> dict[str, object]:
+    drafts = [
+        {
+            "type": draft.type,
+            "title": draft.title,
+            "path": draft.path,
+            "commit": draft.commit or None,
+            "score": draft.score,
+            "evidence": draft.evidence,
+            "sources": draft.sources,
+            "signal": draft.signal,
+            "links": draft.links,
+            "merge_into": draft.merge_into or None,
+        }
+        for draft in writer.written
+    ]
+    skipped = [
+        {"title": draft.title, "commit": draft.commit or None, "entry": entry or None}
+        for draft, entry in writer.skipped
+    ]
+    return {"drafts": drafts, "skipped": skipped}
+
+
+def _report(writer: Writer, nothing: str, limited: bool) -> None:
+    for draft in writer.written:
+        _show(draft, writer.dry_run)
+    if len(writer.skipped) <= _LISTED_SKIPS:
+        for draft, entry in writer.skipped:
+            why = f"{entry} says it already" if entry else "drafted before (--force redrafts it)"
+            output.say(f'Skipped "{output.one_line(draft.title)}": {why}.')
+    else:
+        more = " A higher --limit finds more." if limited else ""
+        output.say(f"Skipped {len(writer.skipped)} that were drafted or recorded before.{more}")
+    drafts = output.count(len(writer.written), "draft")
+    if writer.written and writer.dry_run:
+        output.say(f"Would write {drafts}.")
+    elif writer.written:
+        output.say(f"Wrote {drafts}. Review with `git mem refine --all`.")
+    elif not writer.skipped:
+        output.say(f"Nothing to capture: {nothing}")
+
+
+def _show(draft: Draft, with_evidence: bool) -> None:
+    output.say(f"{draft.type}: {output.one_line(draft.title)}")
+    if with_evidence:
+        output.say(f"  > {' '.join((draft.gist or draft.text).split())}")
+    if draft.merge_into:
+        output.say(f"  new evidence for {draft.merge_into}")
+    origin = f"{draft.commit[:12]}, " if draft.commit else ""
+    output.say(f"  {draft.path} ({origin}score {draft.score:.2f})\n")
