@@ -1,0 +1,120 @@
+"""The history of one file or of some of its lines, through GitPython."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from gitmem import files
+from gitmem.errors import GitmemError
+from gitmem.git.repo import GIT, GitFailed, Repo
+
+IGNORE_REVS = ".git-blame-ignore-revs"
+Spans = Sequence[tuple[int, int]]
+
+_RAW = ("--raw", "-z", "--no-abbrev", "--no-relative", "--format=%H")
+
+
+class Edit(NamedTuple):
+    """What a commit did to a file. `status` is git's letter; the lines are 0 unless known."""
+
+    commit: str
+    status: str
+    path: str
+    old_path: str
+    line: int = 0
+    last_line: int = 0
+
+
+def _git(repo: Repo, *args: str) -> str:
+    """Only the command layer: GitPython's object layer fails on SHA-256 and reftable."""
+    from git import Git
+
+    status, stdout, stderr = Git(repo.root).execute(
+        [*GIT, "--literal-pathspecs", *args],
+        with_extended_output=True,
+        with_exceptions=False,
+        stdout_as_string=False,
+    )
+    if status:
+        raise GitFailed(args, stderr.encode(errors="replace"))
+    return os.fsdecode(stdout)
+
+
+def _edits(output: str) -> list[Edit]:
+    edits, commit = [], ""
+    words = iter(output.split("\0"))
+    for word in words:
+        if word.lstrip("\n").startswith(":"):
+            status = word.rpartition(" ")[2][0]
+            old_path = next(words)
+            edits.append(
+                Edit(commit, status, next(words) if status in "RC" else old_path, old_path)
+            )
+        else:
+            commit = word.strip()
+    return edits
+
+
+def of_path(repo: Repo, rev: str, path: str, limit: int, *, follow: bool = True) -> list[Edit]:
+    """Newest first. `follow` goes back through the renames of a file, and not of a folder."""
+    renames = ("--follow", "--find-renames") if follow else ("--no-renames",)
+    return _edits(_git(repo, "log", *_RAW, *renames, f"--max-count={limit}", rev, "--", path))
+
+
+def recent(repo: Repo, limit: int, stop: str) -> list[Edit]:
+    """Edits of all files, newest first, in the commits that HEAD has and `stop` lacks."""
+    options = ("--no-renames", "--topo-order", f"--max-count={limit}")
+    return _edits(_git(repo, "log", *_RAW, *options, "HEAD", "--not", stop, "--"))
+
+
+def introduced(repo: Repo, rev: str, text: str, paths: Sequence[str]) -> str:
+    """The first commit that put this text into one of these files, or nothing."""
+    options = ("--format=%H", "--no-textconv", f"-S{text}")
+    return _git(repo, "log", *options, rev, "--", *paths).rpartition("\n")[2]
+
+
+def of_lines(repo: Repo, path: str, spans: Spans, limit: int) -> list[Edit]:
+    """The commits that shaped these lines of HEAD, newest first."""
+    ranges = [f"-L{first},{last}:{path}" for first, last in spans]
+    options = ("--format=%x00%H", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/")
+    edits = []
+    for record in _git(repo, "log", *options, f"--max-count={limit}", *ranges, "HEAD").split("\0"):
+        header = re.search(r"(?m)^--- (?:a/)?(.*?)\t?\n\+\+\+ b/(.*?)\t?$", record)
+        hunks = re.findall(r"(?m)^@@ \S+ \+(\d+),?(\d*)", record)
+        if header and hunks:
+            first, last = int(hunks[0][0]), int(hunks[-1][0]) + int(hunks[-1][1] or 1) - 1
+            edits.append(Edit(record.partition("\n")[0], "M", header[2], header[1], first, last))
+    return edits
+
+
+def blame(repo: Repo, path: str, spans: Spans) -> dict[str, str]:
+    """The commits whose lines survive in HEAD, each with the path that it wrote them to."""
+    command = ["blame", "--incremental", "-w", "-M", "-C", "--no-textconv", "--no-ignore-revs-file"]
+    command += [f"-L{first},{last}" for first, last in spans]
+    ignore = [f"--ignore-revs-file={name}" for name in _ignore_files(repo)]
+    try:
+        output = _git(repo, *command, *ignore, "HEAD", "--", path)
+    except GitFailed:
+        # Git refuses the whole list for one abbreviated id.
+        output = _git(repo, *command, "HEAD", "--", path)
+    return dict(re.findall(r"(?ms)^([0-9a-f]{40,64}) \d+ \d+ \d+$.*?^filename ([^\n]*)", output))
+
+
+def ignored(repo: Repo) -> tuple[str, ...]:
+    """The ids, some perhaps abbreviated, of commits that the team has marked as mechanical."""
+    ids: list[str] = []
+    for name in _ignore_files(repo):
+        with suppress(GitmemError):
+            if file := files.read_text(name):
+                ids += re.findall(r"(?m)^\s*([0-9a-f]{7,64})\b", file.text.lower())
+    return tuple(ids)
+
+
+def _ignore_files(repo: Repo) -> list[str]:
+    configured = repo.ask("config", "--type=path", "--get-all", "blame.ignoreRevsFile") or ""
+    paths = [os.path.join(repo.root, name) for name in configured.splitlines()]
+    with suppress(GitmemError):
+        paths.append(repo.path(IGNORE_REVS))
+    return [path for path in dict.fromkeys(paths) if os.path.isfile(path)]

@@ -1,0 +1,1 @@
+"""Code anchors: what an entry cites, and whether that code still reads the same."""

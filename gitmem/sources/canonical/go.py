@@ -1,0 +1,33 @@
+"""Go, steady under gofmt."""
+
+from gitmem.sources.canonical import stream
+from gitmem.sources.canonical.stream import Items, Node
+
+
+def _parameters(node: Node) -> Items:
+    """gofmt writes the result `(int)` as `int`, and drops the result `()`."""
+    siblings = node.parent.children
+    lists = [child for child in siblings if child.kind == "parameter_list"]
+    is_result = node in lists[2 if node.parent.kind == "method_declaration" else 1 :]
+    parts = node.parts
+    if is_result and len(parts) < 2 and all(len(part.children) == 1 for part in parts):
+        return parts
+    return stream.plain(node)
+
+
+def _imports(node: Node) -> Items:
+    return sorted(node.parts, key=stream.words)
+
+
+STYLE = stream.Style(
+    {
+        **dict.fromkeys(("binary_expression", "unary_expression"), stream.operation),
+        **dict.fromkeys(("interpreted_string_literal", "raw_string_literal"), stream.verbatim),
+        "empty_statement": stream.nothing,
+        "for_clause": lambda node: node.children,
+        "import_spec_list": _imports,
+        "parameter_list": _parameters,
+        "parenthesized_expression": stream.ungrouped,
+    },
+    stream.by_lines,
+)

@@ -1,0 +1,101 @@
+"""Markdown sections, steady under rewrapping and other choices of marker."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_FENCE = re.compile(r"([ \t>]*)(`{3,}(?!.*`)|~{3,})(.*)")
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
+_UNDERLINE = re.compile(r" {0,3}(=+|-+)[ \t]*")
+_MARKER = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]")
+_RULE = re.compile(r"[-*_=|: \t]+")
+
+
+class Section(NamedTuple):
+    title: str
+    first: int
+    last: int
+
+
+def sections(text: str) -> list[Section]:
+    """Each heading, with the lines up to the next heading of its level or above."""
+    lines = text.split("\n")
+    found: list[Section] = []
+    open_sections: list[tuple[int, int]] = []
+    for number, level, title in _headings(lines):
+        while open_sections and open_sections[-1][0] >= level:
+            index = open_sections.pop()[1]
+            found[index] = found[index]._replace(last=number - 1)
+        open_sections.append((level, len(found)))
+        found.append(Section(title, number, len(lines) - (not lines[-1])))
+    return found
+
+
+def slug(title: str) -> str:
+    """What a heading's title and its spelling in a URL have in common."""
+    return "".join(filter(str.isalnum, title.lower())) or title
+
+
+def tokens(text: str) -> list[str]:
+    out: list[str] = []
+    for line, is_code in _classified(text.split("\n")):
+        if is_code:
+            out.append(f"{line.rstrip()}\n")
+        elif not _RULE.fullmatch(line):
+            if heading := _HEADING.match(line):
+                line = _title(heading[2])
+            elif marker := _MARKER.match(line):
+                line = f"- {line[marker.end() :]}"
+            line = re.sub(r"\\(?=[^\w\s])", "", line.lstrip(" \t>"))
+            line = re.sub(r"(?<!\w)_+|(?<!_)_+(?!\w)", lambda match: "*" * len(match[0]), line)
+            out += re.findall(r"[a-zA-Z0-9_]+|\S", line)
+    return out
+
+
+def _title(text: str) -> str:
+    text = text.strip()
+    bare = text.rstrip("#")
+    return " ".join((bare if bare[-1:].isspace() else text).split())
+
+
+def _headings(lines: list[str]) -> Iterator[tuple[int, int, str]]:
+    front_matter = lines.index("---", 1) + 1 if lines[0] == "---" and "---" in lines[1:] else 0
+    paragraph = ""
+    for number, (line, is_code) in enumerate(_classified(lines), 1):
+        if is_code or number <= front_matter:
+            line = ""
+        elif heading := _HEADING.match(line):
+            yield number, len(heading[1]), _title(heading[2])
+            line = ""
+        elif paragraph and (underline := _UNDERLINE.fullmatch(line)):
+            yield number - 1, 1 if underline[1][0] == "=" else 2, " ".join(paragraph.split())
+            line = ""
+        paragraph = "" if _MARKER.match(line) else line.strip()
+
+
+def _classified(lines: list[str]) -> Iterator[tuple[str, bool]]:
+    """Every line, without HTML comments and fence marks, and whether it is fenced code."""
+    fence, indent, in_comment = "", 0, False
+    for line in lines:
+        mark = None if in_comment else _FENCE.fullmatch(line)
+        if fence and mark and mark[2].startswith(fence) and not mark[3].strip():
+            fence = ""
+            yield "", False
+        elif fence:
+            yield line[:indent].lstrip(" \t>") + line[indent:], True
+        elif mark:
+            fence, indent = mark[2], len(mark[1])
+            yield mark[3].strip(), True
+        else:
+            line, in_comment = _uncommented(line, in_comment)
+            yield line, False
+
+
+def _uncommented(line: str, in_comment: bool) -> tuple[str, bool]:
+    kept = ""
+    for part in re.split(r"(`[^`]*`|<!--|-->)", line):
+        if part == ("-->" if in_comment else "<!--"):
+            in_comment = not in_comment
+        elif not in_comment:
+            kept += part
+    return kept, in_comment

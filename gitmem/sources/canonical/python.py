@@ -1,0 +1,135 @@
+"""Python, steady under black and ruff."""
+
+from gitmem.sources.canonical import stream
+from gitmem.sources.canonical.stream import Items, Node, Text
+
+_STRINGS = ("string", "concatenated_string")
+
+
+def _block(node: Node) -> Items:
+    items: list[Node | str] = ["{"]
+    for statement in node.parts:
+        if not _is_documentation(statement):
+            items += [statement, ";"]
+    return [*items, "}"]
+
+
+def _is_documentation(statement: Node) -> bool:
+    """A string on its own documents the module, class, function or attribute beside it."""
+    if statement.kind == "expression_statement" and len(statement.children) == 1:
+        statement = statement.children[0]
+    value = stream.unwrapped(statement)
+    return value.kind in _STRINGS and not any(
+        child.kind == "interpolation" for part in _pieces(value) for child in part.children
+    )
+
+
+def _pieces(node: Node) -> list[Node]:
+    return [node] if node.kind == "string" else node.parts
+
+
+def _string(node: Node) -> Items:
+    items: list[Node | str] = []
+    prefix = ""
+    for piece in _pieces(node):
+        prefix = piece.children[0].text.lower().rstrip("'\"")
+        items += stream.interpolated(piece, "interpolation", _decoder(prefix))
+    return ["b" * ("b" in prefix) + "t" * ("t" in prefix) + '"', *items, '"']
+
+
+def _decoder(prefix: str) -> stream.Decoder:
+    def decode(text: str) -> str:
+        if "f" in prefix or "t" in prefix:
+            text = text.replace("{{", "{").replace("}}", "}")
+        return text if "r" in prefix else stream.unescape(text)
+
+    return decode
+
+
+def _interpolation(node: Node) -> Items:
+    # `{a + b = }` prints its own source, spaces included.
+    return [node.text] if any(child.kind == "=" for child in node.children) else node.children
+
+
+def _format_specifier(node: Node) -> Items:
+    return [Text("".join(node.text.split()) if node.parts else node.text)]
+
+
+def _tuple(node: Node) -> Items:
+    """Always in parentheses, and with a comma after every item."""
+    inner = node.without("(", ")")
+    if len(inner) == 1:
+        return inner
+    return _sequence(inner)
+
+
+def _sequence(nodes: list[Node]) -> Items:
+    items = [item for node in nodes if node.kind != "," for item in (node, ",")]
+    return ["(", *items, ")"]
+
+
+def _subscript(node: Node) -> Items:
+    """`a[1,]` indexes with a tuple and `a[1]` does not."""
+    start = next(index for index, child in enumerate(node.children) if child.kind == "[") + 1
+    inner = node.children[start:-1]
+    if len(inner) < 2:
+        return node.children
+    return [*node.children[:start], *_sequence(inner), "]"]
+
+
+def _type_parameter(node: Node) -> Items:
+    return _subscript(node) if node.parent.kind == "generic_type" else stream.plain(node)
+
+
+def _arguments(node: Node) -> Items:
+    parts = node.parts
+    if not parts and node.parent.kind == "class_definition":
+        return []
+    if len(parts) == 1 and stream.unwrapped(parts[0]).kind == "generator_expression":
+        return parts
+    return stream.plain(node)
+
+
+def _names(node: Node) -> Items:
+    """Lists whose parentheses only serve to wrap lines: imports, `with`, `del`, `except`."""
+    items: list[Node] = []
+    for child in node.without("(", ")", ","):
+        inner = stream.unwrapped(child.children[0] if child.kind == "with_item" else child)
+        items += inner.parts if inner.kind in ("tuple", "expression_list") else [child]
+    return [item for child in items for item in ((child, ",") if child.named else (child,))]
+
+
+def _expression_statement(node: Node) -> Items:
+    return _sequence(node.children) if len(node.children) > 1 else node.children
+
+
+def _case(node: Node) -> Items:
+    end = next(i for i, child in enumerate(node.children) if child.kind in (":", "if_clause"))
+    patterns = node.children[1:end]
+    if len(patterns) == 1:
+        return node.children
+    return [node.children[0], *_sequence(patterns), *node.children[end:]]
+
+
+_OPERATIONS = """binary_operator boolean_operator comparison_operator not_operator unary_operator
+    conditional_expression lambda named_expression await yield union_type union_pattern"""
+
+STYLE = stream.Style(
+    {
+        **dict.fromkeys(_OPERATIONS.split(), stream.operation),
+        **dict.fromkeys(("module", "block"), _block),
+        **dict.fromkeys(_STRINGS, _string),
+        **dict.fromkeys(("tuple", "tuple_pattern", "expression_list", "pattern_list"), _tuple),
+        **dict.fromkeys(("import_from_statement", "future_import_statement"), _names),
+        **dict.fromkeys(("with_clause", "delete_statement", "except_clause"), _names),
+        **dict.fromkeys(("parenthesized_expression", "parenthesized_list_splat"), stream.ungrouped),
+        "argument_list": _arguments,
+        "case_clause": _case,
+        "expression_statement": _expression_statement,
+        "format_specifier": _format_specifier,
+        "interpolation": _interpolation,
+        "subscript": _subscript,
+        "type_parameter": _type_parameter,
+    },
+    stream.plain,
+)

@@ -1,0 +1,79 @@
+"""Shell, steady under shfmt. Quotes mean a lot here, so only literal ones are interchangeable."""
+
+import re
+
+from gitmem.sources.canonical import stream
+from gitmem.sources.canonical.stream import Items, Node, Text
+
+
+def _default(node: Node) -> Items:
+    return stream.by_lines(node) if node.children else [node.text.strip(" \t\n") or node.text]
+
+
+def _word(node: Node) -> Items:
+    """Parts that touch: `a"b"` is one argument and `a "b"` is two."""
+    return ["<", *node.children, ">"]
+
+
+def _string(node: Node) -> Items:
+    def decode(text: str) -> str:
+        return re.sub(r'\\([\\"$`])|\\\n', lambda match: match[1] or "", text)
+
+    items: list[Node | str] = []
+    position = node.start + 1
+    for child in node.parts:
+        if child.kind != "string_content":
+            # The grammar counts the space before an expansion as part of it.
+            start = child.end - len(child.text.lstrip())
+            items += [Text(decode(node.source[position:start])), child]
+            position = child.end
+    return ['"', *items, Text(decode(node.source[position : node.end - 1])), '"']
+
+
+def _raw_string(node: Node) -> Items:
+    return ['"', Text(node.text[1:-1]), '"']
+
+
+def _substitution(node: Node) -> Items:
+    return ["$(", *stream.by_lines(node)[1:-1], ")"]
+
+
+def _expansion(node: Node) -> Items:
+    return node.children if "$(" in node.text or "`" in node.text else [node.text.strip()]
+
+
+def _function(node: Node) -> Items:
+    return node.parts
+
+
+def _case_item(node: Node) -> Items:
+    items = stream.by_lines(node)
+    return [*(i for i in items if isinstance(i, str) or i.kind not in ("(", ";;")), ";;"]
+
+
+def _clause(node: Node) -> Items:
+    """Items that follow each other with or without a line end."""
+    return [item for child in node.without(";") for item in (child, ";")]
+
+
+def _heredoc(node: Node) -> Items:
+    strips_tabs = any(child.kind == "<<-" for child in node.parent.children)
+    # The grammar leaves the first line's indentation out of the body.
+    text = node.source[node.source.rfind("\n", 0, node.start) + 1 : node.end]
+    return [re.sub(r"(?m)^\t+", "", text) if strips_tabs else text]
+
+
+STYLE = stream.Style(
+    {
+        **dict.fromkeys(("concatenation", "variable_assignment"), _word),
+        **dict.fromkeys(("array", "case_statement"), _clause),
+        "case_item": _case_item,
+        "command_substitution": _substitution,
+        "expansion": _expansion,
+        "function_definition": _function,
+        "heredoc_body": _heredoc,
+        "raw_string": _raw_string,
+        "string": _string,
+    },
+    _default,
+)

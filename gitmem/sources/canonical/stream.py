@@ -1,0 +1,265 @@
+"""Walk a syntax tree into tokens, with the rules that several languages share.
+
+A node yields its children and a leaf its text, so node names never reach the output and matter
+only where a rule is keyed on one.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ast_grep_py import SgNode
+
+
+class Node:
+    """A syntax node without its comments."""
+
+    __slots__ = ("children", "end", "kind", "named", "parent", "source", "start")
+
+    def __init__(self, kind: str, named: bool, source: str, start: int, end: int) -> None:
+        self.kind, self.named = kind, named
+        self.source, self.start, self.end = source, start, end
+        self.parent = self
+        self.children: list[Node] = []
+
+    @property
+    def text(self) -> str:
+        return self.source[self.start : self.end]
+
+    @property
+    def parts(self) -> list["Node"]:
+        """The children that are not punctuation or keywords."""
+        return [child for child in self.children if child.named]
+
+    def without(self, *kinds: str) -> list["Node"]:
+        return [child for child in self.children if child.kind not in kinds]
+
+
+class Text(str):
+    """Characters inside a string literal. Neighbours join, so splitting a literal is layout."""
+
+
+Items = Sequence[Node | str]
+Rule = Callable[[Node], Items]
+Decoder = Callable[[str], str]
+
+
+class Style(NamedTuple):
+    rules: Mapping[str, Rule]
+    # What a node without a rule yields.
+    default: Rule
+    # Declarations that formatters sort, such as imports.
+    unordered: frozenset[str] = frozenset()
+
+
+_CLOSERS = (")", "]", "}", ">")
+_ASSOCIATIVE = ("&&", "||", "??", "and", "or", "|")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": "", "\\": "\\", "'": "'", '"': '"'}
+_DECIMAL = re.compile(r"([\d_]*)(\.?)([\d_]*?)0*(?:e\+?(-?)0*([\d_]+))?([a-z]*)")
+
+
+def tokens(roots: Iterable[Node], style: Style) -> list[str]:
+    """Iterative, since a chain of a thousand `+` is a thousand nodes deep."""
+    out: list[str] = []
+    pending: list[Node | str] = [*reversed(list(roots))]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Node):
+            if style.unordered and len(item.children) > 1:
+                _sort_runs(item, style.unordered)
+            rule = style.rules.get(item.kind, style.default) if item.named else _token
+            pending += reversed(rule(item))
+        elif isinstance(item, Text) and out and isinstance(out[-1], Text):
+            out[-1] = Text(out[-1] + item)
+        elif item:
+            out.append(item)
+    return out
+
+
+def build(root: SgNode, source: str) -> Node:
+    top = _node(root, source)
+    pending = [(root, top)]
+    while pending:
+        original, node = pending.pop()
+        children, position = original.children(), node.start
+        for original_child in children:
+            child = _node(original_child, source)
+            _add_hidden(node, position, child.start)
+            position = child.end
+            if "comment" not in child.kind and child.kind != "line_continuation":
+                child.parent = node
+                node.children.append(child)
+                pending.append((original_child, child))
+        if children:
+            _add_hidden(node, position, node.end)
+            if not node.children:
+                node.end = node.start
+    return top
+
+
+def plain(node: Node) -> Items:
+    """The children without a trailing comma, or a leaf's text."""
+    children = node.children
+    if not children:
+        return [number(node.text)]
+    last = len(children) - (2 if children[-1].kind in _CLOSERS else 1)
+    if last > 0 and children[last].kind == ",":
+        return children[:last] + children[last + 1 :]
+    return children
+
+
+def verbatim(node: Node) -> Items:
+    return [node.text]
+
+
+def nothing(node: Node) -> Items:
+    return []
+
+
+def number(text: str) -> str:
+    """One spelling for `0XFF`, `1.50`, `.5` and `1E+3`; other text comes back as it is."""
+    if not text.removeprefix(".")[:1].isdigit():
+        return text
+    text = text.lower()
+    match = _DECIMAL.fullmatch(text) if "." in text or "e" in text else None
+    if not match:
+        return text
+    whole, _, fraction, sign, exponent, suffix = match.groups("")
+    return f"{whole or 0}.{fraction}{f'e{sign}{exponent}' if exponent else ''}{suffix}"
+
+
+def operation(node: Node) -> Items:
+    """Parenthesise an operator expression, so that the author's own parentheses can be dropped."""
+    operator = node.children[1].kind if len(node.children) == 3 else ""
+    if operator not in _ASSOCIATIVE:
+        return ["(", *plain(node), ")"]
+    flat, pending = [], [node]
+    while pending:
+        part = pending.pop()
+        inner = unwrapped(part)
+        if len(inner.children) == 3 and inner.children[1].kind == operator:
+            pending += reversed(inner.children)
+        else:
+            flat.append(part)
+    return ["(", *flat, ")"]
+
+
+def unwrapped(node: Node) -> Node:
+    """What is left inside redundant parentheses, and inside nodes that only classify."""
+    while True:
+        if node.kind.startswith("parenthesized") and len(node.children) == 3:
+            node = node.children[1]
+        elif node.kind == "type" and len(node.children) == 1:
+            node = node.children[0]
+        else:
+            return node
+
+
+def ungrouped(node: Node) -> Items:
+    return node.without("(", ")")
+
+
+def statements(node: Node) -> Items:
+    """End each statement with one `;`, whether a semicolon or a line end did in the source."""
+    items: list[Node | str] = []
+    for child in node.without(";", ",", "empty_statement"):
+        items += [child, ";"] if child.named else [child]
+    return items
+
+
+def by_lines(node: Node) -> Items:
+    """For languages where a line end can part two statements: mark where one or a `;` does."""
+    items: list[Node | str] = []
+    previous = None
+    for child in plain(node):
+        if isinstance(child, str):
+            return [child]
+        if child.kind == ";" or not (child.children or child.text.strip()):
+            continue
+        if previous and previous.named and child.named and _parted(previous, child):
+            items.append(";")
+        items.append(child)
+        previous = child
+    return items
+
+
+def unescape(text: str) -> str:
+    """Resolve the escapes whose spelling depends on the quotes or on a formatter's taste."""
+
+    def value(match: re.Match[str]) -> str:
+        escape = match[1]
+        if len(escape) > 1:
+            # Marked, or `"\x41"` would equal `"\\x41"`.
+            return "\0" + escape[0] + escape[1:].lower()
+        return _ESCAPES.get(escape, "\0" + escape if escape in "abfv01234567xuUNes" else match[0])
+
+    pattern = r"\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|[uN]\{[^}]*\}|.)"
+    return re.sub(pattern, value, text, flags=re.DOTALL)
+
+
+def interpolated(node: Node, kind: str, decode: Decoder = str) -> Items:
+    """The inside of a string literal: its characters, and the children of this kind as code."""
+    items: list[Node | str] = []
+    position = node.children[0].end
+    for child in node.children:
+        if child.kind == kind:
+            items += [Text(decode(node.source[position : child.start])), child]
+            position = child.end
+    return [*items, Text(decode(node.source[position : node.children[-1].start]))]
+
+
+def dedented(node: Node) -> Items:
+    """A literal whose common indentation the language strips."""
+    import textwrap
+
+    first, newline, rest = node.text.partition("\n")
+    return [first + newline + textwrap.dedent(rest)]
+
+
+def _token(node: Node) -> Items:
+    return node.text.split()
+
+
+def _node(original: SgNode, source: str) -> Node:
+    span = original.range()
+    return Node(original.kind(), original.is_named(), source, span.start.index, span.end.index)
+
+
+def _add_hidden(parent: Node, start: int, end: int) -> None:
+    """Grammars leave some tokens out of the tree; without this, edits to them would go unseen."""
+    text = parent.source[start:end].replace("\\\n", "").strip()
+    if text:
+        hidden = Node(text, False, parent.source, start, end)
+        hidden.parent = parent
+        parent.children.append(hidden)
+
+
+def _parted(left: Node, right: Node) -> bool:
+    while left.children:
+        real = [child for child in left.children if child.kind != ";" and child.text.strip()]
+        if not real:
+            break
+        left = real[-1]
+    while right.children and (real := right.without(";", "\n")):
+        right = real[0]
+    gap = left.source[left.start + len(left.text.rstrip()) : right.start].replace("\\\n", "")
+    return "\n" in gap or ";" in gap
+
+
+def _sort_runs(node: Node, kinds: frozenset[str]) -> None:
+    children, start = node.children, 0
+    for end in range(len(children) + 1):
+        if end == len(children) or children[end].kind not in kinds:
+            if end - start > 1:
+                children[start:end] = sorted(children[start:end], key=words)
+            start = end + 1
+
+
+def words(node: Node) -> list[str]:
+    """A sort key that layout, comments and inner order do not affect."""
+    found, pending = [], [node]
+    while pending:
+        part = pending.pop()
+        pending += part.children
+        found += [] if part.children else re.findall(r"\w+", part.text)
+    return sorted(found)

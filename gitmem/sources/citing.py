@@ -1,0 +1,156 @@
+"""Which entries cite a file, through a small table that spares hooks from loading the store."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+from gitmem import __version__, files
+from gitmem.errors import GitmemError
+from gitmem.git.repo import GitFailed, Repo, split_z
+from gitmem.sources import items
+from gitmem.store import layout
+
+if TYPE_CHECKING:
+    from gitmem.store.entry import Entry
+    from gitmem.store.store import Store
+
+# The table is one string of "\nKEY\0ENTRY PATH" rows, which loads far faster than a dict. A key
+# is a source's path, or a mark and then a glob or the path in a prose citation.
+_GLOB, _PROSE = "\1", "\2"
+_CACHE_VERSION = f"{__version__}-1"
+_MOST_SEARCHES = 40
+
+
+def is_watched(entry: "Entry") -> bool:
+    return entry.status != "archived"
+
+
+def entries_citing(repo: Repo, store: "Store | None", path: str) -> list["Entry"]:
+    """The entries on disk that cite a file, name it in prose, or scope a folder or glob over it.
+
+    Without a store, only likely entries are read.
+    """
+    tracked = cache(repo.tracked_files)
+    entries = _likely_on_disk(repo, path) if store is None else store
+    return [
+        entry
+        for entry in entries
+        if is_watched(entry)
+        and (
+            any(items.covers(items.parse(item).path, path) for item in entry.sources)
+            or citations_of(entry, path, tracked)
+        )
+    ]
+
+
+def citations_of(entry: "Entry", path: str, tracked: Callable[[], Iterable[str]]) -> list[str]:
+    """The prose citations that mean this file. A suffix that several files share means none."""
+    name = path.rpartition("/")[2]
+    cited = ((span, items.cited_path(span)) for span in entry.citations if name in span)
+    return [
+        span
+        for span, suffix in cited
+        if suffix == path
+        or (
+            items.ends_with(path, suffix)
+            and not any(items.ends_with(other, suffix) for other in tracked() if other != path)
+        )
+    ]
+
+
+def candidates(repo: Repo, exact: Collection[str], loose: Collection[str]) -> set[str]:
+    """Paths of HEAD's entries with a source in `exact`, or any kind of tie to a path in `loose`."""
+    table = _table(repo)
+    keys = {*exact, *(key for path in loose for key in _keys_over(path))}
+    if len(keys) > _MOST_SEARCHES:
+        found = {entry for key, entry in _rows(table, "") if key in keys}
+    else:
+        found = {entry for key in keys for _, entry in _rows(table, f"{key}\0")}
+    for glob, entry in _rows(table, _GLOB) if loose else ():
+        if any(items.covers(glob[1:], path) for path in loose):
+            found.add(entry)
+    return found
+
+
+def parsed(repo: Repo, paths: list[str], names: list[str]) -> list["Entry"]:
+    """The entries at these paths, from the blobs of these names."""
+    from gitmem.store.entry import parse
+
+    blobs = zip(paths, repo.blobs(names), strict=True)
+    return [parse(path, data) for path, data in blobs if data is not None]
+
+
+def _likely_on_disk(repo: Repo, path: str) -> Iterator["Entry"]:
+    from gitmem.store import entry
+
+    # Before the first commit, nothing is in the table and every tracked entry is new.
+    differing = repo.ask("diff-index", "-z", "--name-only", "HEAD", "--", layout.STORE)
+    kinds = ("--others", "--exclude=.state") + ("--cached",) * (differing is None)
+    unlisted = split_z(repo.git("ls-files", "-z", *kinds, "--", layout.STORE))
+    paths = {*candidates(repo, (), [path]), *unlisted, *(differing or "").split("\0")}
+    for each in sorted(filter(layout.is_entry, paths)):
+        with suppress(OSError, GitmemError):
+            if os.path.isfile(absolute := repo.path(each)):
+                with open(absolute, "rb") as file:
+                    yield entry.parse(each, file.read(entry.MAX_ENTRY_BYTES + 1))
+
+
+def _keys_over(path: str) -> Iterator[str]:
+    parts = path.split("/")
+    yield "."
+    for index in range(len(parts)):
+        yield "/".join(parts[: index + 1])
+        yield _PROSE + "/".join(parts[index:])
+
+
+def _rows(table: str, prefix: str) -> Iterator[tuple[str, str]]:
+    start = table.find(f"\n{prefix}")
+    while 0 <= start < len(table) - 1:
+        end = table.index("\n", start + 1)
+        key, _, entry = table[start + 1 : end].partition("\0")
+        yield key, entry
+        start = table.find(f"\n{prefix}", end)
+
+
+def _table(repo: Repo) -> str:
+    tree = repo.ask("rev-parse", "--verify", "--quiet", f"HEAD:{layout.STORE}")
+    if not tree:
+        return ""
+    path = os.path.join(repo.cache_dir, f"cited-{repo.worktree_id}")
+    cached: tuple[str, str] = files.read_cache(path, _CACHE_VERSION) or ("", "")
+    if cached[0] == tree:
+        return cached[1]
+    table = _updated(repo, tree, *cached)
+    files.write_cache(path, _CACHE_VERSION, (tree, table))
+    return table
+
+
+def _updated(repo: Repo, tree: str, old_tree: str, old_table: str) -> str:
+    names = None
+    if old_tree:
+        # The old tree may have been pruned.
+        with suppress(GitFailed):
+            names = split_z(repo.git("diff-tree", "-r", "-z", "--name-only", old_tree, tree))
+    if names is None:
+        from gitmem.store import load
+
+        return _joined(row for entry in load.revision(repo, "HEAD") for row in _rows_of(entry))
+    names = [name for name in names if layout.is_entry(f"{layout.STORE}/{name}")]
+    paths = [f"{layout.STORE}/{name}" for name in names]
+    entries = parsed(repo, paths, [f"{tree}:{name}" for name in names])
+    changed = set(paths)
+    kept = [row for row in old_table.split("\n") if row.partition("\0")[2] not in changed]
+    return _joined([*kept, *(row for entry in entries for row in _rows_of(entry))])
+
+
+def _joined(rows: Iterable[str]) -> str:
+    return "\n".join(["", *(row for row in rows if row and "\n" not in row), ""])
+
+
+def _rows_of(entry: "Entry") -> set[str]:
+    paths = {items.parse(item).path for item in entry.sources}
+    keys = paths | {_GLOB + path for path in paths if items.is_glob(path)}
+    keys |= {_PROSE + items.cited_path(span) for span in entry.citations}
+    return {f"{key}\0{entry.path}" for key in keys if is_watched(entry)}
