@@ -1,0 +1,1 @@
+"""Generated files: the graph, the routes and state.md."""

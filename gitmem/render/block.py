@@ -1,0 +1,99 @@
+"""Keeping one marked block of ours inside a file that people also edit."""
+
+import re
+from typing import NamedTuple
+
+from gitmem import files
+from gitmem.errors import GitmemError
+from gitmem.store import blocks
+
+ROUTES, GRAPH, PENSIEVE = "gitmem:routes", "gitmem:graph", "pensieve:instructions"
+
+# Telling each marker from code reads the text above it again.
+_MAX_MARKERS = 50
+
+
+class Span(NamedTuple):
+    """From the start of the first marker's line to past the line end of the second's."""
+
+    start: int
+    end: int
+
+
+def find(text: str, block: str, name: str) -> Span | None:
+    """Where the block is. Raises unless its markers, those in code aside, are one pair or none."""
+    lines = _marker_lines(text, block)
+    if len(lines) > _MAX_MARKERS:
+        raise _bad_marker(text, lines[-1][1].start, name, f"too many {block} markers")
+    opened: Span | None = None
+    found: Span | None = None
+    for edge, line in lines:
+        # Inside the block, a merge conflict can leave a fence open: only the outside is Markdown.
+        if opened is None and _ends_in_code(text[found.end if found else 0 : line.end]):
+            continue
+        if edge == "start" and (opened or found):
+            raise _bad_marker(text, line.start, name, f"a second {block}:start marker")
+        if edge == "start":
+            opened = line
+        elif opened is None:
+            raise _bad_marker(text, line.start, name, f"a {block}:end marker with no start above")
+        else:
+            opened, found = None, Span(opened.start, line.end)
+    if opened:
+        raise _bad_marker(text, opened.start, name, f"a {block}:start marker with no end below")
+    return found
+
+
+def splice(text: str, block: str, body: str, name: str) -> str:
+    """Put `body`, which ends with LF, in the block. A file without one gets it at the end."""
+    newline = files.newline_of(text)
+    marked = f"<!-- {block}:start -->\n{body}<!-- {block}:end -->\n".replace("\n", newline)
+    if span := find(text, block, name):
+        _refuse_straddling_conflict(text, span, name)
+        ended = text[span.end - 1] in "\r\n"
+        return text[: span.start] + (marked if ended else marked.rstrip()) + text[span.end :]
+    if text and not text.endswith(("\n", "\r")):
+        text += newline
+    if text and not text.endswith(newline * 2):
+        text += newline
+    if _ends_in_code(f"{text}<!-- -->"):
+        raise GitmemError(f"{name} ends inside a code fence", "close the fence")
+    return text + marked
+
+
+def remove(text: str, block: str, name: str) -> str:
+    span = find(text, block, name)
+    if span is None:
+        return text
+    _refuse_straddling_conflict(text, span, name)
+    head, tail, newline = text[: span.start], text[span.end :], files.newline_of(text)
+    if head.endswith(newline * 2) and (not tail or tail.startswith(newline)):
+        head = head.removesuffix(newline)
+    return head + tail
+
+
+def _marker_lines(text: str, block: str) -> list[tuple[str, Span]]:
+    lines = []
+    for match in re.finditer(rf"<!-- ?{block}:(start|end) ?-->[ \t]*+(?:\r\n|\n|\r|\Z)", text):
+        start = match.start()
+        while start and text[start - 1] in " \t":
+            start -= 1
+        if not start or text[start - 1] in "\r\n":
+            lines.append((match[1], Span(start, match.end())))
+    return lines
+
+
+def _ends_in_code(text: str) -> bool:
+    return blocks.without_code(files.with_lf(text).rstrip("\n")).endswith("\n")
+
+
+def _bad_marker(text: str, offset: int, name: str, problem: str) -> GitmemError:
+    line = files.with_lf(text[:offset]).count("\n") + 1
+    return GitmemError(f"{name}:{line}: {problem}", "leave one start and one end marker, or none")
+
+
+def _refuse_straddling_conflict(text: str, span: Span, name: str) -> None:
+    if text.count("\n<<<<<<< ", *span) != text.count("\n>>>>>>> ", *span):
+        raise GitmemError(
+            f"{name} has a merge conflict that reaches outside our block", "resolve it by hand"
+        )

@@ -1,0 +1,105 @@
+"""What generated files are built from, and how a plan for them is compared and written."""
+
+import os
+from collections.abc import Callable
+
+from gitmem import files
+from gitmem.errors import GitmemError
+from gitmem.git.repo import Repo, split_z
+from gitmem.render import block
+from gitmem.store import layout, load
+from gitmem.store.entry import Entry
+from gitmem.store.store import Store
+
+# A file's bytes by its path from the root, or None if there is no such file.
+Reader = Callable[[str], bytes | None]
+# The bytes that each file should hold, whether or not it already does.
+Plan = dict[str, bytes]
+
+_DOCUMENTS = (".md", ".markdown", ".mdc", ".mdx", ".cursorrules", ".clinerules", ".windsurfrules")
+
+
+def on_disk(repo: Repo) -> Reader:
+    return lambda path: read_bytes(repo.path(path), path)
+
+
+def in_index(repo: Repo) -> Reader:
+    return lambda path: repo.blobs([f":0:{path}"])[0]
+
+
+def read_bytes(absolute: str, name: str) -> bytes | None:
+    try:
+        with open(absolute, "rb") as file:
+            return file.read()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise GitmemError(f"cannot read {name}: {error.strerror}", "check the path") from None
+
+
+def real_path(repo: Repo, path: str) -> str:
+    """The file that a path from the root leads to. Git tracks that one, not the symlink."""
+    real = os.path.relpath(os.path.realpath(repo.path(path)), os.path.realpath(repo.root))
+    return real.replace(os.sep, "/")
+
+
+def configured_path(repo: Repo, key: str, path: str) -> str:
+    """A cloned repository's config chooses these, so it must not get text into a script."""
+    try:
+        real = real_path(repo, path)
+    except GitmemError as error:
+        raise GitmemError(f"{key}: {error.cause}", error.next_step) from None
+    if layout.is_entry(real) or not real.lower().endswith(_DOCUMENTS):
+        raise GitmemError(
+            f"{key}: {real} cannot hold generated text", "name a Markdown file that is not an entry"
+        )
+    return real
+
+
+def is_tracked(repo: Repo, path: str) -> bool:
+    return bool(repo.git("ls-files", "-z", "--", f":(literal){path}"))
+
+
+def committable(repo: Repo, work_tree: Store) -> Store:
+    """The store as the next commit is likely to hold it, from which tracked files are built.
+
+    Edits, deletions and new long-term entries count before they are staged. A draft counts only
+    once it is: it may be one that a hook wrote and nobody has read.
+    """
+    listing = ("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
+    tags = {row[2:]: row[0] for row in split_z(repo.git(*listing, "--", layout.STORE))}
+    if not tags:
+        # Git ignores the whole store, so what is built from it is private too.
+        return work_tree
+
+    def counts(entry: Entry) -> bool:
+        # What git does not list is ignored, unless it is only planned and not on disk yet.
+        tag = tags.get(entry.path) or ("!" if os.path.lexists(f"{repo.root}/{entry.path}") else "?")
+        return tag not in "!?" or (tag == "?" and not entry.short_term)
+
+    entries = {entry.path: entry for entry in work_tree if counts(entry)}
+    if "S" in tags.values():
+        entries |= {entry.path: entry for entry in load.index(repo) if tags[entry.path] == "S"}
+    return Store(map(entries.__getitem__, sorted(entries)), work_tree.read, work_tree.other_files)
+
+
+def with_block(data: bytes | None, name: str, marker: str, body: str) -> bytes:
+    file = files.decode(data or b"", name)
+    return file.encode(block.splice(file.text, marker, body, name))
+
+
+def stale(plan: Plan, read: Reader) -> list[str]:
+    return [path for path, data in plan.items() if read(path) != data]
+
+
+def write(repo: Repo, plan: Plan) -> list[str]:
+    """Return the paths that changed."""
+    if any(path.startswith(f"{layout.STATE_FOLDER}/") for path in plan):
+        ignore = repo.path(f"{layout.STATE_FOLDER}/.gitignore")
+        if not os.path.exists(ignore):
+            files.create(ignore, b"*\n")
+    return [
+        path
+        for path, data in plan.items()
+        if files.write(repo.path(path), data, durable=not path.startswith(layout.STATE_FOLDER))
+    ]

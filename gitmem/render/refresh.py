@@ -1,0 +1,78 @@
+"""Bringing the graph, the routes and state.md up to date after the store changed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from gitmem.config.load import Config
+from gitmem.errors import GitmemError
+from gitmem.git.repo import Repo
+from gitmem.render import graph, outputs, routes, state
+from gitmem.store import layout, load
+from gitmem.store.store import Store
+
+# Other commands keep a routes block current, but never put one in a file that has none.
+_INTRODUCING_EVENTS = ("init", "migrate")
+
+
+class Planned(NamedTuple):
+    files: outputs.Plan
+    warnings: list[str]
+
+
+class Refreshed(NamedTuple):
+    """`written` are the changed files that belong in a commit: routes and a tracked graph."""
+
+    written: list[str]
+    warnings: list[str]
+
+
+def refresh(
+    repo: Repo, config: Config, event: str, note: str = "", *, hook: bool = False
+) -> Refreshed:
+    """`event` is the command's name. A `hook` changes no tracked file.
+
+    The caller's own work is done by now, so a file that cannot be updated is only a warning.
+    """
+    files, warnings = plan(repo, config, load.work_tree(repo), event, note, hook=hook)
+    written: list[str] = []
+    for path, data in files.items():
+        with _warning(warnings, f"{path} was"):
+            written += outputs.write(repo, {path: data})
+    private = (graph.DEFAULT_PATH, layout.STATE_FILE)
+    return Refreshed([path for path in written if path not in private], warnings)
+
+
+def plan(
+    repo: Repo, config: Config, store: Store, event: str, note: str = "", *, hook: bool = False
+) -> Planned:
+    """What `refresh` would write if the work tree held `store`. With no event, state.md stays."""
+    files: outputs.Plan = {}
+    warnings: list[str] = []
+    shared = None if hook else outputs.committable(repo, store)
+
+    def read(path: str) -> bytes | None:
+        # The graph and the routes may share a file.
+        return files.get(path) or outputs.on_disk(repo)(path)
+
+    with _warning(warnings, "the graph was"):
+        drawn = shared if config["graph.output"] else store
+        if config["graph.enabled"] and drawn is not None:
+            files |= graph.plan(repo, config, drawn, read)
+    with _warning(warnings, "the routes were"):
+        if config["routes.enabled"] and shared is not None:
+            routed = routes.plan(repo, config, shared, read, introduce=event in _INTRODUCING_EVENTS)
+            warnings += routes.warnings(repo, {p: routed[p] for p in outputs.stale(routed, read)})
+            files |= routed
+    with _warning(warnings, f"{layout.STATE_FILE} was"):
+        if event:
+            files |= state.plan(repo, config, store, event, note, hook=hook)
+    return Planned(files, warnings)
+
+
+@contextmanager
+def _warning(warnings: list[str], subject: str) -> Iterator[None]:
+    try:
+        yield
+    except GitmemError as error:
+        warnings.append(f"{subject} not updated: {error}")

@@ -1,0 +1,109 @@
+"""Which instruction files get the routes block, and what they should hold."""
+
+import os
+import posixpath
+import re
+from collections.abc import Sequence
+
+from gitmem import files
+from gitmem.config.load import Config
+from gitmem.git.repo import Repo
+from gitmem.render import block, outputs, route_text
+from gitmem.store import blocks
+from gitmem.store.store import Store
+
+CLAUDE, AGENTS = "CLAUDE.md", "AGENTS.md"
+# Codex's default `project_doc_max_bytes`.
+CODEX_LIMIT = 32_768
+
+_NESTED_CLAUDE = f".claude/{CLAUDE}"
+
+
+def plan(
+    repo: Repo,
+    config: Config,
+    store: Store,
+    read: outputs.Reader,
+    *,
+    paths: Sequence[str] = (),
+    introduce: bool = True,
+) -> outputs.Plan:
+    """The files are `paths`, or those that the settings choose in the work tree.
+
+    Without `introduce`, a file that has no block yet is left out. One file with bad markers fails
+    the whole plan, so that none is written.
+    """
+    wanted, redundant = ([outputs.real_path(repo, path) for path in paths], "")
+    if not paths:
+        wanted, redundant = _targets(repo, config)
+    planned = {}
+    for path in dict.fromkeys(wanted):
+        file = files.decode(read(path) or b"", path)
+        if introduce or block.find(file.text, block.ROUTES, path):
+            body = route_text.body(store, _pensieve_block(file.text))
+            planned[path] = file.encode(block.splice(file.text, block.ROUTES, body, path))
+    if planned and redundant and (data := read(redundant)):
+        file = files.decode(data, redundant)
+        if (text := block.remove(file.text, block.ROUTES, redundant)) != file.text:
+            planned[redundant] = file.encode(text)
+    return planned
+
+
+def warnings(repo: Repo, planned: outputs.Plan) -> list[str]:
+    """What would keep an agent from reading the routes. Ask before the plan is written."""
+    found = []
+    agents = os.path.realpath(os.path.join(repo.root, AGENTS))
+    for path, data in planned.items():
+        if os.path.realpath(repo.path(path)) != agents or len(data) <= CODEX_LIMIT:
+            continue
+        file = files.decode(data, path)
+        span = block.find(file.text, block.ROUTES, path)
+        if span and len(file.encode(file.text[: span.end].rstrip())) > CODEX_LIMIT:
+            found.append(
+                f"the routes end past byte {CODEX_LIMIT:,} of {AGENTS}, where Codex cuts it off; "
+                "move the block, with its markers, nearer the top"
+            )
+    if CLAUDE in planned and not _exists(repo, CLAUDE) and _exists(repo, AGENTS):
+        found.append(
+            f"a new {CLAUDE} hides {AGENTS} from Claude Code; add a line `@{AGENTS}` to keep both"
+        )
+    return found
+
+
+def _targets(repo: Repo, config: Config) -> tuple[list[str], str]:
+    """The files for the block, and the one, if any, that gets it by importing another."""
+    if config["routes.files"] and config.origins["routes.target"] != "command line":
+        return [
+            outputs.configured_path(repo, "routes.files", p) for p in config["routes.files"]
+        ], ""
+    nested = _exists(repo, _NESTED_CLAUDE) and not _exists(repo, CLAUDE)
+    claude = _NESTED_CLAUDE if nested else CLAUDE
+    present = [name for name in (claude, AGENTS) if _exists(repo, name)]
+    choices = {"auto": present, "all": [], "claude": [claude], "agents": [AGENTS]}
+    names = choices[config["routes.target"]] or [claude, AGENTS]
+    if claude in names and _defers_to_agents(repo, claude):
+        agents, importer = outputs.real_path(repo, AGENTS), outputs.real_path(repo, claude)
+        return [agents], "" if importer == agents else importer
+    return [outputs.real_path(repo, name) for name in names], ""
+
+
+def _exists(repo: Repo, path: str) -> bool:
+    return os.path.lexists(os.path.join(repo.root, path))
+
+
+def _defers_to_agents(repo: Repo, claude: str) -> bool:
+    file = files.read_text(repo.path(claude), claude)
+    text = files.with_lf(file.text) if file else ""
+    agents = posixpath.relpath(AGENTS, posixpath.dirname(claude) or ".")
+    # Where there are no symlinks, git checks one out as a file that holds its target.
+    if text.removeprefix("./") == agents:
+        return True
+    prose = re.sub(r"`[^`\n]*`|<!--[^\n]{0,500}?-->", "", blocks.without_code(text))
+    return bool(re.search(rf"(?<!\S)@(?:\./)?{re.escape(agents)}(?!\S)", prose))
+
+
+def _pensieve_block(text: str) -> str:
+    """Not ours to check, so a damaged one is read as far as it goes."""
+    after_start = text.partition(f"<!-- {block.PENSIEVE}:start -->")[2]
+    inside, end, _ = after_start.partition(f"<!-- {block.PENSIEVE}:end -->")
+    return inside if end else ""

@@ -1,0 +1,65 @@
+"""state.md: the last event, the short-term totals, and where the graph is."""
+
+import os
+import re
+from datetime import date
+
+from gitmem import files
+from gitmem.config.load import Config
+from gitmem.git.repo import Repo
+from gitmem.render import graph, outputs
+from gitmem.render.mermaid import one_line
+from gitmem.store import layout
+from gitmem.store.store import Store
+
+_TITLE = "# Pensieve Project State\n"
+_MAX_NOTE = 300
+
+
+def write(repo: Repo, config: Config, store: Store, event: str, note: str = "") -> None:
+    outputs.write(repo, plan(repo, config, store, event, note))
+
+
+def plan(
+    repo: Repo, config: Config, store: Store, event: str, note: str = "", *, hook: bool = False
+) -> outputs.Plan:
+    """Our sections, which are Pensieve's too, are replaced. Any others stay."""
+    tracked = outputs.is_tracked(repo, layout.STATE_FILE)
+    if tracked and hook:
+        return {}
+    # Notes and counts differ by day and by machine, so they would keep a tracked file dirty.
+    note = "" if tracked else note.replace(repo.root + os.sep, "").replace(repo.root, ".")
+    sections = {
+        "Lifecycle State": [
+            f"Last Event: {event}",
+            f"Last Note: {one_line(note, _MAX_NOTE) or '(none)'}",
+        ],
+        "Project Paths": [
+            f"User Data: `{layout.STORE}/`",
+            f"Runtime State: `{layout.STATE_FOLDER}/`",
+        ],
+        "Short-Term": ["See `git mem status`"] if tracked else _totals(store, config),
+        "Graph": [f"See `{graph.path(repo, config)}`, drawn by `git mem graph`"],
+    }
+    file = files.read_text(repo.path(layout.STATE_FILE), layout.STATE_FILE) or files.Text("")
+    text = file.text or _TITLE
+    for heading, items in sections.items():
+        text = _with_section(text, heading, items)
+    return {layout.STATE_FILE: file.encode(text)}
+
+
+def _totals(store: Store, config: Config) -> list[str]:
+    today, days = date.today(), config["review.due_days"]
+    drafts = [entry for entry in store if entry.short_term]
+    due = sum(entry.is_due(today, days) for entry in drafts)
+    return [f"Total: {len(drafts)}", f"Due for refine: {due} (created {days}+ days ago)"]
+
+
+def _with_section(text: str, heading: str, items: list[str]) -> str:
+    newline = files.newline_of(text)
+    section = newline.join([f"## {heading}", *(f"- {item}" for item in items), ""])
+    match = re.search(rf"(?ms)^## {heading}[ \t]*\r?$.*?(?=^##? |\Z)", text)
+    if match is None:
+        return text.rstrip("\r\n") + newline * 2 + section
+    rest = text[match.end() :]
+    return text[: match.start()] + section + (newline + rest if rest else "")
