@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from gitmem import __version__
 from gitmem.commands import output
 from gitmem.errors import GitmemError
+from gitmem.process import PYTHON
 
 if TYPE_CHECKING:
     import argparse
@@ -73,6 +74,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A large store is many small objects and no cycles: collecting often only costs time.
         gc.set_threshold(1_000_000)
         argv = sys.argv[1:]
+        if sys.getfilesystemencoding() != "utf-8":
+            # Git's paths and our files are UTF-8 in any locale, and have to compare equal.
+            os.execv(sys.executable, [*PYTHON, "gitmem", *argv])
     output.prepare()
     try:
         code = _dispatch(list(argv))

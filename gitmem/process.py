@@ -5,6 +5,8 @@ import subprocess
 import sys
 from collections.abc import Mapping
 
+# Without -P, a `json.py` in the user's repository would be imported.
+PYTHON = (sys.executable, "-X", "utf8", "-P", "-m")
 # Git sets these for hooks. The index that they name is gone once `git commit -a` returns.
 _HOOK_VARIABLES = ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
 
@@ -13,8 +15,7 @@ def detach(module: str, *args: str, cwd: str, env: Mapping[str, str] | None = No
     """Run `python -m module` in the background. It shares no pipe, so nothing waits for it."""
     inherited = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
     subprocess.Popen(
-        # Without -P, a `json.py` in the user's repository would be imported.
-        [sys.executable, "-P", "-m", module, *args],
+        [*PYTHON, module, *args],
         cwd=cwd,
         env={**inherited, **(env or {})},
         stdin=subprocess.DEVNULL,

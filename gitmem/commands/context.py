@@ -1,5 +1,6 @@
 """What most commands start with: the repository, its settings, and what the user named."""
 
+import os
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +10,7 @@ from gitmem.commands import output
 from gitmem.config.load import Config, load
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
+from gitmem.store import layout
 from gitmem.store.entry import Entry
 from gitmem.store.store import Store
 
@@ -19,7 +21,19 @@ def repository() -> Repo:
         raise GitmemError(
             "not inside a git work tree", "change to one (`git status` says what git sees here)"
         )
+    if os.path.lexists(os.path.join(repo.root, layout.STATE_FOLDER, "journal")):
+        _roll_back_killed_run(repo)
     return repo
+
+
+def _roll_back_killed_run(repo: Repo) -> None:
+    from gitmem.refine import transaction
+
+    try:
+        if notice := transaction.recover(repo):
+            output.note(notice)
+    except GitmemError as error:
+        output.warn(str(error))
 
 
 def settings(repo: Repo | None, flags: Mapping[str, Any] = {}) -> Config:
@@ -31,6 +45,13 @@ def settings(repo: Repo | None, flags: Mapping[str, Any] = {}) -> Config:
 
 def entry(repo: Repo, store: Store, typed: str) -> Entry:
     return store.find(typed, repo.relative(typed))
+
+
+def source(repo: Repo, typed: str) -> str:
+    """`PATH[#SYMBOL]` from the root, whether it was typed from there or from the current folder."""
+    path, mark, symbol = typed.partition("#")
+    from_root = os.path.lexists(os.path.join(repo.root, path)) and not os.path.lexists(path)
+    return typed if from_root else repo.relative(path) + mark + symbol
 
 
 def text_or_stdin(value: str) -> str:

@@ -1,9 +1,10 @@
 """Running the rules over a store, and telling new problems from old ones."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from gitmem.git.changes import Change
 from gitmem.lint.problem import Problem
 from gitmem.lint.rules import BROKEN_LINK, RULES, Rule
 from gitmem.store import frontmatter, layout
@@ -50,8 +51,9 @@ def _place(store: Store, hit: Hit) -> tuple[int, int]:
     return at, 1
 
 
-def introduced(found: Sequence[Hit], before: Store, renames: Mapping[str, str]) -> list[Hit]:
-    """The hits that `before` did not have, wherever lines and files (new path to old) moved."""
+def introduced(found: Sequence[Hit], before: Store, changes: Iterable[Change]) -> list[Hit]:
+    """The hits that `before` did not have, wherever `changes` moved lines and files."""
+    renames = {change.path: change.old_path for change in changes}
 
     def old_name(entry: Entry) -> str:
         return layout.name_of(renames.get(entry.path, entry.path))

@@ -96,7 +96,7 @@ def _key_on(line: str, value_above: str | None) -> re.Match[str] | None:
 
 def _value(key: str, raw: str) -> Value:
     if raw[:1] in "|>" and re.match(r"[|>][-+\d]*[ \t]*(?:#.*)?\n", raw):
-        return _load_yaml(raw)
+        return _load_yaml(raw).rstrip("\n")
     if "\n" in raw or raw[:1] == "#":
         lines = [line.strip() for line in raw.split("\n")]
         if key in _PROSE_KEYS and raw[:1] == "#":
@@ -126,11 +126,12 @@ def _flow_list(raw: str) -> Value:
 
 
 def _uncommented(raw: str) -> str:
+    """In `[#a, #b]` nothing is a comment: people write tags that way."""
     if "#" not in raw:
         return raw
-    for match in re.finditer(rf"(?<![^\s,\[]){_QUOTED}|(?<=[^,\s])\s++(#)", raw):
-        if match[1]:
-            return raw[: match.start()]
+    for match in re.finditer(rf"(?<![^\s,\[]){_QUOTED}|\s(#\s)|(?<=[^,\s])\s++(#)", raw):
+        if match[1] or match[2]:
+            return raw[: match.start()].rstrip()
     return raw
 
 
@@ -150,7 +151,7 @@ def _load_yaml(raw: str) -> str:
 
     try:
         value = YAMLHandler().load(f"key: {raw}", Loader=yaml.BaseLoader)["key"]
-        return str(value).rstrip("\n").encode(errors="replace").decode()
+        return str(value).encode(errors="replace").decode()
     except (yaml.YAMLError, ValueError):
         return raw[1:-1] if raw[0] == '"' else " ".join(raw.partition("\n")[2].split())
 

@@ -58,7 +58,7 @@ def scan(prose: str) -> tuple[list[Link], list[str]]:
             before = prose[max(counted, line_start) : start]
             relation = _label_in(before) or _inherited(prose, line_start, before, line, links)
             links.append(Link(target, heading, relation, line, start - line_start + 1, token[1]))
-        counted = start
+        counted = at
     return links, spans
 
 

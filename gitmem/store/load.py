@@ -19,7 +19,7 @@ from gitmem.store.resolve import SKILL_FOLDERS
 from gitmem.store.store import Store
 
 # Raise the number whenever the same file would parse differently.
-_CACHE_VERSION = f"{__version__}-1"
+_CACHE_VERSION = f"{__version__}-2"
 _SYMLINK_MODE = "120000"
 # A file could change again within one tick of a coarse clock, and keep its stamp.
 _SETTLED_NS = 2_000_000_000

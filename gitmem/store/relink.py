@@ -48,7 +48,7 @@ def _respelled(old: str, origin: str, new_path: str) -> str:
         folder, _, rest = name.partition("/")
         singular = stem.partition("/")[0] in layout.FOLDERS and not stem.startswith("knowledge")
         new = f"{layout.LAYERS.get(folder, folder)}/{rest}" if singular and rest else name
-    if "/" in stem and not stem.endswith("/content") and not suffix:
+    if "knowledge/" in stem and not stem.endswith("/content") and not suffix:
         new = new.removesuffix("/content")
     if "%20" in old:
         new = new.replace(" ", "%20")

@@ -103,7 +103,10 @@ class Resolver:
         paths = self._other_files()
         if self._loose:
             return _grouped((end, path) for path in paths for end in _endings(path))
-        return _grouped((path, path) for path in paths)
+        # A sparse checkout tracks entries that are not on disk.
+        absent = [p for p in paths if layout.is_entry(p) and layout.name_of(p) not in self._by_name]
+        slugs = [(layout.slug_of(layout.name_of(path)), path) for path in absent]
+        return _grouped([*((path, path) for path in paths), *slugs])
 
     @cached_property
     def _skills(self) -> dict[str, Paths]:

@@ -1,0 +1,102 @@
+import re
+from datetime import date
+
+import frontmatter
+import pytest
+
+from tests.support.project import entry_text
+
+
+@pytest.fixture(autouse=True)
+def store(project):
+    project.entry("knowledge/base/content")
+
+
+@pytest.mark.parametrize(
+    ("layer", "path"),
+    [
+        ("maxim", "maxims/ship-it.md"),
+        ("Decisions", f"decisions/{date.today()}-ship-it.md"),
+        ("knowledge", "knowledge/ship-it/content.md"),
+        ("pipeline", "pipelines/run-when-ship-it.md"),
+    ],
+)
+def test_each_layer_has_its_place_and_passes_lint(project, layer, path):
+    options = ("--body", "-", "--link", "base", "--tag", "a,b")
+    draft = project.mem("add", layer, "Ship it", *options, stdin="Why.\r\n").out.strip()
+    assert draft == f".pensieve/short-term/{path}"
+    assert project.read(draft).endswith(
+        "tags: [a, b]\n---\n\n# Ship it\n\nWhy.\n\n"
+        "## Context Links\n- Related: [[knowledge/base/content]]\n"
+    )
+    assert project.mem("lint", "--strict").code == 0
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["不要用 Redis 缓存", "?!", '../../x: "y" #z', "CON", "content", "Ünï\ncödé", "w" * 300],
+)
+def test_any_title_gives_a_safe_name_and_valid_yaml(project, title):
+    path = project.mem("add", "maxim", title, "--long-term").out.strip()
+    metadata = frontmatter.loads(project.read(path)).metadata
+    assert re.fullmatch(r"[a-z0-9][a-z0-9-]{1,70}", metadata["id"])
+    assert path == f".pensieve/maxims/{metadata['id']}.md"
+    assert (metadata["title"], metadata["status"]) == (" ".join(title.split()), "active")
+    assert project.mem("lint", "--strict").code == 0
+
+
+def test_a_name_in_use_is_kept(project):
+    before = project.snapshot()
+    result = project.mem("add", "knowledge", "Base")
+    assert result.out == ".pensieve/short-term/knowledge/base-2/content.md\n"
+    assert "--into" in result.err
+    assert before.items() <= project.snapshot().items()
+
+
+def test_a_source_is_typed_from_the_current_folder_and_fingerprinted(project):
+    project.commit(files={"src/a.py": "def f():\n    return 1\n"})
+    project.mem("add", "maxim", "One", "--source", "a.py#f", "--source", "src/a.py", cwd="src")
+    sources = project.store.find("one").sources
+    assert [source.partition("@v1:")[0] for source in sources] == ["src/a.py#f", "src/a.py"]
+
+
+def test_into_appends_above_the_links_and_keeps_line_ends(project):
+    def saved(body, **fields):
+        return entry_text("maxims/a", body, **fields).replace("\n", "\r\n")
+
+    path = project.write(".pensieve/maxims/a.md", saved("Old.\n\n## Context Links\n- [[a]]"))
+    project.mem("add", "--into", "a", "--body", "New.", "--link", "base", "--tag", "x")
+    body = "Old.\n\nNew.\n\n## Context Links\n- [[a]]\n- Related: [[knowledge/base/content]]"
+    assert project.read(path) == saved(body, tags=["x"], updated=str(date.today()))
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        (["rule", "T"], "not a type"),
+        (["maxim", " "], "needs a type and a title"),
+        (["maxim", "T", "--link", "bas"], "did you mean knowledge/base/content?"),
+        (["maxim", "T", "--source", "../outside"], "outside"),
+        (["maxim", "T", "--body", "x" * 2**20], "limit of 1 MB"),
+        (["--into", "base"], "nothing to add"),
+    ],
+    ids=range(6),
+)
+def test_bad_input_writes_nothing(project, args, cause):
+    before = project.snapshot()
+    result = project.mem("add", *args)
+    assert (result.code, cause in result.err, project.snapshot()) == (2, True, before)
+
+
+def test_a_secret_never_reaches_an_entry(project):
+    secret = "ghp_" + "a1B2" * 9
+    result = project.mem("add", "maxim", "Rotate", "--body", f"It was {secret}.")
+    assert secret not in project.read(result.out.strip())
+    assert "secret" in result.err
+
+
+def test_nothing_is_written_through_a_symlink_to_elsewhere(project, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (project.root / ".pensieve/short-term").symlink_to(tmp_path / "elsewhere")
+    assert "leads outside" in project.mem("add", "maxim", "T").err
+    assert list((tmp_path / "elsewhere").iterdir()) == []

@@ -1,0 +1,93 @@
+import pytest
+
+from gitmem.lint import run
+from gitmem.lint.rules import SUMMARIES
+from gitmem.store.store import Store
+from tests.support.project import entry_text
+
+A, B = "maxims/a", "maxims/b"
+CASES = [
+    ("broken-link", {A: entry_text(A, "[[nothing]]")}, "leads nowhere"),
+    (
+        "broken-link",
+        {A: entry_text(A, "[[retry-polcy]]"), "maxims/retry-policy": entry_text(B)},
+        "did you mean [[maxims/retry-policy]]?",
+    ),
+    (
+        "ambiguous-link",
+        {A: entry_text(A, "[[same]]", id="same"), B: entry_text(B, id="same")},
+        "could mean maxims/a or maxims/b",
+    ),
+    ("missing-heading", {A: entry_text(A, "## Limits\n[[#Limit]]")}, "did you mean #Limits?"),
+    ("missing-heading", {A: entry_text(A, "```\n# Code\n```\n[[a#Code]]")}, "no heading #Code"),
+    ("short-term-link", {A: entry_text(A, "[[short-term/maxims/a]]")}, "write [[maxims/a]]"),
+    ("duplicate-entry", {A: entry_text(A, "[[a]]"), f"short-term/{A}": entry_text(A)}, "same name"),
+    ("duplicate-entry", {A: entry_text(A), "maxims/A": entry_text(A)}, "but for case"),
+    ("no-links", {"decisions/a": entry_text("decisions/a")}, "links to nothing"),
+    ("front-matter", {A: "# A\n"}, "no front matter"),
+    ("front-matter", {A: "---\nid: a\n"}, "never closed"),
+    ("front-matter", {A: entry_text(A, created=None, tags=None)}, "lacks created, tags"),
+    ("front-matter", {A: entry_text(A, status="done")}, "use draft, active or archived"),
+    ("front-matter", {A: entry_text(A, id="")}, "id is empty"),
+    ("front-matter-style", {A: entry_text(A, id="A_b")}, "lower-case"),
+    ("front-matter-style", {A: entry_text(A, type="Maxims")}, "as maxim"),
+    ("front-matter-style", {A: entry_text(A, tags="x, y")}, "[x, y]"),
+    ("front-matter-style", {A: "# A\n\n" + entry_text(A)}, "line 1"),
+    ("invalid-date", {A: entry_text(A, created="05/03/2026")}, "2026-03-05 or 2026-05-03"),
+    ("date-format", {A: entry_text(A, updated="2026/3/5")}, "as 2026-03-05"),
+    ("type-mismatch", {A: entry_text(A, type="decision")}, "the file is in maxims/"),
+    ("pipeline-name", {"pipelines/a": entry_text("pipelines/a", "[[a]]")}, "run-when-"),
+    (
+        "conflict-marker",
+        {A: entry_text(A, "<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> other")},
+        "conflict marker",
+    ),
+    ("unreadable-entry", {A: "\0\1\2", B: entry_text(B, "[[a#x]]")}, "binary"),
+    ("unreadable-entry", {A: "x" * 2**20 + "x"}, "limit of 1 MB"),
+]
+
+
+def check(texts, disabled=()):
+    contents = {f".pensieve/{name}.md": text.encode() for name, text in texts.items()}
+    return run.check(Store([], None, list).changed(contents), disabled)
+
+
+@pytest.mark.parametrize(("rule", "texts", "message"), CASES, ids=[case[0] for case in CASES])
+def test_each_fault_is_reported_once_and_can_be_switched_off(rule, texts, message):
+    (finding,) = check(texts)
+    assert finding.rule == rule
+    assert message in finding.message
+    assert check(texts, disabled=[rule]) == []
+
+
+def test_every_rule_has_a_case():
+    assert {case[0] for case in CASES} == set(SUMMARIES)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "## Why `not` Redis?\n[[#why-not-redis]] [[a#Why not Redis?]] [[#why%20not%20redis-1]]",
+        "[[a#^paragraph]] [[a#A#A]]",
+        "Title\n=======\n\n```\n<<<<<<< HEAD\n```",
+        "[[gone]] <!-- gitmem-disable-line -->",
+        "<!-- gitmem-disable-next-line broken-link, no-links -->\n[[gone]]",
+    ],
+)
+def test_no_false_alarm(body):
+    assert check({A: entry_text(A, body)}) == []
+
+
+def test_a_comment_mutes_only_its_rule_on_its_line():
+    body = "[[x]] <!-- gitmem-disable-line no-links -->\n[[y]]"
+    assert [finding.line for finding in check({A: entry_text(A, body)})] == [13, 14]
+
+
+def test_a_front_matter_line_can_be_muted():
+    text = entry_text(A, status="done")
+    assert check({A: text})[0].line == 5
+    assert check({A: text.replace("done", "done # gitmem-disable-line")}) == []
+
+
+def test_a_draft_needs_no_link_yet():
+    assert check({"short-term/decisions/a": entry_text("short-term/decisions/a")}) == []
