@@ -85,7 +85,7 @@ def test_retry_after_is_read_as_seconds_or_as_a_date():
 
 
 def test_back_off_doubles_up_to_a_limit_unless_the_server_names_a_time():
-    assert [net.backoff(n) for n in (1, 2, 3, 9, 10, 5000)] == [1, 2, 4, 256, 300, 300]
+    assert [net.backoff(n) for n in (1, 2, 3, 6, 7, 5000)] == [1, 2, 4, 32, 60, 60]
     assert [net.backoff(9, after) for after in (-5, 40, 1e9)] == [1, 40, 3600]
 
 

@@ -1,0 +1,87 @@
+"""What a repository is called, and what tells it from others, in every clone and worktree."""
+
+import hashlib
+import os
+import re
+
+from gitmem.git.repo import Repo
+
+ID_LENGTH = 16
+_MAX_HOPS = 4
+_USUAL_BRANCHES = ("main", "master", "trunk")
+
+
+def digest(*parts: str) -> str:
+    text = "\0".join(parts).encode(errors="backslashreplace")
+    return hashlib.sha256(text).hexdigest()[:ID_LENGTH]
+
+
+def origin(repo: Repo) -> str:
+    """Where the repository comes from: `host/path`, or a folder. Local clones are followed."""
+    folder = repo.common_dir
+    for _ in range(_MAX_HOPS):
+        url = _remote_url(repo, folder)
+        if not url:
+            break
+        if not url.startswith("file://") and re.match(r"[^/\\]{2,}:", url):
+            # One repository has many spellings: by scheme, user, port, letter case and suffix.
+            url = re.sub(r"^\w[\w+]*://(?:[^/]*@)?([^/:]*)(?::\d*)?", r"\1", url)
+            url = re.sub(r"^(?:[^/:]*@)?([^/:]*):/*", r"\1/", url)
+            return url.rstrip("/").removesuffix(".git")
+        path = os.path.join(_home_of(folder), url.removeprefix("file://"))
+        inner = os.path.join(path, ".git")
+        folder = os.path.realpath(inner if os.path.isdir(inner) else path)
+    return _home_of(folder).removesuffix(".git")
+
+
+def name(repo: Repo) -> str:
+    return os.path.basename(origin(repo))
+
+
+def folder_name(repo: Repo) -> str:
+    """The name of the main work tree, from any worktree."""
+    return os.path.basename(_home_of(repo.common_dir)).removesuffix(".git")
+
+
+def _home_of(git_dir: str) -> str:
+    """`x` for `x/.git` and `x/.bare`; a bare or submodule folder stands for itself."""
+    parent, last = os.path.split(git_dir)
+    return parent if last in (".git", ".bare") else git_dir
+
+
+def _remote_url(repo: Repo, git_dir: str) -> str:
+    file = os.path.join(git_dir, "config")
+    found = repo.ask("config", "--file", file, "-z", "--get-regexp", r"^remote\..*\.url$") or ""
+    urls = dict(row.partition("\n")[::2] for row in found.split("\0")[:-1])
+    return urls.get("remote.origin.url") or next(iter(urls.values()), "")
+
+
+def origin_tag(repo: Repo) -> str:
+    """On each of our documents, so that a shallow clone can learn the repository id from one."""
+    return f"gitmem:origin:{digest(origin(repo).lower())}"
+
+
+def root_id(repo: Repo) -> str:
+    """The start of the first commit's id; "" in a shallow or empty clone, which lacks it."""
+    if repo.is_shallow():
+        return ""
+    start = next(iter(default_tips(repo)), "HEAD")
+    walk = ("--no-replace-objects", "rev-list", "--first-parent", "--max-parents=0", start, "--")
+    return (repo.ask(*walk) or "")[:ID_LENGTH]
+
+
+def default_tips(repo: Repo) -> list[str]:
+    """The commits at the default branch, here and at origin. Empty if there is no telling."""
+    places = ("refs/heads/", "refs/remotes/origin/")
+    rows = repo.ask("for-each-ref", "--format=%(refname) %(objectname) %(symref)", *places) or ""
+    refs = {ref: rest for ref, *rest in (row.split(" ") for row in rows.splitlines())}
+    local = [ref.removeprefix(places[0]) for ref in refs if ref.startswith(places[0])]
+    candidates = (
+        refs.get(f"{places[1]}HEAD", ["", ""])[1].removeprefix(places[1]),
+        *_USUAL_BRANCHES,
+        local[0] if len(local) == 1 else repo.ask("config", "init.defaultBranch") or "",
+    )
+    for branch in candidates:
+        if tips := [refs[place + branch][0] for place in places if place + branch in refs]:
+            return list(dict.fromkeys(tips))
+    return []

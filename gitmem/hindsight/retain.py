@@ -1,0 +1,96 @@
+"""Putting commits and conversation turns in the outbox. Hooks call this, so it does little."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+
+from gitmem.config.load import Config
+from gitmem.errors import GitmemError
+from gitmem.git.commits import Commit
+from gitmem.git.repo import Repo
+from gitmem.hindsight import summary
+from gitmem.hindsight.bank import Caller, bank_name
+from gitmem.hindsight.outbox import PUT, SUMMARIZE, Item, Outbox
+from gitmem.hindsight.server import enabled, server_of
+from gitmem.redact import redact
+
+MAX_TURN_CHARS = 200_000
+
+
+def queue_commit(
+    repo: Repo, config: Config, commit: Commit, key: str, entries: Sequence[str] = ()
+) -> None:
+    """`commit` has its patch, `key` names the change, and `entries` are those drafted from it.
+
+    Call it for a commit that only changes the store too: that gets no summary, but it is how
+    entries come to be mirrored.
+    """
+    if enabled(config):
+        server = server_of(config)
+        facts = summary.facts(commit, entries)
+        item = Item(server.url, bank_name(repo, config), "commit", key, SUMMARIZE, facts)
+        Outbox.of(repo, server).add(item)
+
+
+def queue_range(repo: Repo, config: Config, revisions: str) -> Iterator[None]:
+    """Queue each commit of a range but the merges, oldest first, yielding after each."""
+    from gitmem.git import commits
+    from gitmem.ledger import Ledger, change_key
+
+    server, bank, ledger = server_of(config), bank_name(repo, config), Ledger(repo)
+    outbox, drafted = Outbox.of(repo, server), _entries_by_commit(repo)
+    for commit in commits.log(repo, "--reverse", *_selection(revisions)):
+        facts = summary.facts(commit, drafted.get(commit.id[:7], ()))
+        key = change_key(repo, ledger, commit)
+        outbox.add(Item(server.url, bank, "commit", key, SUMMARIZE, facts))
+        yield
+
+
+def count_range(repo: Repo, revisions: str) -> int:
+    count = repo.ask("rev-list", "--count", *_selection(revisions), "--")
+    if count is None:
+        step = "run `git fetch --unshallow`" if repo.is_shallow() else "try HEAD or main..HEAD"
+        raise GitmemError(f"{revisions} is not a revision or range of this repository", step)
+    return int(count)
+
+
+def _selection(revisions: str) -> tuple[str, ...]:
+    return ("--no-merges", "--end-of-options", revisions)
+
+
+def _entries_by_commit(repo: Repo) -> dict[str, list[str]]:
+    from gitmem.store import layout, load
+
+    found: dict[str, list[str]] = {}
+    for entry in load.work_tree(repo) if layout.has_store(repo) else ():
+        found.setdefault(entry.field("commit")[:7], []).append(entry.name)
+    return found
+
+
+def queue_turn(
+    repo: Repo | None,
+    config: Config,
+    caller: Caller,
+    text: str,
+    *,
+    context: str = "",
+    tags: Sequence[str] = (),
+    metadata: Mapping[str, object] = {},
+) -> None:
+    """Queue part of a conversation as a document of its own."""
+    if not enabled(config) or not text.strip():
+        return
+    # Cut after redacting, or half a secret could slip past its pattern.
+    text = redact(text[: 2 * MAX_TURN_CHARS])[:MAX_TURN_CHARS]
+    fields = {"session_id": caller.session, "agent": caller.agent, **metadata}
+    document = {
+        "content": text,
+        "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "context": redact(context or caller.agent),
+        "tags": [redact(tag) for tag in tags if tag],
+        # The server refuses any value that is not a string.
+        "metadata": {key: redact(str(value)) for key, value in fields.items() if value is not None},
+    }
+    server = server_of(config)
+    bank, key = bank_name(repo, config, caller), os.urandom(12).hex()
+    Outbox.of(repo, server).add(Item(server.url, bank, "turn", key, PUT, document))

@@ -1,0 +1,36 @@
+"""What a hook does about the outbox: start a background sender, and learn of trouble."""
+
+from gitmem.config.load import Config
+from gitmem.errors import GitmemError
+from gitmem.git.repo import Repo
+from gitmem.hindsight.outbox import Outbox
+from gitmem.hindsight.server import detach, enabled, server_of
+
+
+def start(repo: Repo | None, config: Config) -> None:
+    """Have the outbox sent, if it holds anything. Returns at once."""
+    if enabled(config):
+        server = server_of(config)
+        outbox = Outbox.of(repo, server)
+        if outbox.queued() or any(other.address == outbox.address for other in outbox.others()):
+            detach(server, "send", repo.common_dir if repo else "")
+
+
+def warning(repo: Repo | None, config: Config) -> str:
+    """One line about what the last sender ran into, or "". It asks no server."""
+    if not enabled(config):
+        return ""
+    outbox = Outbox.of(repo, server_of(config))
+    try:
+        error = outbox.health().error
+    except GitmemError as problem:
+        return str(problem)
+    if error and (queued := outbox.queued()):
+        return (
+            f"the last send to Hindsight failed: {error}; {len(queued)} queued for later, "
+            "see `git mem hindsight status`"
+        )
+    held = [other for other in outbox.others() if other.profile == outbox.profile]
+    if stuck := len(outbox.aside()) + sum(len(other.names()) for other in held):
+        return f"{stuck} set aside instead of sent to Hindsight; see `git mem hindsight status`"
+    return ""

@@ -1,0 +1,104 @@
+"""Which server the settings name, with which key, and how a detached process is told."""
+
+import os
+from typing import NamedTuple
+
+from gitmem import files, process
+from gitmem.config.hindsight import ZCODE_DEFAULTS
+from gitmem.config.load import DEFAULT, ZCODE_FILE, Config, plain_key, read_zcode, user_file
+from gitmem.errors import GitmemError
+
+URL, TOKEN = "hindsight.api_url", "hindsight.api_token"
+_HANDOVER = "GITMEM_DETACHED_SERVER"
+
+
+class Server(NamedTuple):
+    """`daemon` holds the settings to start it with, and is empty unless we manage it."""
+
+    url: str
+    token: str
+    profile: str
+    missions: dict[str, str]
+    daemon: dict[str, str]
+
+
+def enabled(config: Config) -> bool:
+    """Whether the user asked for Hindsight. Until then, no port is probed and nothing is queued."""
+    return bool(config[URL] or config["hindsight.daemon"])
+
+
+def require(config: Config) -> Server:
+    if not enabled(config):
+        raise GitmemError(
+            "no Hindsight server is set",
+            "run `git mem hindsight connect --api-url URL`, or set HINDSIGHT_API_URL",
+        )
+    return server_of(config)
+
+
+def server_of(config: Config) -> Server:
+    url, daemon = config[URL].rstrip("/"), {}
+    if not url:
+        url = f"http://127.0.0.1:{config['hindsight.api_port']}"
+        names = ("api_port", "embed_version", "embed_package_path", "daemon_idle_timeout")
+        names_for_llm = ("llm_provider", "llm_model", "llm_api_key_env")
+        daemon = {name: str(config[f"hindsight.{name}"]) for name in (*names, *names_for_llm)}
+    missions = {
+        "reflect_mission": config["hindsight.bank_mission"],
+        "retain_mission": config["hindsight.retain_mission"],
+    }
+    missions = {key: text for key, text in missions.items() if text}
+    return Server(url, _token_for(config, url), config["hindsight.profile"], missions, daemon)
+
+
+def _token_for(config: Config, url: str) -> str:
+    """A key that a file keeps beside one address is never offered to another."""
+    origin = config.origins[TOKEN]
+    if origin != config.origins[URL] and url_in(origin) not in ("", url):
+        return ""
+    return str(config[TOKEN])
+
+
+def url_in(origin: str) -> str:
+    """The address in one config file, whatever overrides it."""
+    url = ""
+    if origin == ZCODE_FILE:
+        url = read_zcode().get("hindsightApiUrl") or ""
+    elif origin == user_file() and (file := files.read_text(origin)):
+        import tomllib
+
+        for section, table in tomllib.loads(files.with_lf(file.text)).items():
+            for key, value in table.items() if isinstance(table, dict) else ():
+                url = value if plain_key(f"{section}.{key}") == URL else url
+    return url.strip().rstrip("/")
+
+
+def inherit_zcode(config: Config) -> None:
+    """For ZCode's hooks: keep a hindsight-zcode user's bank and daemon, if they had them."""
+    if os.path.exists(os.path.expanduser(ZCODE_FILE)):
+        for key, value in ZCODE_DEFAULTS.items():
+            if config.origins[key] == DEFAULT:
+                config.set(key, value, "hindsight-zcode's default")
+
+
+def user_state() -> str:
+    return files.user_folder("XDG_STATE_HOME", "~/.local/state")
+
+
+def detach(server: Server, job: str, git_dir: str = "") -> None:
+    """Run a job of `__main__` in the background, for exactly this server.
+
+    It does not read the settings again, which may have changed or be another host's. The key
+    travels in the environment, which, unlike the arguments, other users cannot read.
+    """
+    import json
+
+    env = {_HANDOVER: json.dumps(server)} | ({"GIT_DIR": git_dir} if git_dir else {})
+    # Not the work tree, which may be deleted before the job is done.
+    process.detach("gitmem.hindsight", job, git_dir, cwd=git_dir or os.sep, env=env)
+
+
+def handed_over() -> Server:
+    import json
+
+    return Server(*json.loads(os.environ.pop(_HANDOVER)))
