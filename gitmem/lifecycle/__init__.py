@@ -1,0 +1,1 @@
+"""Setting a repository up, checking it, and keeping it current."""

@@ -1,0 +1,81 @@
+"""The command line as plain values, read from argparse for completion and the manual."""
+
+import argparse
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+ENTRIES, FILES, REVISIONS = "entries", "files", "revisions"
+_KINDS = {
+    "ENTRY": ENTRIES,
+    "OLD": ENTRIES,
+    "FILE": FILES,
+    "PATH": FILES,
+    "DIR": FILES,
+    "REV": REVISIONS,
+    "RANGE": REVISIONS,
+}
+
+
+class Argument(NamedTuple):
+    """An option, or with no `flags` a positional. `value` is "" for a switch."""
+
+    flags: tuple[str, ...]
+    value: str
+    help: str
+    choices: tuple[str, ...]
+    optional: bool
+    repeats: bool
+
+    @property
+    def kind(self) -> str:
+        """What its value names, going by the placeholder; "" for free text."""
+        return _KINDS.get(re.split(r"\W", self.value)[0], "")
+
+
+class Command(NamedTuple):
+    """`words` is what follows `git mem`."""
+
+    words: tuple[str, ...]
+    summary: str
+    description: str
+    options: list[Argument]
+    positionals: list[Argument]
+    children: list["Command"]
+
+    def walk(self) -> Iterator["Command"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+def read(
+    parser: argparse.ArgumentParser, words: tuple[str, ...] = (), summary: str = ""
+) -> Command:
+    description = " ".join(filter(None, (parser.description, words and parser.epilog)))
+    command = Command(words, summary, description, [], [], [])
+    # argparse has no public way to list what a parser takes.
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for choice in action._choices_actions:
+                name = choice.dest
+                command.children.append(
+                    read(action.choices[name], (*words, name), choice.help or "")
+                )
+        elif action.help != argparse.SUPPRESS and not isinstance(action, argparse._HelpAction):
+            group = command.options if action.option_strings else command.positionals
+            group.append(_argument(action))
+    return command
+
+
+def _argument(action: argparse.Action) -> Argument:
+    choices = tuple(map(str, action.choices or ()))
+    value = str(action.metavar or "|".join(choices) or action.dest.upper())
+    return Argument(
+        flags=tuple(action.option_strings),
+        value="" if action.nargs == 0 else value,
+        help=(action.help or "") % vars(action),
+        choices=choices,
+        optional=action.nargs in ("?", "*") or bool(action.option_strings and not action.required),
+        repeats=action.nargs in ("*", "+") or isinstance(action, argparse._AppendAction),
+    )

@@ -1,0 +1,118 @@
+"""Pensieve's older layouts: which files they hold, and where each belongs today."""
+
+import itertools
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from gitmem.git.repo import Repo
+from gitmem.refine import journal
+from gitmem.store import layout
+
+FOLDERS = (
+    ".claude/skills/pensieve",
+    ".agents/skills/pensieve",
+    "skills/pensieve",
+    ".claude/pensieve",
+)
+_LAYERS = "|".join(layout.LAYERS)
+# Early versions kept their own tools among the entries, under names that start with `_`.
+_DATA = re.compile(rf"(?!(?:maxims|pipelines)/_)(?:short-term/)?(?:{_LAYERS})/.+", re.DOTALL)
+_SHOWN = 1 << 16
+
+
+class Folder(NamedTuple):
+    """A store's files, relative to it: its data, what Pensieve generated, and all the rest."""
+
+    path: str
+    data: list[str]
+    generated: list[str]
+    other: list[str]
+
+
+def find(repo: Repo) -> list[Folder]:
+    """The legacy folders that hold something to move or remove."""
+    folders = [survey(repo, path) for path in FOLDERS if _is_real_folder(repo, path)]
+    return [folder for folder in folders if folder.data or folder.generated]
+
+
+def _is_real_folder(repo: Repo, path: str) -> bool:
+    """A symlink leads to another of these folders, to the store, or to an installed Pensieve."""
+    absolute = os.path.join(os.path.realpath(repo.root), *path.split("/"))
+    store = os.path.realpath(os.path.join(repo.root, layout.STORE))
+    return os.path.isdir(absolute) and store != absolute == os.path.realpath(absolute)
+
+
+def survey(repo: Repo, path: str) -> Folder:
+    folder = Folder(path, [], [], [])
+    for name in sorted(_walk(repo.path(path), "")):
+        if os.path.islink(os.path.join(repo.root, path, name)):
+            folder.other.append(name)
+        elif _DATA.fullmatch(name):
+            folder.data.append(name)
+        else:
+            (folder.generated if _is_generated(repo, path, name) else folder.other).append(name)
+    return folder
+
+
+def _walk(root: str, prefix: str) -> Iterator[str]:
+    """The files of the layers, and only the names of what stands beside them."""
+    if not os.path.isdir(os.path.join(root, prefix)):
+        return
+    for item in os.scandir(os.path.join(root, prefix)):
+        enter = prefix or item.name in (*layout.LAYERS, layout.SHORT_TERM.rstrip("/"))
+        if enter and item.name != ".git" and item.is_dir(follow_symlinks=False):
+            yield from _walk(root, f"{prefix}{item.name}/")
+        elif item.name != ".git":
+            yield prefix + item.name
+
+
+def _is_generated(repo: Repo, folder: str, name: str) -> bool:
+    """A name alone does not tell: graph-notes.md may be a person's."""
+    path = f"{folder}/{name}"
+    is_graph = re.fullmatch(r"(_?pensieve-)?graph[^/]*\.md", name)
+    if not (is_graph or name == "SKILL.md") or not os.path.isfile(repo.path(path)):
+        return False
+    if is_graph and is_graph[1]:
+        return True
+    file = journal.read_file(repo, path)
+    text = file.data[:_SHOWN].decode(errors="replace") if file else ""
+    if not is_graph:
+        engine = os.path.isdir(os.path.join(repo.root, folder, ".src"))
+        return not engine and "name: pensieve" in text and "## Lifecycle State" in text
+    titled = re.search(r"(?m)^# .*Pensieve", text) is not None
+    return "```mermaid" in text and (titled or (name == "graph.md" and folder != layout.STORE))
+
+
+def modern(name: str) -> str:
+    """Today's name for a file of a store."""
+    folder, file = posixpath.split(name)
+    if folder.removeprefix(layout.SHORT_TERM) != "pipelines":
+        return name
+    file = re.sub(r"^pipeline\.(?=run-when-|review\.md$)", "", file)
+    return f"{folder}/{'run-when-reviewing-code.md' if file == 'review.md' else file}"
+
+
+def places(names: list[str], fits: Callable[[str, str], bool]) -> dict[str, str]:
+    """Where each file goes. `fits` says whether a file may have a path.
+
+    A knowledge folder moves as one, so that an entry never gets another's source/ files.
+    """
+    units: dict[tuple[str, str], list[str]] = {}
+    for name in names:
+        new = modern(name)
+        match = re.match(r"(?:short-term/)?knowledge/[^/]+(?=/)", new)
+        units.setdefault((match[0], "") if match else posixpath.splitext(new), []).append(name)
+    found: dict[str, str] = {}
+    taken: set[str] = set()
+    for (stem, _), members in units.items():
+        numbered = (f"-migrated-{number}" for number in itertools.count(2))
+        for mark in itertools.chain(("", "-migrated"), numbered):
+            paths = {n: f"{layout.STORE}/{stem}{mark}{modern(n)[len(stem) :]}" for n in members}
+            if all(path not in taken and fits(name, path) for name, path in paths.items()):
+                found.update(paths)
+                taken.update(paths.values())
+                break
+    return found
