@@ -7,7 +7,7 @@ from gitmem import net
 from gitmem.errors import GitmemError
 
 TIMEOUT = 15.0
-HEALTH_TIMEOUT = 2.0
+PROBE_TIMEOUT = 2.0
 REFLECT_TIMEOUT = 180.0
 _BANKS = "/v1/default/banks"
 _T = TypeVar("_T")
@@ -23,12 +23,19 @@ class Client:
     def healthy(self) -> bool:
         # No key: the route needs none, and we do not know yet what listens there.
         try:
-            answer = net.request("GET", f"{self.url}/health", timeout=HEALTH_TIMEOUT)
+            answer = net.request("GET", f"{self.url}/health", timeout=PROBE_TIMEOUT)
         except net.HttpError:
             return False
         return answer.get("status") == "healthy"
 
-    def check_key(self, timeout: float = TIMEOUT) -> None:
+    def accepts_us(self) -> bool:
+        try:
+            self.check_key(PROBE_TIMEOUT)
+        except net.HttpError:
+            return False
+        return True
+
+    def check_key(self, timeout: float | None = None) -> None:
         """Make the cheapest call that needs the key; health and version do not."""
         self._field(self._call("GET", f"{_BANKS}?limit=1", timeout=timeout), "banks", list)
 
@@ -83,16 +90,16 @@ class Client:
         method: str,
         path: str,
         body: object = None,
-        timeout: float = TIMEOUT,
+        timeout: float | None = None,
         retries: int = 0,
     ) -> dict[str, Any]:
-        url = self.url + path
+        url, timeout = self.url + path, TIMEOUT if timeout is None else timeout
         return net.request(
             method, url, timeout=timeout, body=body, headers=self._headers, retries=retries
         )
 
     def _if_found(
-        self, method: str, path: str, body: object = None, timeout: float = TIMEOUT
+        self, method: str, path: str, body: object = None, timeout: float | None = None
     ) -> dict[str, Any] | None:
         """None for a missing bank or document. A missing route, also a 404, means a wrong URL."""
         try:

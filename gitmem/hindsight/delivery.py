@@ -50,7 +50,7 @@ class Delivery:
 
     def step(self) -> bool:
         """Returns whether there is more to wait for. An HttpError is the server's fault."""
-        in_flight, backing_off = 0, False
+        in_flight, backing_off, self._suspects = 0, False, 0
         for writes in self.outbox.by_document():
             if in_flight >= MAX_IN_FLIGHT:
                 break
@@ -158,16 +158,9 @@ class Delivery:
         # A 500 or a broken connection can be one item's doing, if the server is otherwise well.
         self._suspects += 1
         suspect = error.status in (0, 409, 500) and self._suspects < _SUSPECTS_IN_A_ROW
-        if item and suspect and self._answers():
+        if item and suspect and self._client.accepts_us():
             return self._failed(name, item, error.cause)
         raise error
-
-    def _answers(self) -> bool:
-        try:
-            self._client.check_key(timeout=2)
-        except net.HttpError:
-            return False
-        return True
 
     def _failed(self, name: str, item: Item, error: str) -> Item | None:
         attempts = item.attempts + 1

@@ -74,18 +74,22 @@ def status(repo: Repo | None, config: Config) -> Status:
     try:
         error = outbox.health().error if queued else ""
         waiting = [item for name in queued[:_LISTED] if (item := outbox.read(name))]
-        aside = [_described(outbox, name) for name in outbox.aside()]
     except NewerFormat as newer:
-        error, waiting, aside = str(newer), [], []
+        error, waiting = str(newer), []
+    aside = [_described(outbox, name) for name in outbox.aside()]
     error = error or next((item.error for item in waiting if item.error), "")
     bank, daemon = bank_name(repo, config), bool(server.daemon)
     return Status(True, server.url, daemon, bank, len(queued), aside, _held(others), error)
 
 
 def _described(outbox: Outbox, name: str) -> dict[str, str]:
-    item = outbox.read(name)
+    item, error = None, "it is damaged"
+    try:
+        item = outbox.read(name)
+    except NewerFormat:
+        error = "a newer gitmem wrote it"
     if item is None:
-        return {"kind": "file", "key": outbox.path(name), "title": "", "error": "it is damaged"}
+        return {"kind": "file", "key": outbox.path(name), "title": "", "error": error}
     title = item.payload.get("metadata", {}).get("title", "")
     return {"kind": item.kind, "key": item.key, "title": title, "error": item.error}
 
