@@ -55,6 +55,7 @@ def build_parser(names: Collection[str] = COMMANDS) -> "argparse.ArgumentParser"
         formatter_class=lambda prog: argparse.HelpFormatter(prog, max_help_position=26),
     )
     parser.add_argument("--version", action="version", version=f"gitmem {__version__}")
+    parser.set_defaults(build_parser=build_parser)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
     for name, summary in COMMANDS.items():
         description = f"{summary[0].upper()}{summary[1:]}."
@@ -91,8 +92,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        output.error(f"{place}{error.strerror or error}; check free space and permissions")
+        output.error(output.system_error(error))
         return COULD_NOT_RUN
     except Exception as error:
         output.error(output.crash_report(error))

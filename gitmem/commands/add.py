@@ -33,12 +33,13 @@ def run(args: argparse.Namespace) -> int:
     layer = "" if args.into and not args.type else _layer(args.type, args.title)
     typed = (args.title or "", context.text_or_stdin(args.body))
     title, body = map(redact, typed)
+    anchored = [anchors.resolve(repo, each) for each in args.source]
     new = write.NewEntry(
         layer,
         title,
         body,
         tags=frontmatter.as_list(",".join(args.tag)),
-        sources=[anchors.anchor(repo, context.source(repo, each)) for each in args.source],
+        sources=[anchor.item for anchor in anchored],
         links=[context.entry(repo, store, each).name for each in args.link],
         short_term=not args.long_term,
     )
@@ -55,6 +56,8 @@ def run(args: argparse.Namespace) -> int:
         first_choice = next(write.names_for(layer, write.slugify(title), date.today()))
         if layout.name_of(path) != first_choice:
             output.note(f"{first_choice} exists and was kept; --into appends to an entry")
+    for note in filter(None, (anchor.note for anchor in anchored)):
+        output.note(note)
     if (title, body) != typed:
         output.warn("something that looks like a secret was left out")
     if args.format == "json":

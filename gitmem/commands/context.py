@@ -47,13 +47,6 @@ def entry(repo: Repo, store: Store, typed: str) -> Entry:
     return store.find(typed, repo.relative(typed))
 
 
-def source(repo: Repo, typed: str) -> str:
-    """`PATH[#SYMBOL]` from the root, whether it was typed from there or from the current folder."""
-    path, mark, symbol = typed.partition("#")
-    from_root = os.path.lexists(os.path.join(repo.root, path)) and not os.path.lexists(path)
-    return typed if from_root else repo.relative(path) + mark + symbol
-
-
 def text_or_stdin(value: str) -> str:
     """An argument's value, where `-` means standard input."""
     return files.decode(sys.stdin.buffer.read(), "standard input").text if value == "-" else value

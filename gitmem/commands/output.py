@@ -47,6 +47,11 @@ def error(text: str) -> None:
     note(f"error: {text}")
 
 
+def print_rows(rows: list[tuple[str, str]]) -> None:
+    for label, text in rows:
+        print(f"{label + ':':<12}{one_line(text)}")
+
+
 def print_json(value: object) -> None:
     import json
 
@@ -63,6 +68,11 @@ def add_format(parser: "argparse.ArgumentParser", *others: str) -> None:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def system_error(problem: OSError) -> str:
+    place = f"{problem.filename}: " if problem.filename else ""
+    return f"{place}{problem.strerror or problem}; check free space and permissions"
 
 
 def crash_report(problem: Exception) -> str:

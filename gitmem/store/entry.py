@@ -64,10 +64,13 @@ class Entry(NamedTuple):
 
     @property
     def created(self) -> "date | None":
+        return self.day("created")
+
+    def day(self, key: str) -> "date | None":
         from gitmem.store import dates
 
         try:
-            return dates.parse(self.field("created"))
+            return dates.parse(self.field(key))
         except ValueError:
             return None
 
@@ -81,8 +84,8 @@ class Entry(NamedTuple):
             return False
         if "seed" in (tag.lower() for tag in self.tags):
             return False
-        created = self.created
-        return created is None or (today - created).days >= due_days
+        days = filter(None, (self.created, self.day("reviewed")))
+        return all((today - day).days >= due_days for day in days)
 
 
 def decode(path: str, data: bytes) -> files.Text:

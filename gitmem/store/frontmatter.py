@@ -160,7 +160,7 @@ def format_value(key: str, value: Value) -> str:
     """Valid YAML on one line, which a line-by-line parser reads too."""
     if isinstance(value, list):
         return "[" + ", ".join(_quote(item, in_list=True) for item in value) + "]"
-    if key in ("created", "updated") and re.fullmatch(r"\d{4}-\d\d-\d\d", value):
+    if key in ("created", "updated", "reviewed") and re.fullmatch(r"\d{4}-\d\d-\d\d", value):
         return value
     return f'"{value}"' if key == "commit" and value.isalnum() else _quote(value)
 

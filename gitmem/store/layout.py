@@ -10,6 +10,7 @@ STORE = ".pensieve"
 SHORT_TERM = "short-term/"
 STATE_FOLDER = f"{STORE}/.state"
 STATE_FILE = f"{STORE}/state.md"
+GRAPH_FILE = f"{STATE_FOLDER}/pensieve-user-data-graph.md"
 # In order of force: MUST, WANT, IS, HOW.
 FOLDERS = {
     "maxim": "maxims",

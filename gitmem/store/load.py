@@ -28,13 +28,8 @@ _SETTLED_NS = 2_000_000_000
 def work_tree(repo: Repo) -> Store:
     """Everything on disk, untracked drafts included."""
     layout.require_store(repo)
-    read = partial(_read_file, repo.root)
-
-    def parse(paths: list[str]) -> list[Entry]:
-        return [_parse(path, read) for path in paths]
-
-    entries = _cached(repo, f"entries-{repo.worktree_id}", stamps(repo), parse)
-    return Store(entries, read, cache(lambda: _present_files(repo)))
+    entries = _cached(repo, f"entries-{repo.worktree_id}", stamps(repo), partial(some, repo))
+    return Store(entries, partial(_read_file, repo.root), cache(lambda: _present_files(repo)))
 
 
 def index(repo: Repo) -> Store:
@@ -60,8 +55,13 @@ def folder(root: str, *, as_store: bool = False) -> Store:
 def short_term(repo: Repo) -> list[Entry]:
     """The short-term entries on disk, without the cost of the whole store."""
     paths = (path for path, _ in _walk(repo.root, f"{layout.STORE}/{layout.SHORT_TERM}"))
+    return some(repo, sorted(filter(layout.is_entry, paths)))
+
+
+def some(repo: Repo, paths: list[str]) -> list[Entry]:
+    """The entries at these paths on disk."""
     read = partial(_read_file, repo.root)
-    return [_parse(path, read) for path in sorted(paths) if layout.is_entry(path)]
+    return [_parse(path, read) for path in paths]
 
 
 def stamps(repo: Repo) -> dict[str, str]:
@@ -122,9 +122,11 @@ def _parse(path: str, read: Callable[[str], bytes]) -> Entry:
 
 
 def _present_files(repo: Repo) -> list[str]:
-    """Tracked files that were not deleted, and agent skills, which teams often leave untracked."""
+    """Tracked files that were not deleted, the store's new ones, and skills, often untracked."""
     rows = split_z(repo.git("ls-files", "-z", "-t", "--cached", "--deleted"))
     paths = {row[2:] for row in rows} - {row[2:] for row in rows if row[0] == "R"}
+    new = ("--others", "--exclude-standard", "--", layout.STORE)
+    paths.update(split_z(repo.git("ls-files", "-z", *new)))
     for skills in SKILL_FOLDERS:
         with suppress(OSError):
             paths.update(skills + name for name in os.listdir(f"{repo.root}/{skills}"))

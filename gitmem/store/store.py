@@ -108,6 +108,11 @@ class Store:
     def _slugs(self) -> dict[str, str]:
         return {fold(layout.slug_of(name)): name for name in self.by_name}
 
+    def with_entries(self, entries: Iterable[Entry]) -> "Store":
+        """The store with more entries, whose text cannot be read through it."""
+        every = sorted([*self, *entries], key=lambda entry: entry.path)
+        return Store(every, self.read, self.other_files)
+
     def changed(self, contents: Mapping[str, bytes | None]) -> "Store":
         """The store as it would be with these files written, or removed where None."""
         by_path = {path: entry for path, entry in self.by_path.items() if path not in contents}

@@ -112,7 +112,7 @@ def append(text: str, addition: str) -> str:
     """Add a block at the end of the body, but before the links if they close it."""
     found = sections.sections(files.with_lf(text))
     closing_links = found and found[-1].key == sections.LINKS
-    return _insert(text, found[-1].start if closing_links else None, "\n" + addition)
+    return insert(text, found[-1].start if closing_links else None, "\n" + addition)
 
 
 def add_links(text: str, names: Sequence[str], label: str = "Related") -> str:
@@ -122,11 +122,11 @@ def add_links(text: str, names: Sequence[str], label: str = "Related") -> str:
     rows = "\n".join(f"- {label}: [[{name}]]" for name in dict.fromkeys(names))
     for section in sections.sections(files.with_lf(text)):
         if section.key == sections.LINKS:
-            return _insert(text, section.end, rows)
-    return _insert(text, None, f"\n## Context Links\n{rows}")
+            return insert(text, section.end, rows)
+    return insert(text, None, f"\n## Context Links\n{rows}")
 
 
-def _insert(text: str, before_line: int | None, block: str) -> str:
+def insert(text: str, before_line: int | None, block: str) -> str:
     """Put a block after the last text above a line, or at the end."""
     newline = files.newline_of(text)
     lines = files.split_lines(text)

@@ -1,0 +1,75 @@
+"""The pre-commit stage. Most commits change only code, so each part is imported when needed."""
+
+import os
+from collections.abc import Collection
+
+from gitmem.config.load import Config
+from gitmem.git.repo import Repo
+from gitmem.hooks.proposal import Proposal
+from gitmem.hooks.report import Report
+from gitmem.store import layout
+
+LINT, VERIFY, GRAPH, ROUTES, CATCH_UP = "lint", "verify", "graph", "sync-instructions", "catch-up"
+PARTS = (LINT, VERIFY, GRAPH, ROUTES, CATCH_UP)
+
+
+def run(
+    repo: Repo, config: Config, parts: Collection[str], report: Report, *, in_commit: bool
+) -> None:
+    proposal = Proposal(repo, in_commit=in_commit)
+    if proposal.check_all:
+        report.warn(config.warnings)
+    steps = {LINT: _lint, VERIFY: _verify, GRAPH: _graph, ROUTES: _routes, CATCH_UP: _catch_up}
+    for part in parts:
+        with report.guard():
+            steps[part](proposal, config, report)
+
+
+def _lint(proposal: Proposal, config: Config, report: Report) -> None:
+    removes = any(change.status in "DR" for change in proposal.changes)
+    if proposal.check_all or proposal.entry_paths or removes:
+        from gitmem.hooks import staged_lint
+
+        report.findings += staged_lint.check(proposal, config["lint.disable"])
+
+
+def _verify(proposal: Proposal, config: Config, report: Report) -> None:
+    from gitmem.sources.staged import check_staged
+
+    own = proposal.changes
+    if proposal.merged is not None:
+        # What comes whole from the other branch was reported when it was committed there.
+        differing = {change.path for change in proposal.merged}
+        own = [change for change in own if change.path in differing]
+    report.findings += check_staged(proposal.repo, config, own)
+
+
+def _graph(proposal: Proposal, config: Config, report: Report) -> None:
+    inputs_changed = proposal.check_all or bool(proposal.entry_paths)
+    if config["graph.output"]:
+        due = os.path.normpath(config["graph.output"]) in proposal.paths
+    else:
+        due = not os.path.lexists(os.path.join(proposal.repo.root, layout.GRAPH_FILE))
+    if config["graph.enabled"] and (inputs_changed or due):
+        from gitmem.hooks import generated
+
+        generated.update_graph(proposal, config, report, inputs_changed)
+
+
+def _routes(proposal: Proposal, config: Config, report: Report) -> None:
+    pipelines = f"{layout.STORE}/{layout.FOLDERS['pipeline']}/"
+    inputs_changed = proposal.check_all or any(
+        p.startswith(pipelines) for p in proposal.entry_paths
+    )
+    targets = {"CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", *config["routes.files"]}
+    if config["routes.enabled"] and (inputs_changed or targets & proposal.paths):
+        from gitmem.hooks import generated
+
+        generated.update_routes(proposal, config, report, inputs_changed)
+
+
+def _catch_up(proposal: Proposal, config: Config, report: Report) -> None:
+    if proposal.in_commit:
+        from gitmem.hooks import post_commit
+
+        post_commit.run(proposal.repo, config, post_commit.PARTS, report, just_committed=False)

@@ -1,0 +1,69 @@
+"""Linting a commit: only the problems that it introduces count."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gitmem import __version__, files
+from gitmem.hooks.proposal import Proposal
+from gitmem.store import layout
+from gitmem.store.findings import Finding
+
+if TYPE_CHECKING:
+    from gitmem.store.entry import Entry
+    from gitmem.store.store import Store
+
+
+def check(proposal: Proposal, disabled: Sequence[str]) -> list[Finding]:
+    if proposal.in_commit and not proposal.entry_paths and not _may_remove_a_target(proposal):
+        return []
+    from gitmem.lint import run as lint
+    from gitmem.lint.explain import Explainer
+    from gitmem.store import load
+
+    repo, store = proposal.repo, proposal.store
+    suspects = _suspects(store, proposal.entry_paths) if proposal.in_commit else None
+    hits = lint.hits(store, [name.lower() for name in disabled], suspects)
+    for parent, changes in (("HEAD", proposal.changes), ("MERGE_HEAD", proposal.merged)):
+        if hits and proposal.in_commit and changes is not None and repo.commit_id(parent):
+            hits = lint.introduced(hits, load.revision(repo, parent), changes)
+    return lint.describe(store, hits, Explainer(repo, store, proposal.changes))
+
+
+def _suspects(store: "Store", changed: set[str]) -> list["Entry"]:
+    """The changed entries, their namesakes, and those with a link that a change could harm."""
+    names = {layout.name_of(path).casefold() for path in changed}
+    resolve = store.resolve
+    return [
+        entry
+        for entry in store
+        if entry.name.casefold() in names
+        or [1 for link in entry.links if link.heading or len(resolve(link.target, entry.path)) != 1]
+    ]
+
+
+def _may_remove_a_target(proposal: Proposal) -> bool:
+    """Whether a link might name a file that goes. A cache spares most commits the store."""
+    repo = proposal.repo
+    tree = repo.ask("rev-parse", "--verify", "--quiet", f"HEAD:{layout.STORE}")
+    path, version = os.path.join(repo.cache_dir, "linked-files"), f"{__version__}-{tree}"
+    linked: list[set[str]] | None = files.read_cache(path, version)
+    if linked is None:
+        store = proposal.store
+        targets = {link.target for e in store for link in e.links if not store.target(e, link)}
+        linked = [_words(target.rpartition("/")[2]) for target in targets]
+        files.write_cache(path, version, linked)
+    gone = _words(" ".join(c.old_path for c in proposal.changes if c.status in "DR"))
+    return any(words <= gone for words in linked)
+
+
+def _words(path: str) -> set[str]:
+    """What every spelling of a path has in common."""
+    if not path.isascii() or "%" in path:
+        from urllib.parse import unquote
+
+        from gitmem.store.resolve import fold
+
+        path = fold(unquote(path))
+    return set(re.findall(r"[^\W_]+", path.lower())) - {"md"}
