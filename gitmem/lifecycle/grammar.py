@@ -52,7 +52,8 @@ class Command(NamedTuple):
 def read(
     parser: argparse.ArgumentParser, words: tuple[str, ...] = (), summary: str = ""
 ) -> Command:
-    description = " ".join(filter(None, (parser.description, words and parser.epilog)))
+    # The root's epilog only points to -h.
+    description = " ".join(filter(None, (parser.description, parser.epilog if words else "")))
     command = Command(words, summary, description, [], [], [])
     # argparse has no public way to list what a parser takes.
     for action in parser._actions:

@@ -57,7 +57,7 @@ hooks:
 
 
 class Configured(NamedTuple):
-    """`pin` is None for `repo: local`. `other_stages` is where hooks that are not ours ask to run."""
+    """`pin` is None for `repo: local`. `other_stages` is where the other hooks ask to run."""
 
     ids: list[str]
     pin: Pin | None
@@ -74,7 +74,8 @@ def read(repo: Repo) -> files.Text:
 
 def configured(text: str) -> Configured:
     document = _load(text)
-    ids, pin, other_stages = [], None, set()
+    ids, pin = [], None
+    other_stages: set[str] = set()
     for source in document["repos"]:
         for hook in source["hooks"]:
             if hook["id"] not in STAGE_OF:

@@ -3,7 +3,6 @@
 import os
 from typing import NamedTuple
 
-from gitmem import files
 from gitmem.config.load import Config
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo

@@ -33,7 +33,7 @@ def replace(text: str, node: Node, new: str) -> str:
 
 
 def insert_above(text: str, mapping: Node, key: str, lines: str) -> str:
-    """Put lines above a key, and above the comments that lead into it, unless they head the file."""
+    """Put lines above a key and the comments that lead into it, unless those head the file."""
     name = next(name for name, _ in mapping.value if name.value == key)
     at = _line_start(text, name.start_mark.index)
     above = re.sub(r"(?m)(?:^ *#.*\n)+\Z", "", text[:at])

@@ -30,7 +30,7 @@ SHAPES = {
     "document marker": "---\nrepos:\n- repo: x\n  rev: v1\n  hooks: [{id: a}]\n...\n",
     "flow item": "repos:\n  - {repo: x, rev: v1, hooks: [{id: a}]}\n",
     "dash alone": "repos:\n  -\n    repo: x\n    hooks:\n      - id: a\n",
-    "block scalar last": "repos:\n- repo: x\n  hooks:\n  - id: a\n    files: |\n      a\n      # b\n",
+    "literal last": "repos:\n- repo: x\n  hooks:\n  - id: a\n    files: |\n      a\n      # b\n",
     "alias last": "x: &x [a]\nrepos:\n- repo: x\n  hooks:\n  - id: a\n    args: *x\n# End.\ny: 1\n",
     "empty value last": "repos:\n- repo: x\n  hooks:\n  - id: a\n    args:\nci: {}\n",
     "types in flow": "default_install_hook_types: [pre-commit, pre-push]  # both\n" + USUAL,

@@ -1,0 +1,1 @@
+"""Examining a repository: its store, and whether everything around it is set up."""

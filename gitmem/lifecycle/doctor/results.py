@@ -1,0 +1,30 @@
+"""What one check of the doctor finds."""
+
+from typing import NamedTuple
+
+from gitmem.store.findings import ERROR, WARNING
+
+MUST_FIX, SHOULD_FIX, INFO = ERROR, WARNING, "info"
+SEVERITIES = (MUST_FIX, SHOULD_FIX, INFO)
+
+
+class Item(NamedTuple):
+    """`command` is what to run about it, if a command helps."""
+
+    severity: str
+    rule: str
+    message: str
+    command: str = ""
+    path: str = ""
+    line: int = 0
+
+
+class Result(NamedTuple):
+    """`summary` is the check's one line in the report."""
+
+    summary: str
+    items: list[Item]
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
