@@ -28,9 +28,7 @@ def between(repo: Repo, old: str, new: str | None = None) -> list[Change]:
 
 def _diff(repo: Repo, *what: str) -> list[Change]:
     options = ("--raw", "-z", "--no-abbrev", "--find-renames", "--no-ext-diff", "--no-relative")
-    # Left on, a diff against the work tree rewrites the index.
-    keep_index = ("-c", "diff.autoRefreshIndex=false")
-    words = iter(split_z(repo.git(*keep_index, "diff", *options, *what, "--")))
+    words = iter(split_z(repo.git("diff", *options, *what, "--")))
     changes = []
     for header in words:
         _, _, old_id, new_id, status = header.split(" ")

@@ -72,7 +72,16 @@ def log(
 
 def staged(repo: Repo) -> Commit:
     """The staged changes, as a commit that has no id or message yet."""
-    diff, truncated = next(_records(repo, ("diff", "--cached", *_PATCH, "--"), True), (b"", False))
+    return _unnamed(repo, "--cached")
+
+
+def uncommitted(repo: Repo) -> Commit:
+    """Like `staged`, with the unstaged changes to tracked files too."""
+    return _unnamed(repo, "HEAD" if repo.commit_id("HEAD") else "--cached")
+
+
+def _unnamed(repo: Repo, what: str) -> Commit:
+    diff, truncated = next(_records(repo, ("diff", what, *_PATCH, "--"), True), (b"", False))
     return Commit("", (), "", "", "", "", diff, truncated)
 
 

@@ -12,6 +12,7 @@ from gitmem.errors import GitmemError
 GIT = (
     "git",
     "--no-optional-locks",
+    *("-c", "diff.autoRefreshIndex=false"),
     *("-c", "color.ui=false"),
     *("-c", "core.quotePath=false"),
     *("-c", "log.showSignature=false"),
