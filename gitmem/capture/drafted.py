@@ -36,5 +36,5 @@ def _marks(ledger: Ledger, key: str) -> list[str]:
 
 def _mark(draft: Draft) -> str:
     # A routine is the same one whichever commits show it.
-    words = draft.gist if draft.type == "pipeline" else letters([draft.quotes[0].text])
+    words = draft.title if draft.type == "pipeline" else letters([draft.quotes[0].text])
     return f"{draft.type}:{hashlib.sha256(words.encode(errors='replace')).hexdigest()[:16]}"

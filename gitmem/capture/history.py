@@ -138,11 +138,11 @@ class _Present:
 
 
 class _Recurring:
-    """Recent changes by the files that they edit together. Each set is suggested once."""
+    """Recent changes by the files that they edit together. A set or a kind is suggested once."""
 
     def __init__(self) -> None:
         self._seen: dict[tuple[str, ...], list[routines.Occurrence]] = {}
-        self._suggested: set[tuple[str, ...]] = set()
+        self._suggested: set[str | tuple[str, ...]] = set()
 
     def note(self, commit: Commit, diffs: Sequence[FileDiff]) -> Draft | None:
         files = routines.routine_files(commit.subject, commit.author, diffs)
@@ -152,7 +152,8 @@ class _Recurring:
         self._seen[files] = routines.remember(self._seen.pop(files, []), occurrence)
         if len(self._seen) > _MAX_FILE_SETS:
             del self._seen[next(iter(self._seen))]
-        if routine := routines.recurrence(self._seen[files]):
-            self._suggested.add(files)
+        routine = routines.recurrence(self._seen[files])
+        if routine and routine.kind not in self._suggested:
+            self._suggested |= {files, routine.kind}
             return change.routine_draft(routine, files, commit.id)
         return None

@@ -82,6 +82,9 @@ class Writer:
         return sum(e.short_term and e.status == "draft" and BY_HOOK in e.tags for e in self.store)
 
     def _said_by(self, draft: Draft, matches: list[Match]) -> Entry | None:
+        if draft.type == "pipeline":
+            name = next(write.names_for(draft.type, write.slugify(draft.title), date.today()))
+            return self.store.by_name.get(name)
         quotes = [letters([quote.text.replace(">", "")]) for quote in draft.quotes]
         for match in matches:
             entry = self.store.by_path[match.key]

@@ -1,17 +1,26 @@
 """Find which kinds of cue a text holds, by table look-up: a hook cannot afford big patterns."""
 
 import re
-from functools import cache
-from itertools import product
+from functools import cache, lru_cache
+from itertools import pairwise
+from typing import Any
 
 from gitmem.signals import vocabulary
+from gitmem.signals.prose import is_wide, word_set
 
-_TOKEN = re.compile(r"`[^`]*`|https?://\S+|[a-z0-9]\w*(?:['.]\w+)*|[,:;(]|[.!?](?!\S)|\s-+\s|—")
+_TOKEN = re.compile(r"`[^`]*`|https?://\S+|[a-z0-9]\w*(?:['.]\w+)*|[,:;(#]|[.!?](?!\S)|\s-+\s|—")
 _CLAUSE_ENDS = frozenset(":;(.!?—")
+_GLOSSED = ("obligation", "rule", "rejection")
+_EMPTY = word_set(
+    "the this that these they was were are not and for but where when would should has had have"
+    " it's because since otherwise reason reasons fix fixes fixed bug bugs issue problem error"
+    " broken broke wrong fail fails failed failing work works working didn't doesn't wasn't need"
+    " needs needed test tests code thing things stuff some change changes changed update"
+)
+_KIND = ""
 
-_Phrases = dict[str, list[tuple[list[str], str]]]
 
-
+@lru_cache(256)
 def cues(text: str) -> frozenset[str]:
     """The kinds of cue in `text`: the row names of the vocabulary."""
     found = _english_cues(text)
@@ -24,27 +33,53 @@ def _english_cues(text: str) -> set[str]:
     tokens = _tokens(text)
     phrases = _english()
     found = set()
-    position = 0
-    while position < len(tokens):
-        step = 1
-        for phrase, kind in phrases.get(tokens[position], ()):
-            if tokens[position : position + len(phrase)] == phrase:
-                found.add(kind)
-                # The last word may open another phrase: "since we | we cannot".
-                step = len(phrase) if kind == "nothing" else max(1, len(phrase) - 1)
+    resume = 0
+    for start, token in enumerate(tokens):
+        if token not in phrases or start < resume:
+            continue
+        node, kind, end = phrases, "", start
+        for at in range(start, len(tokens)):
+            if tokens[at] not in node:
                 break
-        position += step
+            node = node[tokens[at]]
+            if _KIND in node:
+                kind, end = node[_KIND], at + 1
+        if kind:
+            found.add(kind)
+            if kind in _GLOSSED and _has_gloss(tokens[end:]):
+                found.add("gloss")
+            # A phrase's last word may open another: "since we | we cannot".
+            resume = end if kind == "nothing" else end - 1
     return found
+
+
+def _has_gloss(tokens: list[str]) -> bool:
+    """Whether the sentence goes on to explain without a "because": "Do this: it does that"."""
+    sentence = tokens[: tokens.index(".")] if "." in tokens else tokens
+    return any(
+        token in (":", ";", "—") or (token == "," and following in ("but", "or"))
+        for token, following in pairwise(sentence[:-3])
+    )
+
+
+def substance(text: str) -> int:
+    """How many different words tell something: "fix it because it fails" has none."""
+    telling = {token for token in _tokens(text) if len(token) > 2 or token in "_0"} - _EMPTY
+    return len(telling) + (0 if text.isascii() else sum(map(is_wide, text)) // 3)
 
 
 def _tokens(text: str) -> list[str]:
     tokens = ["^"]
     for token in _TOKEN.findall(text.lower().replace("’", "'")):
-        if token[0] == "`" or "_" in token or "://" in token:
+        if token.isalpha():
+            tokens.append(token)
+        elif token[0] == "`" or "_" in token or "://" in token:
             tokens.append("_")
         elif token[0].isdigit() or (token[-1].isdigit() and token[0] == "v"):
             tokens.append("0")
-        elif token in _CLAUSE_ENDS or token[0].isspace():
+        elif token[0].isspace():
+            tokens += ("—", "^")
+        elif token in _CLAUSE_ENDS:
             tokens += (token, "^")
         else:
             tokens.append(token)
@@ -52,16 +87,17 @@ def _tokens(text: str) -> list[str]:
 
 
 @cache
-def _english() -> _Phrases:
-    """Phrases by their first word, longest first."""
-    phrases: _Phrases = {}
+def _english() -> dict[str, Any]:
+    """A tree of words, in which the last word of a phrase holds its kind."""
+    tree: dict[str, Any] = {}
     for kind, row in vocabulary.ENGLISH.items():
         for pattern in row.split("|"):
-            for words in product(*(choice.split("/") for choice in pattern.split())):
-                phrases.setdefault(words[0], []).append((list(words), kind))
-    for candidates in phrases.values():
-        candidates.sort(key=lambda candidate: -len(candidate[0]))
-    return phrases
+            nodes = [tree]
+            for choice in pattern.split():
+                nodes = [node.setdefault(word, {}) for node in nodes for word in choice.split("/")]
+            for node in nodes:
+                node.setdefault(_KIND, kind)
+    return tree
 
 
 def _chinese_cues(text: str) -> set[str]:

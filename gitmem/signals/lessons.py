@@ -8,7 +8,14 @@ from gitmem.signals import mechanical
 from gitmem.signals.comments import Comment, added_comments, letters, was_there
 from gitmem.signals.markers import TYPES, Marker, comment_markers, message_markers
 from gitmem.signals.prose import item_spans, length, passages, split_message
-from gitmem.signals.reasons import Reason, best_reason, message_reasons
+from gitmem.signals.reasons import (
+    Reason,
+    best_reason,
+    gist,
+    is_breaking,
+    is_revert,
+    message_reasons,
+)
 
 # Added to the weight of a passage's signal, for what the rest of the change says about it.
 _EACH_FURTHER_REASON = 0.02
@@ -61,12 +68,13 @@ def find_lessons(
     in_store = bool(diffs) and all(diff.path.startswith(".pensieve/") for diff in diffs)
     if in_store or mechanical.is_machine_made(subject, author):
         return []
-    comments = list(added_comments(authored))
+    # The comments that a revert brings back are not new.
+    comments = [] if is_revert(message) else list(added_comments(authored))
     if clean:
         comments = [comment._replace(text=clean(comment.text)) for comment in comments]
     if marked := _marked_lessons(message, comments, diffs):
         return marked
-    if mechanical.is_chore(subject, diffs):
+    if mechanical.is_chore(subject, diffs) and not is_breaking(message):
         return []
     sweeping = len(authored) > _SWEEPING_FILES or sum(d.added for d in authored) > _SWEEPING_LINES
     floor = threshold - _SWEEPING * sweeping
@@ -131,7 +139,8 @@ def _message_lesson(message: str, diffs: Sequence[FileDiff], floor: float) -> Le
     reasons = message_reasons(message)
     if not reasons:
         return None
-    best = max(reasons, key=lambda reason: reason.score)
+    ranked = sorted(reasons, key=lambda reason: -reason.score)
+    best = ranked[0]
     score = best.score + _EACH_FURTHER_REASON * min(2, sum(r.score >= 0.55 for r in reasons) - 1)
     subject, body = split_message(message)
     blocks = passages(body)
@@ -146,17 +155,17 @@ def _message_lesson(message: str, diffs: Sequence[FileDiff], floor: float) -> Le
         Quote(text, "rejected" if _weighs_alternative(text, reasons) else "reason")
         for text in _explanation(blocks, best, reasons)
     )
-    type_, title = message_title(subject, best)
-    return Lesson(best.signal.name, type_, title, best.text, quotes, score)
+    type_, title = message_title(subject, ranked)
+    return Lesson(best.signal.name, type_, title, gist(best), quotes, score)
 
 
 def _brevity(words: int, score: float) -> float:
-    """In a short message a cue is the point; in a long one some cue is bound to occur.
+    """In a short text a cue is the point; in a long one some cue is bound to occur.
 
     This sways weak signals only, so that the order of strong ones does not depend on length.
     """
     weakness = max(0.0, min(1.0, (0.8 - score) / 0.2))
-    return weakness * max(-0.16, min(0.10, (105 - words) / 350))
+    return weakness * max(-0.18, min(0.10, (95 - words) / 300))
 
 
 def _weighs_alternative(passage: str, reasons: list[Reason]) -> bool:
@@ -189,9 +198,11 @@ def _comment_lessons(
 ) -> Iterator[Lesson]:
     """Lessons in comments that are new, best first."""
     found = []
+    words = sum(length(comment.text) for comment in comments)
     for comment in comments:
         if len(comment.text) <= _MAX_QUOTED and (reason := best_reason(comment.text, "comment")):
             score = reason.score + _SUPPORT_ONLY * 2 * mechanical.is_support(comment.path)
+            score += min(0, _brevity(words, score) / 2)
             if round(score, 2) >= floor:
                 found.append((score, reason, comment))
     if not found:
@@ -204,7 +215,7 @@ def _comment_lessons(
         if title and not was_there(comment, removed):
             quote = Quote(comment.text, "reason", comment)
             yield Lesson(
-                reason.signal.name, reason.signal.type, title, reason.text, (quote,), score
+                reason.signal.name, reason.signal.type, title, gist(reason), (quote,), score
             )
 
 

@@ -10,12 +10,10 @@ _FOREIGN_FOLDERS = word_set(
     " generated __generated__ __snapshots__ testdata fixtures .pensieve .yarn changelog.d"
     " .changeset relnotes release-notes releasenotes"
 )
-_GENERATED_ENDS = tuple(
-    word_set(
-        ".lock -lock.json -lock.yaml .lockb .lockfile go.sum shrinkwrap.json .min.js .min.css .map"
-        " .snap .pb.go .pb.cc .pb.h _pb2.py _pb2_grpc.py .g.dart .gen.go _generated.go .generated.ts"
-        " .designer.cs .po .pot .mailmap"
-    )
+_GENERATED_ENDS = (
+    *(".lock", "-lock.json", "-lock.yaml", ".lockb", ".lockfile", "go.sum", "shrinkwrap.json"),
+    *(".min.js", ".min.css", ".map", ".snap", ".po", ".pot", ".g.dart", ".designer.cs"),
+    *(".pb.go", ".pb.cc", ".pb.h", "_pb2.py", "_pb2_grpc.py", ".gen.go", "_generated.go"),
 )
 _RELEASE_NOTES = word_set("changelog changes news history release-notes releasenotes")
 _PROSE_ENDS = (".md", ".mdx", ".rst", ".txt", ".adoc")

@@ -10,10 +10,13 @@ _FOOTER = re.compile(
     r"(?:[\w-]+-(?:by|id|to|on)|cc|refs?|see|link|bug|pr|issue|related|changelog)\s*:"
     r"|(?:close|fixe?|resolve|ref|see|follow-up to|pr)[sd]?:?\s+(?:\S*#\d|http|gh-|[\da-f]{7})"
     r"\S*(?:\s*$|[,\s]+(?:#|\(|and |close|fix))"
-    r"|\[\d+\]|\(cherry picked|this reverts commit \w+(?:\.$|,|$)|changes made to \w+\.$|🤖",
+    r"|\[\d+\]|\(cherry picked|🤖"
+    r"|this reverts commit \w+(?:\.$|, reversing|$)|changes made to \w+\.$",
     re.IGNORECASE,
 )
 _STOP = re.compile(r"[.!?][)\"']?\s+|[。！？]\s*|\n\s*")
+_OPENING_WORDS = ("The", "This", "We", "If", "It", "In", "But", "However", "When", "Currently")
+_WRAPPED_WIDTH = 60
 _ABBREVIATIONS = ("e.g.", "i.e.", "etc.", "vs.", "cf.", "eg.", "ie.", "...")
 
 
@@ -87,11 +90,13 @@ def _sentences_within(passage: str, start: int, limit: int) -> Iterator[tuple[in
 
 
 def _line_ends_sentence(before: str, after: str) -> bool:
-    """People leave out the full stop before a label such as `Why:`, and in Chinese."""
+    """People leave out the full stop at the end of a line, above all in Chinese."""
     line = before.rpartition("\n")[2]
     if not line or line[-1] in ",:，、：":
         return False
     if any(map(is_wide, line)):
+        return len(line) + sum(map(is_wide, line)) < _WRAPPED_WIDTH or "：" in after[:8]
+    if after.partition(" ")[0].rstrip(",") in _OPENING_WORDS:
         return True
     label, colon, _ = after[:12].partition(": ")
     return bool(colon) and label.isalpha() and label[0].isupper()

@@ -5,17 +5,26 @@ from typing import NamedTuple
 from gitmem.signals.cues import cues
 from gitmem.signals.prose import (
     item_spans,
+    length,
     passages,
     sentence_spans,
     split_label,
     split_message,
     unwrap,
+    word_set,
 )
 from gitmem.signals.table import Signal, weigh
 
 _NAMED_ONLY = 0.49
 # What a subject announces, its body explains: "Replace A with B", then "A is unmaintained".
 _ANNOUNCED = frozenset({"replacement", "contrast", "workaround", "symptom"})
+
+_BREAKING = ("BREAKING", "Breaking change:", "破坏性变更", "不兼容变更")
+_LEANING = word_set(
+    "this that that's these those it it's its they they're their there here which such both so"
+    " otherwise then doing e.g. i.e. therefore thus hence instead however but"
+)
+_LEANING_CHINESE = ("这", "该", "此", "它", "否则", "因此", "所以", "导致", "不然")
 
 
 class Reason(NamedTuple):
@@ -35,22 +44,25 @@ def find_reason(message: str) -> Reason | None:
 def message_reasons(message: str) -> list[Reason]:
     """The best reason of each passage that has one, in the message's order."""
     subject, body = split_message(message)
-    headline = split_label(subject)[1]
+    label, headline = split_label(subject)
     reverts = is_revert(message)
     announced = frozenset({"revert"}) if reverts else cues(headline) & _ANNOUNCED
     # A revert's subject is the reverted commit's, and so are any reasons in it.
     found = [] if reverts and '"' in subject else [_subject_reason(headline)]
-    for passage in passages(body):
-        breaking = passage.startswith(("BREAKING", "破坏性变更", "不兼容变更"))
+    blocks = passages(body)
+    flagged = label.endswith("!") and not any(block.startswith(_BREAKING) for block in blocks)
+    for passage in blocks:
+        breaking = passage.startswith(_BREAKING) or (flagged and passage is blocks[0])
         given = announced | {"breaking"} if breaking else announced
         found.append(best_reason(passage, "message", given))
     return [reason for reason in found if reason]
 
 
 def _subject_reason(headline: str) -> Reason | None:
-    """Subjects name causes and symptoms to say what was fixed; only a plain "because" explains."""
+    """Subjects name causes and symptoms to say what was fixed; only a few cues explain."""
     reason = best_reason(headline, "message")
-    if reason and cues(headline).isdisjoint({"reason", "consequence"}):
+    explaining = {"reason", "consequence"} | ({"workaround"} if length(headline) >= 10 else set())
+    if reason and cues(headline).isdisjoint(explaining):
         return reason._replace(score=min(reason.score, _NAMED_ONLY))
     return reason
 
@@ -76,6 +88,26 @@ def best_reason(passage: str, where: str, given: frozenset[str] = frozenset()) -
         if weight and not text.endswith(("?", "？")) and (not best or weight.score > best.score):
             best = Reason(text, passage, weight.score, weight.signal)
     return best
+
+
+def leans_back(sentence: str) -> bool:
+    """Whether a sentence makes no sense without the one before it."""
+    first = sentence.split(maxsplit=1)[0].strip(",").lower()
+    return first in _LEANING or sentence.startswith(_LEANING_CHINESE)
+
+
+def gist(reason: Reason) -> str:
+    """A reason's sentences, with the one before them if they lean on it."""
+    at = reason.passage.find(reason.text)
+    before = [start for start, end in sentence_spans(reason.passage) if end <= at]
+    if before and leans_back(reason.text):
+        return reason.passage[before[-1] : at + len(reason.text)]
+    return reason.text
+
+
+def is_breaking(message: str) -> bool:
+    flagged = split_label(message.partition("\n")[0])[0].endswith("!")
+    return flagged or any(f"\n{footer}" in message for footer in _BREAKING)
 
 
 def is_revert(message: str) -> bool:

@@ -1,7 +1,9 @@
 """The signals and their weights: which cues, found together, make a passage worth keeping."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
+from gitmem.signals.cues import substance
 from gitmem.signals.prose import length
 
 
@@ -24,19 +26,29 @@ SIGNALS = (
     Signal("root-cause", "knowledge", 0.56, ("before", "cause inference symptom"), "message"),
     Signal("root-cause", "knowledge", 0.52, ("symptom", "purpose"), "message"),
     Signal("choice", "decision", 0.74, ("rejection", _WHY)),
-    Signal("choice", "decision", 0.62, ("rejection", f"{_ANY_WHY} symptom limitation"), "message"),
+    Signal("choice", "decision", 0.62, ("rejection", f"{_ANY_WHY} symptom limitation gloss")),
     Signal("choice", "decision", 0.68, ("contrast", _WHY), "message"),
     Signal("choice", "decision", 0.58, ("contrast", "reason"), "comment"),
     Signal("choice", "decision", 0.52, ("contrast", f"{_ANY_WHY} limitation"), "message"),
     Signal("replacement", "decision", 0.68, ("replacement", _WHY), "message"),
-    Signal("replacement", "decision", 0.54, ("replacement", "limitation symptom"), "message"),
+    Signal("replacement", "decision", 0.54, ("replacement", "symptom"), "message"),
+    Signal("replacement", "decision", 0.60, ("replacement", "limitation"), "message"),
     Signal("workaround", "knowledge", 0.68, ("workaround", f"{_ANY_WHY} symptom limitation")),
-    Signal("workaround", "knowledge", 0.54, ("workaround",)),
+    Signal("workaround", "knowledge", 0.56, ("workaround",)),
     Signal("constraint", "knowledge", 0.66, ("obligation", _WHY)),
-    Signal("constraint", "knowledge", 0.56, ("obligation", "symptom"), "comment"),
+    Signal("constraint", "knowledge", 0.60, ("obligation", "symptom gloss"), "comment"),
+    Signal("constraint", "knowledge", 0.60, ("obligation", _ANY_WHY), "comment"),
+    Signal("constraint", "knowledge", 0.58, ("symptom limitation", _ANY_WHY), "comment"),
+    Signal("constraint", "knowledge", 0.54, ("necessity", _ANY_WHY), "comment"),
+    Signal("reason", "knowledge", 0.52, (_WHY,), "comment"),
     Signal("constraint", "knowledge", 0.52, ("obligation", f"{_ANY_WHY} limitation")),
     Signal("constraint", "knowledge", 0.55, ("necessity", _WHY)),
-    Signal("warning", "knowledge", 0.68, ("warning", f"{_ANY_WHY} symptom limitation obligation")),
+    Signal("rule", "maxim", 0.73, ("rule", _WHY)),
+    Signal("rule", "maxim", 0.60, ("rule", "symptom cause purpose gloss")),
+    Signal(
+        "warning", "knowledge", 0.68, ("warning", f"{_ANY_WHY} symptom limitation obligation rule")
+    ),
+    Signal("warning", "knowledge", 0.60, ("warning",), "comment"),
     Signal("limitation", "knowledge", 0.62, ("limitation", _WHY), "message"),
     Signal("limitation", "knowledge", 0.54, ("limitation", "reason inference")),
     Signal("limitation", "knowledge", 0.44, ("limitation",), "message"),
@@ -50,9 +62,11 @@ SIGNALS = (
 )
 
 # Added to the weight of the strongest signal.
-ADJUSTMENTS = {"platform": 0.06, "doubt": -0.16, "chore": -0.14, "testing": -0.06}
+ADJUSTMENTS = {"platform": 0.06, "ticket": 0.04, "doubt": -0.16, "chore": -0.14, "testing": -0.06}
+_NEWS = 0.80
 _EACH_FURTHER_CUE = 0.03
-_SHORT, _FULL = 9, 18
+_FULL_SENTENCE, _FULL_SENTENCE_WORDS = 0.02, 18
+_EACH_MISSING_WORD, _TELLING_WORDS = -0.07, 5
 
 
 class Weight(NamedTuple):
@@ -62,17 +76,24 @@ class Weight(NamedTuple):
 
 def weigh(text: str, found: frozenset[str], where: str) -> Weight | None:
     """The strongest signal among the cues `found` in `text`, a message's passage or a comment."""
+    signal = _strongest(found, where)
+    if signal is None:
+        return None
+    further = len(found - ADJUSTMENTS.keys()) - len(signal.needs)
+    score = signal.weight + _EACH_FURTHER_CUE * min(further, 4)
+    score += sum(amount for cue, amount in ADJUSTMENTS.items() if cue in found)
+    score += _FULL_SENTENCE * (length(text) >= _FULL_SENTENCE_WORDS)
+    # That a change was undone, or breaks its users, is news however few the words.
+    if signal.weight < _NEWS:
+        score += _EACH_MISSING_WORD * max(0, _TELLING_WORDS - substance(text))
+    return Weight(round(score, 2), signal)
+
+
+@lru_cache(4096)
+def _strongest(found: frozenset[str], where: str) -> Signal | None:
     matching = [
         signal
         for signal in SIGNALS
         if where in signal.where and all(not found.isdisjoint(n.split()) for n in signal.needs)
     ]
-    if not matching:
-        return None
-    signal = max(matching, key=lambda signal: signal.weight)
-    further = len(found - ADJUSTMENTS.keys()) - len(signal.needs)
-    score = signal.weight + _EACH_FURTHER_CUE * min(further, 4)
-    score += sum(amount for cue, amount in ADJUSTMENTS.items() if cue in found)
-    words = length(text)
-    score += 0.02 if words >= _FULL else -0.04 * max(0, _SHORT - words)
-    return Weight(round(score, 2), signal)
+    return max(matching, key=lambda signal: signal.weight, default=None)

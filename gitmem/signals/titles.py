@@ -1,110 +1,167 @@
 """Choose a title that states the conclusion, using only the author's words."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gitmem.signals.cues import cues
 from gitmem.signals.prose import is_wide, length, sentences, split_label, unwrap, word_set
-from gitmem.signals.reasons import Reason
+from gitmem.signals.reasons import Reason, leans_back
+from gitmem.signals.table import ADJUSTMENTS
 
 MAX_WIDTH = 120
+# An explanation of this few words has no room to stray from its subject.
+_BRIEF = 30
 
 _LEAD_IN = (
     r"(?i)(?:(?:note|nb|n\.b\.|warning|important|caution|hack|xxx|safety|root cause|reason"
-    r"|problem|what|why|breaking[ -]changes?|注意|警告"
-    r"|重要|根因|根本原因|问题原因|原因|问题)\s*[:：]"
-    r"|(?:however|unfortunately|also|but|and|so|currently|additionally|in particular|therefore"
-    r"|in addition|furthermore|thus|instead|specifically|namely|in fact|apparently)\b,?"
-    r"|(?:note|(?:it )?turns out|the (?:problem|issue|bug|root cause|reason) (?:is|was))"
-    r"(?: that|,))\s*"
+    r"|problem|background|what|why|breaking[ -]changes?|注意|警告|重要|根因|根本原因|问题原因"
+    r"|原因|问题)\s*[:：]"
+    r"|(?:however|unfortunately|also|but|and|so|additionally|in particular|therefore|basically"
+    r"|in addition|furthermore|moreover|thus|instead|specifically|namely|in fact"
+    r"|as a result)\b,?"
+    r"|(?:note|(?:it )?turn(?:s|ed) out|the (?:problem|issue|bug|root cause|reason) (?:is|was))"
+    r"(?: that|,)|(?:根因|根本原因|原因)是|(?:#\d+[,:]?\s+)+|[^\w`\"'(\[$.@/<~*#-]+)\s*"
 )
 _JOINT = (
     r",? (?:because|since|so that|otherwise|or else|due to|in order to|to avoid|to prevent)\b"
     r"|, (?:so|which|as|but|causing|leading|resulting|making|meaning|and (?:the|it|we|this))\b"
     r"|[;:] | [-–—]+ |—|[，；：]"
 )
-# A sentence that opens with one of these leans on an earlier one, and cannot stand as a title.
-_DEPENDENT = word_set(
-    "this that these those it it's its they they're their there here which such both otherwise"
-    " because since as i i'm i've let's now then see doing fix fixes fixed due by to"
-    " with without for e.g. i.e. previously before after prior"
+_CAUSE = (
+    r"(?i)(?:\bbecause (?!of\b)|root cause(?: is that| was that|:) "
+    r"|是因为|是由于|[原根]因[是:：])(.+)"
 )
-_POINTERS = word_set("this these those here above below it them commit patch pr")
-_SUBORDINATE = word_set("if when while although though once unless whenever even in on")
+_CONVENTIONAL = (
+    r"(?i)(?:fix|feat|perf|refactor|chore|build|ci|docs?|tests?|style|revert)(?:\((.*)\))?!?"
+)
+_POINTERS = word_set("this these those here above below it them they i my commit patch pr")
+_SUBORDINATE = word_set(
+    "if when while although though once unless whenever even in on since because as due with"
+    " without for to by after before"
+)
 _DANGLING = word_set("so and but or is was that just only mainly mostly e.g. i.e.")
-# What was done is the subject's to say; these sentences tell no finding.
+# What was done is the subject's to say; a sentence that opens like this tells no finding.
 _ACTIONS = word_set(
     "add adds added remove removes removed delete update updates updated change changed replace"
-    " switch move make handle note"
+    " switch move make handle note fix fixes fixed prevent avoid use now let's see to for by"
+    " previously"
+    " 修复 解决 新增 添加 移除 使用"
 )
 _FRAGMENTS = word_set("otherwise because since which that or of else than")
-_FINDINGS = frozenset({"limitation", "obligation", "workaround"})
+_FINDINGS = word_set("limitation obligation rule workaround")
 _REPAIRS = ("fix", "bug", "hotfix", "correct", "resolve", "修复", "修正", "解决")
+_FEATURES = ("add ", "feat", "introduce ", "implement ", "新增", "添加")
 
 
 def statement(text: str) -> str:
     """The first sentence of `text` as a title, cut at a clause if it is long."""
-    sentence = _without_lead_in(unwrap(sentences(text)[0]))
+    sentence = _without_lead_in(unwrap((sentences(text) or [text])[0]))
     return _tidy(_fitting(sentence) or _truncated(sentence))
 
 
-def message_title(subject: str, reason: Reason) -> tuple[str, str]:
-    """The layer and title for a commit's lesson.
+def message_title(subject: str, reasons: Sequence[Reason]) -> tuple[str, str]:
+    """The layer and title for a commit's lesson, given its reasons, best first.
 
     A choice is stated by the subject, which says what was chosen. A fact is stated by a sentence
     of the explanation, when one holds it whole and is about the same thing as the subject.
     """
-    title = headline(subject)
-    text = split_label(subject)[1]
-    repairs = subject.lower().startswith(_REPAIRS) or text.lower().startswith(_REPAIRS)
-    is_fact = reason.signal.type == "knowledge" or (reason.signal.name == "reason" and repairs)
-    vague = length(text) < 4
-    if is_fact or vague or reason.signal.name == "breaking-change":
-        for fact in _conclusions(reason):
-            if fact.split()[0].lower() in _ACTIONS:
-                continue
-            if vague or not _topic(fact).isdisjoint(_topic(subject)):
-                title = fact
-                break
-    return "knowledge" if is_fact else "decision", title
+    signal = reasons[0].signal
+    if signal.type == "maxim":
+        return "maxim", comment_title(reasons[0]) or _headline(subject)
+    if signal.name == "revert":
+        return "decision", _revert_title(subject, reasons[0])
+    label, text = split_label(subject)
+    openings = (subject.lower(), text.lower())
+    repairs = any(opening.startswith(_REPAIRS) for opening in openings)
+    adds = any(opening.startswith(_FEATURES) for opening in openings)
+    is_fact = (signal.type == "knowledge" and not adds) or (signal.name == "reason" and repairs)
+    topic = _topic(subject)
+    vague = len(topic) < 2
+    layer = "knowledge" if is_fact else "decision"
+    if is_fact or vague:
+        # "Fix the hang" concludes nothing, so any finding is better; other subjects do.
+        lenient = repairs or vague
+        brief = len(reasons) == 1 and length(reasons[0].passage) <= _BRIEF
+        shared = 0 if vague or (repairs and brief) else 1 if repairs else 2
+        for reason in reasons if lenient else reasons[:1]:
+            for fact in _findings(reason, lenient):
+                if len(_topic(fact) & topic) >= shared:
+                    return layer, _labelled(label, fact)
+    return layer, _headline(subject)
 
 
 def comment_title(reason: Reason) -> str | None:
-    """A comment's conclusion, else its opening. None for a fragment of an older comment."""
-    openings = [statement(reason.text), statement(reason.passage)]
-    title = next(_conclusions(reason), None) or next(filter(_stands_alone, openings), openings[1])
+    """A passage's finding, else its opening. None for a fragment of an older comment."""
+    if finding := next(_findings(reason, lenient=False), None):
+        return _tidy(finding)
+    openings = [*map(statement, sentences(reason.text)), statement(reason.passage)]
+    title = next(filter(_stands_alone, openings), openings[-1])
     if title.endswith("…") or length(title) < 4 or title.split()[0].lower() in _FRAGMENTS:
         return None
     return title
 
 
-def _conclusions(reason: Reason) -> Iterator[str]:
-    """The sentences of a reason that still carry a finding once cut to fit, and stand alone."""
-    for sentence in sentences(reason.text):
-        title = _fitting(_without_lead_in(unwrap(sentence)))
-        if title and _stands_alone(title):
-            found = cues(title)
-            if not found.isdisjoint(_FINDINGS) or ("symptom" in found and len(found) > 1):
-                yield _tidy(title)
+def _revert_title(subject: str, reason: Reason) -> str:
+    undone = _headline(subject)
+    why = re.sub(r"^This reverts commit \w+,? ", "", unwrap(sentences(reason.text)[0]))
+    joint = ", " if why.startswith(("because", "which", "since", "as ")) else ": "
+    whole = _shortened(undone + joint + why) if why not in subject and cues(why) else None
+    return _tidy(whole or undone)
+
+
+def _headline(subject: str) -> str:
+    label, text = split_label(re.sub(r"\s*\((?:#|gh-)\d+\)", "", subject) or subject)
+    return _labelled(label, _fitting(text) or _truncated(text))
+
+
+def _labelled(label: str, text: str) -> str:
+    """`api: text` for the labels `api` and `fix(api)`; a bare `fix` or `[123]` says nothing."""
+    if conventional := re.fullmatch(_CONVENTIONAL, label):
+        label = conventional[1] or ""
+    if not label or "[" in label or label.lower() in text.lower():
+        return _tidy(text)
+    first, space, rest = text.partition(" ")
+    if first.lower() in _SUBORDINATE or first in ("The", "A", "An", "We"):
+        first = first.lower()
+    return f"{label}: {first}{space}{rest}".rstrip(" .。")
+
+
+def _findings(reason: Reason, lenient: bool) -> Iterator[str]:
+    """The parts of a reason that fit, stand alone, and still tell something found out."""
+    for written in map(unwrap, sentences(reason.text)):
+        sentence = _without_lead_in(written)
+        if sentence.split()[0].lower() in _ACTIONS or sentence[:2] in _ACTIONS - {"to", "by"}:
+            continue
+        condition, _, main = sentence.partition(", ")
+        conditional = condition.split()[0].lower() in _SUBORDINATE and length(main) >= 6
+        whole = [_shortened(sentence), *([_shortened(main)] if conditional else [])]
+        for title in filter(None, [*whole, _fitting(sentence)]):
+            found = cues(title) - ADJUSTMENTS.keys()
+            told = not found.isdisjoint(_FINDINGS) or ("symptom" in found and len(found) > 1)
+            if _stands_alone(title) and (told or (lenient and len(found) > 1)):
+                yield title
+        cause = re.search(_CAUSE, written)
+        explains = lenient and ("symptom" in cues(written) or sentence != written)
+        if explains and cause and (why := _fitting(cause[1])) and _stands_alone(why):
+            yield why
 
 
 def _topic(text: str) -> set[str]:
     """Crude stems, enough to tell whether two sentences share a subject."""
-    stems = {word[:5] for word in re.findall(r"[a-z]{4,}", text.lower())}
+    stems = {word[:4] for word in re.findall(r"[a-z]{4,}", text.lower())}
     pairs = {text[i : i + 2] for i in range(len(text) - 1) if is_wide(text[i])}
-    return (stems | pairs) - {"when", "with", "from", "that", "this", "修复", "问题"}
-
-
-def headline(subject: str) -> str:
-    """A commit's subject without its conventional type and pull request number."""
-    label, text = split_label(re.sub(r"\s*\((?:#|gh-)\d+\)", "", subject))
-    if conventional := re.fullmatch(
-        r"(?i)(?:fix|feat|perf|refactor|chore|build|ci|docs?|tests?|style|revert)(?:\((.*)\))?!?",
-        label,
-    ):
-        label = conventional[1] or ""
-    text = _fitting(text) or _truncated(text)
-    return f"{label}: {text.rstrip('.。')}" if label and "[" not in label else _tidy(text)
+    return (stems | pairs) - {
+        "when",
+        "with",
+        "from",
+        "that",
+        "this",
+        "fixe",
+        "issu",
+        "bugs",
+        "修复",
+        "问题",
+    }
 
 
 def _without_lead_in(sentence: str) -> str:
@@ -113,40 +170,46 @@ def _without_lead_in(sentence: str) -> str:
     return sentence
 
 
+def _shortened(sentence: str) -> str | None:
+    """The sentence if it fits, if need be without its asides."""
+    if _width(sentence) > MAX_WIDTH:
+        sentence = _without_asides(sentence)
+    return sentence if sentence and _width(sentence) <= MAX_WIDTH else None
+
+
+def _without_asides(sentence: str) -> str:
+    return re.sub(r" \([^()]{0,200}\)|（[^（）]{0,200}）", "", sentence)
+
+
 def _fitting(sentence: str) -> str | None:
     """The sentence, or its longest run of whole clauses that fits."""
-    if _width(sentence) <= MAX_WIDTH:
-        return sentence
-    sentence = re.sub(r" \([^()]* [^()]*\)|（[^（）]*）", "", sentence)
-    if _width(sentence) <= MAX_WIDTH:
-        return sentence
+    if whole := _shortened(sentence):
+        return whole
+    sentence = _without_asides(sentence)
     heads = [sentence[: joint.start()] for joint in re.finditer(_JOINT, sentence[:200])]
-    whole = [h for h in heads if _width(h) <= MAX_WIDTH and length(h) >= 4 and _is_whole(h)]
-    return whole[-1] if whole else None
+    fit = [h for h in heads if _width(h) <= MAX_WIDTH and length(h) >= 4 and _is_whole(h)]
+    return fit[-1] if fit else None
 
 
 def _is_whole(clause: str) -> bool:
-    if clause.split()[-1].lower() in _DANGLING:
-        return False
+    words = clause.lower().split()
     if clause.count("`") % 2 or clause.count("(") != clause.count(")") or clause.count('"') % 2:
         return False
-    return clause.split()[0].lower() not in _SUBORDINATE or "," in clause
+    return words[-1] not in _DANGLING and (words[0] not in _SUBORDINATE or "," in clause)
 
 
 def _stands_alone(title: str) -> bool:
+    if length(title) < 5 or title.endswith((":", "：", "?")) or re.search(r"://|#\d", title):
+        return False
     words = [word.strip(",.") for word in title.lower().split()]
-    if length(title) < 6 or title.endswith((":", "：", "?")) or re.search(r"://|#\d", title):
-        return False
-    if title.startswith(("这", "该", "此", "它", "否则", "因此", "所以", "导致")):
-        return False
-    return words[0] not in _DEPENDENT and _POINTERS.isdisjoint(words[:8])
+    return _is_whole(title) and not leans_back(title) and _POINTERS.isdisjoint(words[:8])
 
 
 def _truncated(sentence: str) -> str:
     head = sentence[:MAX_WIDTH]
     while _width(head) >= MAX_WIDTH:
         head = head[:-1]
-    if not is_wide(head[-1]):
+    if not is_wide(head[-1:]):
         head = head.rpartition(" ")[0] or head
     return head.rstrip(" ,;:") + "…"
 
@@ -157,6 +220,7 @@ def _width(text: str) -> int:
 
 def _tidy(title: str) -> str:
     title = title.rstrip(" .,;:!。，；：！") or title
-    first = title.split()[0]
-    # `npm` and `os.fork` are names; only words known to be ordinary get a capital.
-    return title[0].upper() + title[1:] if first.isalpha() and first.islower() else title
+    first = title.partition(" ")[0]
+    # `os.fork` and `getCwd` are names, which keep their spelling.
+    plain = first.replace("'", "").isalpha() and first.islower()
+    return title[0].upper() + title[1:] if plain else title

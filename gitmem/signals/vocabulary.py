@@ -37,6 +37,7 @@ ENGLISH = {
         | the problem/issue/bug/cause is/was that | happens/happened/occurs/occurred when/if
         | introduced/introduces/creates/created a regression/bug/race/leak/deadlock
         | this/which/that prevented/broke | would prevent
+        | , which leaks/leaked/breaks/crashes/hangs/corrupts/loses/left
     """,
     "symptom": """
         crash/crashes/crashed/crashing | segfault/segfaults/segfaulted/sigsegv | segmentation fault
@@ -75,10 +76,11 @@ ENGLISH = {
         | the/a downside/drawback
     """,
     "obligation": """
-        must/mustn't | ^ never/always/don't | ^ do not | should never | it's/is important/crucial
+        must/mustn't | ^ always/don't | ^ do not | should never | it's/is important/crucial
         | it's/is essential/critical/vital | ^ keep this/these | order/ordering matters | not safe
         | unsafe to | deliberately | intentionally | on purpose | ^ only call/use
     """,
+    "rule": "^ never | we/you must/should never/always | from now on | ^ always use/call/run",
     "necessity": """
         we can't/cannot/shouldn't | we/it/this/these/they/you has/have/need/needs to | needs to be
         | is/are needed/required/necessary
@@ -102,15 +104,17 @@ ENGLISH = {
         | not supported/available/guaranteed/reentrant/atomic/portable/allowed | not thread safe
         | unsupported/unmaintained/deprecated/abandoned/unavailable | no longer | cannot/can't
         | ignores/rejects/refuses/lacks/requires/assumes/assumed/expects/treats/caps/truncates
-        | only supports/accepts/works/allows | limited to | no way to | not always
-        | not sufficient/enough | 0 changed/changes/introduced/removed/dropped/renamed
-        | removed/changed/renamed in 0 | retired/discontinued
+        | only supports/accepts/works/allows | has/have no | bottleneck | too slow/big/large/heavy
+        | limited to | no way to | not always | not sufficient/enough
+        | 0 changed/changes/introduced/removed/dropped/renamed | removed/changed/renamed in 0
+        | retired/discontinued
     """,
     "platform": """
         windows/macos/osx/linux/freebsd/openbsd/netbsd/solaris/android/ios/cygwin/mingw/wsl
         | safari/firefox/chrome/chromium/webkit | gcc/clang/msvc/glibc/musl/posix/nfs/rfc | 0 bit
         | upstream
     """,
+    "ticket": "# 0",
     "doubt": """
         not sure | no idea | i guess/suspect/hope/think/believe | hopefully | maybe | perhaps
         | for some reason | somehow | unclear | don't know | todo/fixme/wip | for now | let's see
@@ -121,16 +125,17 @@ ENGLISH = {
         | no functional change/changes | linter/lint/clippy/eslint/flake8/pylint | coverage
         | compiler/build warning/warnings | dead code | consistency | wording | spelling
         | next/following/later/subsequent/future/upcoming commit/commits/patch/patches/step
-        | in preparation | this series | changelog | copy paste
+        | in preparation | this series | ^ see/whether/returns | changelog | copy paste
     """,
     "testing": "test/tests/testcase/ci/unrelated",
     "nothing": """
         ^ since 0 | ^ since commit/version/then | ever since | since the beginning/last/start
         | is/are/was/were due to be | or otherwise | unless otherwise | otherwise return/returns
         | otherwise , return/returns/use/we/it's | otherwise use/false/true/null/none/0/_
-        | and otherwise | otherwise . | , so far | ^ so far | line breaks | race detector
-        | ^ we could not | just because | don't have to | do/does not have to | doesn't have to
-        | must be a bug | , as the name
+        | and otherwise | otherwise . | otherwise , nothing | , so far | ^ so far | line breaks
+        | race detector | ^ we could not | just because | don't have to | do/does not have to
+        | doesn't have to | must be a bug | ^ always returns | ^ never mind/happens/used/called
+        | , as the name
     """,
 }
 
@@ -139,7 +144,7 @@ CHINESE = {
         因为 | 由于 | 原因是 | 根因 | 根本原因 | 原因： | 原因: | 原因在于 | 是因 | 理由 | 鉴于
         | 考虑到
     """,
-    "purpose": "为了 | 以便 | 以免 | 避免 | 防止 | 以防 | 确保",
+    "purpose": "为了 | 以便 | 以免 | 避免 | 防止 | 以防",
     "inference": "所以 | 因此 | 因而 | 从而 | 意味着",
     "consequence": "否则 | 不然 | 如果不 | 会导致 | 会造成 | 会引起",
     "cause": "导致 | 造成 | 引起 | 引发 | 致使 | 问题在于 | 问题出在",
@@ -153,17 +158,18 @@ CHINESE = {
     "rejection": """
         考虑过 | 尝试过 | 试过 | 放弃了 | 备选方案 | 替代方案 | 权衡 | 最终选择 | 决定采用
     """,
-    "obligation": """
-        必须 | 不要 | 不能 | 不得 | 不可以 | 禁止 | 严禁 | 切勿 | 务必 | 一定要 | 故意 | 刻意
-    """,
+    "obligation": "必须 | 不要 | 不能 | 不得 | 不可以 | 禁止 | 切勿 | 务必 | 一定要 | 故意 | 刻意",
+    "rule": "严禁 | 永远不要 | 绝不 | 今后",
     "necessity": "需要 | 注意",
     "warning": "警告： | 重要： | 小心 | 当心 | 请勿 | 千万",
     "workaround": "绕过 | 绕开 | 规避 | 变通 | 临时方案 | 权宜",
-    "replacement": "替换为 | 替换成 | 改用 | 换成 | 换用 | 迁移到 | 切换到 | 弃用 | 取代 | 代替",
+    "replacement": "替换 | 改用 | 换成 | 换用 | 迁移到 | 切换到 | 弃用 | 取代 | 代替",
     "limitation": """
         不支持 | 不兼容 | 无法 | 只支持 | 仅支持 | 不保证 | 不再维护 | 非线程安全 | 不是线程安全
     """,
     "doubt": "不确定 | 也许 | 不知道 | 暂时 | 试试",
     "chore": "错别字 | 拼写 | 格式化 | 可读性 | 未使用 | 缩进",
-    "nothing": "不要因为 | 不会导致 | 不需要 | 必须字段 | 不能为空 | 是否则 | 绕过漏洞 | 认证绕过",
+    "nothing": """
+        不要因为 | 不会导致 | 不需要 | 必须字段 | 不能为空 | 是否则 | 绕过漏洞 | 认证绕过 | 绕过认证
+    """,
 }
