@@ -31,14 +31,15 @@ def find(text: str, block: str, name: str) -> Span | None:
         # Inside the block, a merge conflict can leave a fence open: only the outside is Markdown.
         if opened is None and _ends_in_code(text[found.end if found else 0 : line.end]):
             continue
-        if edge == "start" and (opened or found):
-            raise _bad_marker(text, line.start, name, f"a second {block}:start marker")
-        if edge == "start":
+        if edge == "start" and opened is None and found is None:
             opened = line
+        elif edge == "start":
+            raise _bad_marker(text, line.start, name, f"a second {block}:start marker")
         elif opened is None:
             raise _bad_marker(text, line.start, name, f"a {block}:end marker with no start above")
         else:
-            opened, found = None, Span(opened.start, line.end)
+            found = Span(opened.start, line.end)
+            opened = None
     if opened:
         raise _bad_marker(text, opened.start, name, f"a {block}:start marker with no end below")
     return found

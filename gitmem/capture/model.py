@@ -1,0 +1,141 @@
+"""Have a model propose drafts, and keep those whose evidence is really there."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from gitmem.capture import change, code, conversation, material
+from gitmem.capture.conversation import Conversation
+from gitmem.capture.draft import Draft
+from gitmem.capture.material import Material
+from gitmem.capture.writer import Writer
+from gitmem.config.load import Config
+from gitmem.errors import GitmemError
+from gitmem.git.commits import Commit
+from gitmem.llm.ask import ask, capped
+from gitmem.redact import redact
+from gitmem.signals import mechanical
+from gitmem.signals.lessons import Quote
+from gitmem.signals.prose import unwrap
+from gitmem.store import sections
+
+# A model's own confidence means little, so all its drafts rank alike.
+SCORE = 0.7
+
+_INSTRUCTIONS = """\
+You keep a software project's long-term memory. Read the {subject} below, and record only what \
+would save a later developer a mistake or a search, and could not be read off the code:
+- knowledge: a fact, such as a root cause with its symptom, a constraint, or a workaround
+- decision: a choice, with its reason or the alternative that was rejected
+- maxim: a rule that holds for all of the project's code
+Most changes teach nothing, and what was done is not a lesson. If no reason is stated, or an \
+existing entry says it already, answer with an empty list. Give at most {most}.
+The title states the conclusion. The conclusion is one or two sentences. Write both in the \
+author's language. The evidence is the author's own sentences that give the reason, copied exactly \
+from the {subject}, never from the existing entries.
+"""
+_CREDIT = "The title and the first section are a model's words."
+_DRAFT = {
+    # Evidence comes first, so that a model finds it before it concludes anything.
+    "evidence": {
+        "type": "array",
+        "items": {"type": "string", "maxLength": 1400},
+        "minItems": 1,
+        "maxItems": 5,
+    },
+    "type": {"type": "string", "enum": ["knowledge", "decision", "maxim"]},
+    "title": {"type": "string", "maxLength": 160},
+    "conclusion": {"type": "string", "maxLength": 600},
+}
+_DRAFTS = {
+    "type": "array",
+    "items": {"type": "object", "properties": _DRAFT, "required": list(_DRAFT)},
+    "maxItems": 5,
+}
+SCHEMA = {"type": "object", "properties": {"drafts": _DRAFTS}, "required": ["drafts"]}
+# Shares of the input limit. The diff gets the rest.
+_ENTRIES_SHARE, _MESSAGE_SHARE, _CONVERSATION_SHARE = 0.1, 0.3, 0.6
+_HEADINGS_ROOM = 60
+
+
+def from_commit(writer: Writer, config: Config, commit: Commit) -> list[Draft]:
+    """A change with explicit markers, or a mechanical one, is not sent anywhere."""
+    repo, diffs, limit = writer.repo, commit.files(), config["llm.max_input_chars"]
+    offline = change.drafts_of(repo, commit, diffs, config["capture.threshold"])
+    if any(draft.explicit for draft in offline):
+        return offline
+    if not diffs or mechanical.is_machine_made(commit.subject, commit.author):
+        return []
+    if mechanical.is_chore(commit.subject, diffs):
+        return []
+    message = capped(commit.message, int(limit * _MESSAGE_SHARE))
+    shown = _with_context(
+        writer, Material(message, [Quote(message)]), "Commit message", commit, limit
+    )
+    return [
+        draft._replace(
+            origin=f"{change.origin(commit)}. {_CREDIT}".lstrip(". "),
+            commit=commit.id,
+            sources=code.sources(repo, diffs, draft.quotes, "HEAD" if commit.id else ""),
+        )
+        for draft in _proposals(config, "commit", shown, most=1)
+    ]
+
+
+def from_conversation(writer: Writer, config: Config, talk: Conversation) -> list[Draft]:
+    marked = list(conversation.marked_drafts(writer.repo, talk))
+    if not talk.messages:
+        return marked
+    limit = config["llm.max_input_chars"]
+    said = _latest(talk, int(limit * _CONVERSATION_SHARE))
+    shown = _with_context(writer, said, "Conversation", talk.change, limit)
+    origin = f"{conversation.origin(talk)}. {_CREDIT}"
+    return marked + [
+        conversation.with_sources(writer.repo, talk, draft._replace(origin=origin))
+        for draft in _proposals(config, "conversation and diff", shown, conversation.MAX_DRAFTS)
+    ]
+
+
+def _latest(talk: Conversation, room: int) -> Material:
+    """As many of the last messages as fit, since conclusions come last."""
+    longest = room // min(3, len(talk.messages))
+    kept: list[tuple[str, str]] = []
+    for role, text in reversed(talk.messages):
+        text = capped(text, max(0, longest - len(role) - 4))
+        room -= len(f"{role}: {text}\n\n")
+        if room < 0:
+            break
+        kept.insert(0, (role, text))
+    shown = "\n\n".join(f"{role}: {text}" for role, text in kept)
+    return Material(shown, [Quote(text) for _, text in kept])
+
+
+def _with_context(
+    writer: Writer, words: Material, heading: str, commit: Commit, limit: int
+) -> Material:
+    diffs = commit.files()
+    nearest = writer.nearest("\n".join([words.text, *(diff.path for diff in diffs[:20])]))
+    entries = [writer.store.by_path[match.key] for match in nearest]
+    lines = [f"- {e.title}: {sections.summary(writer.store.text(e))}" for e in entries]
+    known = capped("\n".join(lines), int(limit * _ENTRIES_SHARE))
+    diff = material.of_diff(diffs, max(0, limit - len(words.text) - len(known) - _HEADINGS_ROOM))
+    parts = {"Existing entries": known, heading: words.text, "Diff": diff.text}
+    text = "\n\n".join(f"## {title}\n{body}" for title, body in parts.items() if body)
+    return Material(text, words.originals + diff.originals)
+
+
+def _proposals(config: Config, subject: str, shown: Material, most: int) -> list[Draft]:
+    instructions = _INSTRUCTIONS.format(subject=subject, most=most)
+    proposed = ask(config, instructions, shown.text, SCHEMA)["drafts"]
+    drafts = list(_supported(proposed, shown))
+    if proposed and not drafts:
+        raise GitmemError("the model quoted text that is not in its input")
+    return drafts[:most]
+
+
+def _supported(proposed: list[dict[str, Any]], shown: Material) -> Iterator[Draft]:
+    for each in proposed:
+        found = [material.locate(claimed, shown.originals) for claimed in each["evidence"]]
+        quotes = tuple(dict.fromkeys(quote for quote in found if quote))
+        title, conclusion = (unwrap(redact(each[key])) for key in ("title", "conclusion"))
+        if all(found) and any(map(str.isalnum, title)):
+            yield Draft(each["type"], title.rstrip(".。"), quotes, SCORE, "model", conclusion)

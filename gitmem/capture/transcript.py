@@ -1,0 +1,111 @@
+"""Reading what was said in a Claude Code, Codex or ZCode transcript, and nothing else."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from gitmem import files
+from gitmem.errors import GitmemError
+
+# What we, Hindsight and the hosts put into a conversation under a person's role.
+_INJECTED_TAGS = (
+    "gitmem_memory|hindsight_memories|relevant_memories|system-reminder|task-notification"
+    "|(?:local-)?command-[a-z]+|bash-(?:input|stdout|stderr)|ide_[a-z_]+|user-prompt-submit-hook"
+    "|environment_context|user_instructions|INSTRUCTIONS|hook_prompt|turn_aborted|skill"
+    "|user_shell_command|subagent_notification"
+)
+_OPENER = rf"<({_INJECTED_TAGS})(?: [^<>]{{0,300}})?>|<!-- (gitmem:routes):start -->"
+_INJECTED_STARTS = ("# AGENTS.md instructions", "Stop hook feedback:", "[Request interrupted")
+_NOT_SPOKEN = ("isMeta", "isCompactSummary", "isApiErrorMessage")
+_TEXT_BLOCKS = ("text", "input_text", "output_text")
+
+
+class Message(NamedTuple):
+    """`role` is `user` or `assistant`."""
+
+    role: str
+    text: str
+
+
+def messages(path: str) -> Iterator[Message]:
+    """Tool calls, their output, thinking and injected text are left out.
+
+    A line that does not parse is skipped: the host may still be writing the last one.
+    """
+    records = lines = 0
+    try:
+        for line in _lines(path):
+            lines += bool(line.strip())
+            if (record := _record(line)) is not None:
+                records += 1
+                yield from _message(record)
+    except OSError as error:
+        raise GitmemError(f"cannot read {path}: {error.strerror}", "check the path") from None
+    if lines and not records:
+        raise GitmemError(
+            f"{path} is not a transcript", "give the .jsonl file of Claude Code, Codex or ZCode"
+        )
+
+
+def without_injected(text: str) -> str:
+    if "<" not in text:
+        return text.strip()
+    opener = re.compile(_OPENER)
+    kept, copied, position = [], 0, 0
+    unclosed = set()
+    while match := opener.search(text, position):
+        closer = f"</{match[1]}>" if match[1] else f"<!-- {match[2]}:end -->"
+        end = -1 if closer in unclosed else text.find(closer, match.end())
+        starts_line = text[match.start() - 1 : match.start()] in ("", "\n")
+        # A host cuts a long block short. In a sentence, a lone tag is only being talked about.
+        if text[match.start() - 1 : match.start()] == "`" or (end < 0 and not starts_line):
+            unclosed |= {closer} if end < 0 else set()
+            position = match.end()
+            continue
+        kept.append(text[copied : match.start()])
+        copied = position = len(text) if end < 0 else end + len(closer)
+    return ("".join(kept) + text[copied:]).strip()
+
+
+def _lines(path: str) -> Iterator[bytes | str]:
+    with open(path, "rb") as file:
+        # PowerShell saves UTF-16, whose lines cannot be split as bytes.
+        if b"\0" in file.peek(4)[:4]:
+            yield from files.decode(file.read(), path).text.split("\n")
+        else:
+            yield from file
+
+
+def _record(line: bytes | str) -> dict[str, Any] | None:
+    text = line.decode("utf-8-sig", "replace") if isinstance(line, bytes) else line
+    try:
+        record = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def _message(record: dict[str, Any]) -> Iterator[Message]:
+    if any(record.get(flag) for flag in _NOT_SPOKEN):
+        return
+    inner = record.get("payload") if record.get("type") == "response_item" else None
+    inner = inner or record.get("message") or record
+    if not isinstance(inner, dict):
+        return
+    role, content = inner.get("role") or record.get("type"), inner.get("content")
+    if role not in ("user", "assistant"):
+        return
+    blocks = content if isinstance(content, list) else [content]
+    texts = [
+        block.get("text") if isinstance(block, dict) else block
+        for block in blocks
+        if not isinstance(block, dict) or block.get("type") in _TEXT_BLOCKS
+    ]
+    spoken = [
+        without_injected(files.with_lf(text))
+        for text in texts
+        if isinstance(text, str) and not text.lstrip().startswith(_INJECTED_STARTS)
+    ]
+    if text := "\n\n".join(filter(None, spoken)):
+        yield Message(role, text.encode(errors="replace").decode())

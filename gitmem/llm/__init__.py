@@ -1,0 +1,1 @@
+"""Asking a language model, through an API or a command."""
