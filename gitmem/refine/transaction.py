@@ -63,7 +63,8 @@ def apply(
             if (found.data if found else None) != data:
                 happened = "already exists" if data is None else "was changed meanwhile"
                 raise GitmemError(f"{path} {happened}, so nothing was written", "try again")
-        wanted, generated = {}, set()
+        wanted: dict[str, File | None] = {}
+        generated = set()
         for path, value in changes.items():
             if isinstance(value, bytes):
                 place = _through_symlink(repo, path)

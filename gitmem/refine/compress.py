@@ -1,0 +1,184 @@
+"""Candidates for the three moves of compression, found without comparing all pairs."""
+
+import heapq
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from gitmem import words
+from gitmem.recall.similar import Similar, substance
+from gitmem.refine import merging, passages, unlink
+from gitmem.refine.verdicts import Verdict
+from gitmem.store import sections
+from gitmem.store.entry import Entry
+from gitmem.store.store import Store
+
+ABSTRACT, EXTRACT, PRINCIPLE = "abstract", "extract", "principle"
+
+_SHINGLE, _SKETCH = 3, 4
+_LEAST_TERMS, _SAME_SENTENCE = 4, 0.75
+# Two entries may share a remark. A fact is worth an entry once it is long, or said three times.
+_PASSAGE_TERMS_OF_TWO, _PASSAGE_TERMS = 14, 6
+_ONE_PATTERN, _ONE_PRINCIPLE = 0.36, 0.3
+_LEAST_GROUP, _MOST_NEIGHBOURS = 3, 8
+_LEAST_COMMON_TERMS = 2
+_NOT_CONTENT = (sections.LINKS, "source", "sources")
+
+
+class Candidate(NamedTuple):
+    """`shared` is text in the entries' own words. `words` are the rarest that all of them use."""
+
+    move: str
+    entries: list[Entry]
+    shared: str
+    words: list[str]
+
+    @property
+    def verdict(self) -> Verdict:
+        """The verdict as far as it is known: it lacks a title, and perhaps a body."""
+        paths = [entry.path for entry in self.entries]
+        if self.move == EXTRACT:
+            return Verdict("compress", paths, layer="knowledge", body=self.shared, keep=True)
+        usual = Counter(entry.layer for entry in self.entries).most_common(1)[0][0]
+        return Verdict("compress", paths, layer=usual if self.move == ABSTRACT else "maxim")
+
+
+class _Line(NamedTuple):
+    path: str
+    block: passages.Block
+    sentence: passages.Sentence
+    terms: frozenset[str]
+
+
+def candidates(store: Store) -> list[Candidate]:
+    """Seeds and pipelines repeat themselves on purpose: each is read alone."""
+    entries = [e for e in store if e.readable and e.status != "archived" and e.layer != "pipeline"]
+    texts = {e.path: store.text(e) for e in entries if not {"seed", "pensieve"} & {*e.tags}}
+    gists = {p: f"{store.by_path[p].title}\n{sections.summary(t)}" for p, t in texts.items()}
+    wholes = {path: substance(text, store.by_path[path].title) for path, text in texts.items()}
+    repeated = list(_repeated(store, texts))
+    found = []
+    for group in _groups(wholes, gists):
+        members = [store.by_path[path] for path in group.paths]
+        rules = all(entry.layer != "knowledge" for entry in members)
+        said = [f"- {sections.summary(texts[e.path]) or e.title}" for e in members]
+        move = PRINCIPLE if rules and group.alike_in_gist else ABSTRACT
+        found.append(Candidate(move, members, "\n".join(said), group.words))
+    return found + repeated
+
+
+def _repeated(store: Store, texts: Mapping[str, str]) -> Iterator[Candidate]:
+    by_holders: dict[tuple[str, ...], list[_Line]] = {}
+    for same in _same_sentences(texts):
+        holders = tuple(sorted({line.path for line in same}))
+        if len(holders) > 1:
+            by_holders.setdefault(holders, []).append(same[0])
+    sizes = {key: sum(len(line.terms) for line in lines) for key, lines in by_holders.items()}
+    for holders in sorted(by_holders, key=lambda key: -sizes[key] * len(key)):
+        if sizes[holders] >= (_PASSAGE_TERMS if len(holders) > 2 else _PASSAGE_TERMS_OF_TWO):
+            entries = [store.by_path[path] for path in holders]
+            yield Candidate(EXTRACT, entries, _passage(by_holders[holders]), [])
+
+
+def _passage(lines: Sequence[_Line]) -> str:
+    found: list[passages.Block] = []
+    for index, line in enumerate(lines):
+        whole = line.sentence.start == 0 and line.sentence.end == len(line.block.text)
+        text = line.block.text if whole else line.sentence.text
+        if index and lines[index - 1].block is line.block:
+            space = " " * text[0].isascii()
+            found[-1] = found[-1]._replace(text=found[-1].text + space + text)
+        else:
+            bullet = "- " * (line.block.kind == passages.ITEM and not whole)
+            found.append(line.block._replace(text=bullet + text))
+    return passages.joined(found)
+
+
+def _same_sentences(texts: Mapping[str, str]) -> list[list[_Line]]:
+    """Sentences grouped with those worded almost alike.
+
+    A sentence is filed under the smallest hashes of its runs of terms, and is compared only with
+    the first sentence filed under each.
+    """
+    groups: list[list[_Line]] = []
+    filed: dict[int, list[_Line]] = {}
+    for path, text in texts.items():
+        for block, sentence in _content(text):
+            terms = words.terms(sentence.text)
+            line = _Line(path, block, sentence, frozenset(terms))
+            if len(line.terms) < _LEAST_TERMS:
+                continue
+            runs = (" ".join(terms[at : at + _SHINGLE]) for at in range(len(terms) - _SHINGLE + 1))
+            sketch = heapq.nsmallest(_SKETCH, {zlib.crc32(run.encode()) for run in runs})
+            near = (filed[each] for each in sketch if each in filed)
+            group = next((g for g in near if _alike(g[0].terms, line.terms)), [])
+            if not group:
+                groups.append(group)
+            group.append(line)
+            for each in sketch:
+                filed.setdefault(each, group)
+    return groups
+
+
+def _alike(one: frozenset[str], other: frozenset[str]) -> bool:
+    return len(one & other) >= _SAME_SENTENCE * len(one | other)
+
+
+def _content(text: str) -> Iterator[tuple[passages.Block, passages.Sentence]]:
+    skipped = [each for each in sections.sections(text) if each.key in _NOT_CONTENT]
+    for block in passages.blocks(text):
+        if block.kind == passages.HEADING or block.text.startswith(("<!--", merging.MERGED_FROM)):
+            continue
+        if not any(each.start <= block.start < each.end for each in skipped):
+            for sentence in passages.sentences(block):
+                if "[[" not in sentence.text or not unlink.is_link_row(sentence.text):
+                    yield block, sentence
+
+
+class _Group(NamedTuple):
+    paths: list[str]
+    words: list[str]
+    alike_in_gist: bool
+
+
+def _groups(wholes: Mapping[str, str], gists: Mapping[str, str]) -> Iterator[_Group]:
+    """Entries of one pattern are alike all through; special cases, in what they conclude."""
+    taken: set[str] = set()
+    for texts, least in ((gists, _ONE_PRINCIPLE), (wholes, _ONE_PATTERN)):
+        similar = Similar(texts)
+        near = {
+            path: {m.key: m.overlap for m in matches if m.overlap >= least}
+            for path, text in texts.items()
+            if path not in taken and (matches := similar.nearest(text, _MOST_NEIGHBOURS, [path]))
+        }
+        for path in sorted(near, key=lambda path: -sum(near[path].values())):
+            group = _clique(path, near, taken)
+            if len(group) >= _LEAST_GROUP:
+                common = _common_words(similar, texts, group)
+                if len(common) >= _LEAST_COMMON_TERMS:
+                    taken.update(group)
+                    yield _Group(sorted(group), common, texts is gists)
+
+
+def _clique(start: str, near: Mapping[str, Mapping[str, float]], taken: set[str]) -> list[str]:
+    """Each member is near every other, so a chain of loose likenesses makes no group."""
+    group = [] if start in taken else [start]
+    for path in near[start] if group else ():
+        linked = (path in near[member] or member in near.get(path, ()) for member in group)
+        if path not in taken and path in near and all(linked):
+            group.append(path)
+    return group
+
+
+def _common_words(similar: Similar, texts: Mapping[str, str], group: Sequence[str]) -> list[str]:
+    common = set.intersection(*({*words.terms(texts[path])} for path in group))
+    spelled = [
+        piece
+        for word in words.split(texts[group[0]])
+        for piece in (words.terms_of(word) if words.is_unspaced(word) else [word])
+        if (terms := words.terms(piece)) and terms[0] in common and not re.fullmatch(r"\d+", piece)
+    ]
+    matches = similar.nearest(" ".join(spelled), 1)
+    return matches[0].shared if matches else []

@@ -1,0 +1,204 @@
+"""The five questions of a review, answered as far as the repository can answer them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from gitmem.git.repo import Repo
+from gitmem.recall.similar import Similar, substance
+from gitmem.refine import formats
+from gitmem.refine.merging import MERGE_INTO
+from gitmem.sources import items, prose, verify
+from gitmem.sources.checks import MISSING, Check
+from gitmem.store import layout, links, sections
+from gitmem.store.entry import Entry
+from gitmem.store.store import Store
+
+YES, NO, UNKNOWN = "yes", "no", "unknown"
+QUESTIONS = {
+    "Q1": "Would deleting it cause a repeated mistake or repeated exploration?",
+    "Q2": "Does code, a document or an experiment back it?",
+    "Q3": "Does another entry already cover it?",
+    "Q4": "Does its context still hold?",
+    "Q5": "Does it meet its layer's format?",
+}
+
+_RECENT_COMMITS = 500
+# Adding a file and touching it once more does not yet show that people keep coming back to it.
+_OFTEN = 3
+# Distinct entries on one subject come to an overlap of about 0.45.
+_SAME, _CLOSE, _WORTH_SHOWING = 0.6, 0.5, 0.15
+_HELD, _LEAST_SHARED_WORDS = 0.75, 5
+_SOURCE_HEADINGS = "^source|reference|evidence|discovered|quote|来源|参考|验证"
+
+
+class Answer(NamedTuple):
+    id: str
+    answer: str
+    evidence: str
+
+
+class Neighbour(NamedTuple):
+    """`covers` says that it holds what the reviewed entry says, and `named` that it was told so."""
+
+    entry: Entry
+    overlap: float
+    covers: bool
+    why: str
+    named: bool = False
+
+
+class Evidence:
+    """What is costly to gather is gathered once. Set `store` again when it has changed."""
+
+    def __init__(self, repo: Repo, store: Store, entries: Sequence[Entry]) -> None:
+        self.repo = repo
+        self.store = store
+        self._entries = entries
+        self._checks: dict[tuple[str, str], Check] = {}
+
+    @cached_property
+    def _similar(self) -> Similar:
+        return Similar.of_store(self.store)
+
+    @cached_property
+    def _changes(self) -> Counter[str]:
+        options = ("-z", "--name-only", "--format=", "--no-renames", "--no-relative")
+        log = self.repo.ask("log", *options, f"--max-count={_RECENT_COMMITS}", "HEAD", "--")
+        return Counter(path for path in (log or "").split("\0") if path)
+
+    @cached_property
+    def _tracked(self) -> dict[str, list[str]]:
+        return prose.by_name(p for p in self.store.other_files() if not p.startswith(layout.STORE))
+
+    @cached_property
+    def _lost_citations(self) -> list[Check]:
+        return prose.check(self.repo, self._entries)
+
+    def cited_files(self, entry: Entry) -> list[str]:
+        """The files that its prose names beyond doubt."""
+        matches = (prose.matching(self._tracked, span) for span in entry.citations)
+        return list(dict.fromkeys(paths[0] for paths in matches if len(paths) == 1))
+
+    def changes(self, scope: str) -> int:
+        """How many recent commits changed a file, or the busiest file of a folder or glob."""
+        under = (count for path, count in self._changes.items() if items.covers(scope, path))
+        return self._changes[scope] or max(under, default=0)
+
+    def checks(self, entry: Entry) -> list[Check]:
+        if any((entry.name, item) not in self._checks for item in entry.sources):
+            asked = [entry] if self._checks else [*self._entries, entry]
+            found = verify.check(self.repo, asked)
+            self._checks.update(((check.entry.name, check.item), check) for check in found)
+        keys = ((entry.name, item) for item in entry.sources)
+        lost = [check for check in self._lost_citations if check.entry.name == entry.name]
+        return [self._checks[key] for key in keys if key in self._checks] + lost
+
+    def neighbours(self, entry: Entry, text: str) -> list[Neighbour]:
+        """The entries that might cover this one, likeliest first."""
+        found: dict[str, Neighbour] = {}
+        twin = self.store.by_name[entry.name]
+        if twin.path != entry.path:
+            found[twin.path] = Neighbour(twin, 1, True, "has the same name", named=True)
+        marked = entry.field(MERGE_INTO)
+        for path in self.store.resolve(marked)[:1] if marked else ():
+            if path in self.store.by_path and path != entry.path:
+                why = "is what this draft is new evidence for"
+                found.setdefault(path, Neighbour(self.store.by_path[path], 1, True, why, True))
+        for match in self._similar.nearest(substance(text, entry.title), 5, [entry.path]):
+            # The index is older than any promotion in this review.
+            other = self.store.by_name.get(layout.name_of(match.key))
+            if other and other.path != entry.path and match.overlap >= _WORTH_SHOWING:
+                held = match.covered >= _HELD and len(match.shared) >= _LEAST_SHARED_WORDS
+                why = (
+                    f"holds {match.covered:.0%} of it" if held else f"overlaps {match.overlap:.0%}"
+                )
+                covers = held or match.overlap >= _SAME
+                why += f" ({', '.join(match.shared[:4])})" * (not found)
+                found.setdefault(other.path, Neighbour(other, match.overlap, covers, why))
+        return list(found.values())[:3]
+
+
+def needed(evidence: Evidence, entry: Entry, text: str) -> Answer:
+    if formats.is_blank(text):
+        return Answer("Q1", NO, "it says nothing beyond its title")
+    linking = linkers(evidence.store, entry)
+    verb = "links" if len(linking) == 1 else "link"
+    facts = [f"{some(linking)} {verb} here" if linking else "no entry links here"]
+    scopes = [items.parse(item).path for item in entry.sources] + evidence.cited_files(entry)
+    count, path = max(((evidence.changes(scope), scope) for scope in scopes), default=(0, ""))
+    if path:
+        facts.append(f"{path} changed in {count} recent commit{'s' * (count != 1)}")
+    return Answer("Q1", YES if linking or count >= _OFTEN else UNKNOWN, "; ".join(facts))
+
+
+def linkers(store: Store, entry: Entry) -> list[str]:
+    return list(dict.fromkeys(other.name for other, _ in store.inbound(entry)))
+
+
+def backed(evidence: Evidence, entry: Entry, text: str) -> Answer:
+    facts = []
+    if cited := [items.parse(item).label for item in entry.sources] or evidence.cited_files(entry):
+        facts.append(f"cites {some(cited)}")
+    if commit := entry.field("commit"):
+        facts.append(f"captured from commit {commit[:12]}")
+    stated = [
+        body for key, body in formats.filled(text).items() if re.search(_SOURCE_HEADINGS, key)
+    ]
+    if not commit and stated and (source := sections.plain(stated[0])):
+        facts.append(f"source: {shortened(source, 100)}")
+    based = [evidence.store.target(entry, e) for e in entry.links if e.relation == links.BASED_ON]
+    if not facts and any(based):
+        facts.append(f"based on {some(other.name for other in based if other)}")
+    if not facts and (address := re.search(r"https?://[^\s)>\]]+", text)):
+        facts.append(f"refers to {shortened(address[0], 100)}")
+    return Answer("Q2", YES if facts else UNKNOWN, "; ".join(facts) or "it names no source")
+
+
+def covered(neighbours: Sequence[Neighbour]) -> Answer:
+    if not neighbours:
+        return Answer("Q3", NO, "no entry is close to it")
+    close = UNKNOWN if neighbours[0].overlap >= _CLOSE else NO
+    answer = YES if any(neighbour.covers for neighbour in neighbours) else close
+    return Answer("Q3", answer, "; ".join(f"{n.entry.name} {n.why}" for n in neighbours))
+
+
+def holds(entry: Entry, checks: Sequence[Check], text: str) -> Answer:
+    stale = [check for check in checks if check.is_stale]
+    listed = [check for check in checks if not check.is_prose]
+    if stale:
+        facts = [check.summary for check in stale[:3]]
+        gone = listed and all(check.state == MISSING for check in listed)
+        answer = NO if gone else UNKNOWN
+    elif any(check.source.is_comparable for check in listed):
+        answer, facts = YES, [check.summary for check in checks[:2]]
+        facts += [f"so are {len(checks) - 2} more"] * (len(checks) > 2)
+    elif listed:
+        answer, facts = UNKNOWN, ["what it cites exists, but has no fingerprint to compare"]
+    else:
+        archived = entry.status == "archived"
+        answer, facts = UNKNOWN, ["it is archived" if archived else "it has no sources to verify"]
+    if condition := formats.invalidation(text):
+        facts.append(f"invalidation condition: {shortened(condition, 200)}")
+    return Answer("Q4", answer, "; ".join(facts))
+
+
+def complete(entry: Entry, text: str) -> Answer:
+    if stated := formats.stated_layer(entry):
+        return Answer("Q5", NO, f"its type is {stated}, but it is filed as a {entry.layer}")
+    if gaps := formats.gaps(entry, text):
+        return Answer("Q5", NO, f"lacks {some(gaps, most=9)}")
+    return Answer("Q5", YES, f"has every part of its layer, {entry.layer}")
+
+
+def some(names: Iterable[str], most: int = 3) -> str:
+    *first, last = names
+    if len(first) >= most:
+        return f"{', '.join(first[: most - 1])} and {len(first) - most + 2} more"
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"

@@ -1,0 +1,122 @@
+"""From an entry's five answers to a suggestion, which a person or an agent may take or leave."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+from gitmem.refine import formats, questions
+from gitmem.refine.questions import NO, QUESTIONS, UNKNOWN, YES, Answer, Evidence, Neighbour
+from gitmem.refine.verdicts import Verdict
+from gitmem.store import layout, sections
+from gitmem.store.entry import Entry
+from gitmem.store.store import Store
+
+
+class Suggestion(NamedTuple):
+    """With no verdict, the evidence does not decide."""
+
+    verdict: Verdict | None
+    reason: str
+    by_model: bool = False
+
+    @property
+    def action(self) -> str:
+        return self.verdict.action if self.verdict else UNKNOWN
+
+
+class Review(NamedTuple):
+    entry: Entry
+    summary: str
+    answers: list[Answer]
+    neighbours: list[Neighbour]
+    suggestion: Suggestion
+
+
+def review(evidence: Evidence, entry: Entry) -> Review:
+    if not entry.readable:
+        answers = [Answer(id, UNKNOWN, "") for id in QUESTIONS]
+        return Review(entry, "", answers, [], Suggestion(None, entry.problems[0][2]))
+    text = evidence.store.text(entry)
+    neighbours, checks = evidence.neighbours(entry, text), evidence.checks(entry)
+    answers = [
+        questions.needed(evidence, entry, text),
+        questions.backed(evidence, entry, text),
+        questions.covered(neighbours),
+        questions.holds(entry, checks, text),
+        questions.complete(entry, text),
+    ]
+    stale = any(check.is_stale for check in checks)
+    suggestion = _against(evidence.store, entry, answers, neighbours, stale) or _for(entry, answers)
+    return Review(entry, sections.summary(text), answers, neighbours, suggestion)
+
+
+def reconciled(reviews: Sequence[Review]) -> list[Review]:
+    """The reviews, less any suggestion that could not be applied together with the others."""
+    found = list(reviews)
+    verdicts = {each.entry.path: each.suggestion.verdict for each in found}
+    for index, each in enumerate(found):
+        verdict = verdicts[each.entry.path]
+        if verdict and verdict.into and _is_dead_end(verdict, verdicts):
+            verdicts[each.entry.path] = None
+            reason = f"{layout.name_of(verdict.into)} covers it, but may not stay"
+            found[index] = each._replace(suggestion=Suggestion(None, reason))
+    return found
+
+
+def _is_dead_end(merge: Verdict, verdicts: dict[str, Verdict | None]) -> bool:
+    seen = {*merge.entries}
+    while (then := verdicts.get(merge.into)) and then.into and merge.into not in seen:
+        seen.add(merge.into)
+        merge = then
+    return merge.into in seen or (then is not None and then.action == "delete")
+
+
+def _against(
+    store: Store, entry: Entry, answers: list[Answer], neighbours: list[Neighbour], stale: bool
+) -> Suggestion | None:
+    """A reason not to let the entry stand as it is. Only hard facts suggest deleting it."""
+    needed, _, _, holds, _ = (each.answer for each in answers)
+    linked = bool(store.inbound(entry))
+    if entry.status == "archived":
+        return Suggestion(Verdict("keep", [entry.path]), "it is archived")
+    if needed == NO:
+        # A maxim fits one sentence, and that may be its title.
+        if linked or not entry.short_term or entry.layer == "maxim" or entry.sources:
+            return Suggestion(None, "it is only a title: write its text, or delete it")
+        return Suggestion(Verdict("delete", [entry.path]), "it is empty")
+    for other in neighbours:
+        if other.covers and _goes_into(store, entry, other):
+            verdict = Verdict("merge", [entry.path], other.entry.path)
+            return Suggestion(verdict, "what only this one says is carried over")
+    if holds == NO and entry.short_term and not linked:
+        return Suggestion(Verdict("delete", [entry.path]), "all the code that it cites is gone")
+    if stale:
+        return Suggestion(None, "the code that it cites has changed: is it still true?")
+    if layer := formats.stated_layer(entry):
+        return Suggestion(Verdict("retype", [entry.path], layer=layer), "its own type says so")
+    return None
+
+
+def _goes_into(store: Store, entry: Entry, other: Neighbour) -> bool:
+    """Of two that cover each other, the more settled, more linked and older one stays."""
+
+    def standing(each: Entry) -> tuple[bool, int, date, str]:
+        return each.short_term, -len(store.inbound(each)), each.created or date.max, each.name
+
+    return other.named or standing(other.entry) < standing(entry)
+
+
+def _for(entry: Entry, answers: list[Answer]) -> Suggestion:
+    needed, backed, covered, holds, complete = (each.answer for each in answers)
+    if not entry.short_term:
+        reason = "nothing speaks against it" + "; its format has gaps" * (complete == NO)
+        return Suggestion(Verdict("keep", [entry.path]), reason)
+    if covered == UNKNOWN:
+        return Suggestion(None, "another entry is close: merge the two, or promote it")
+    if backed != YES:
+        return Suggestion(None, "nothing here backs it: promote it if you know it to be true")
+    if complete == YES:
+        return Suggestion(Verdict("promote", [entry.path]), "it is backed and complete")
+    if YES in (needed, holds):
+        return Suggestion(Verdict("promote", [entry.path]), "it is backed; its gaps can wait")
+    return Suggestion(None, "it is backed, but thin: fill its gaps, or delete it")

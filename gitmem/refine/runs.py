@@ -1,0 +1,82 @@
+"""Saving a workspace, or undoing a run, with the graph, the routes and state.md kept current."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitmem.config.load import Config
+from gitmem.errors import GitmemError
+from gitmem.git.repo import Repo
+from gitmem.refine import journal, transaction
+from gitmem.refine.transaction import Undone
+from gitmem.refine.verbs import Outcome
+from gitmem.refine.workspace import Workspace
+from gitmem.render import graph, outputs, refresh
+from gitmem.store import layout, load
+
+PAST = {
+    "promote": "promoted",
+    "keep": "kept",
+    "merge": "merged",
+    "retype": "retyped",
+    "delete": "deleted",
+    "compress": "compressed",
+    "extract": "extracted",
+    "edit": "edited",
+    "mv": "renamed",
+}
+
+
+class Saved(NamedTuple):
+    """`number` is 0 if nothing changed. `generated` are the routes or graph files that did."""
+
+    number: int
+    generated: list[str]
+    warnings: list[str]
+
+
+def tally(outcomes: Sequence[Outcome]) -> str:
+    counts = Counter(outcome.action for outcome in outcomes)
+    return ", ".join(f"{counts[action]} {past}" for action, past in PAST.items() if counts[action])
+
+
+def save(space: Workspace, label: str, note: str, joins: int = 0) -> Saved:
+    """`label` starts with the command's name. Generated files are part of the run."""
+    repo = space.repo
+    space.require_no_new_error()
+    if not space.changes:
+        return Saved(0, [], [])
+    planned, warnings = refresh.plan(repo, space.config, space.store, label.split()[0], note)
+    stale = outputs.stale(planned, outputs.on_disk(repo))
+    kept = {path: planned[path] for path in stale if _is_journaled(repo, path)}
+    number = transaction.apply(
+        repo, label, {**space.changes, **kept}, expected=space.expected, derived=kept, joins=joins
+    )
+    warnings += _write(repo, {path: planned[path] for path in stale if path not in kept})
+    private = (graph.DEFAULT_PATH, layout.STATE_FILE)
+    return Saved(number, [path for path in stale if path not in private], warnings)
+
+
+def undo(repo: Repo, config: Config, only: int = 0) -> tuple[Undone, list[str]]:
+    """A generated file gets its old bytes back, or is made afresh if it has changed since."""
+    undone = transaction.undo(repo, only=only)
+    planned, warnings = refresh.plan(repo, config, load.work_tree(repo), "refine", "undo")
+    again = {
+        path: data
+        for path, data in planned.items()
+        if outputs.real_path(repo, path) in undone.left or not _is_journaled(repo, path)
+    }
+    return undone, warnings + _write(repo, again)
+
+
+def _is_journaled(repo: Repo, path: str) -> bool:
+    # The ignored graph is large, and can always be drawn again.
+    return path != graph.DEFAULT_PATH and journal.may_change(repo, outputs.real_path(repo, path))
+
+
+def _write(repo: Repo, plan: outputs.Plan) -> list[str]:
+    try:
+        outputs.write(repo, plan)
+    except GitmemError as error:
+        return [str(error)]
+    return []

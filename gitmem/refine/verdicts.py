@@ -1,0 +1,191 @@
+"""A plan of verdicts: reading it, checking it whole, and carrying it out in a workspace."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from gitmem.errors import GitmemError
+from gitmem.redact import redact
+from gitmem.refine import verbs
+from gitmem.refine.verbs import Outcome
+from gitmem.refine.workspace import Workspace
+from gitmem.store import layout, sections
+from gitmem.store.entry import Entry
+from gitmem.store.spelling import nearest
+from gitmem.store.store import Store, listing
+from gitmem.store.write import NewEntry
+
+ACTIONS = ("promote", "keep", "delete", "merge", "retype", "compress")
+SHAPE = '{"verdicts": [{"entry": "NAME", "action": "promote"}]}'
+
+_MOST_PROBLEMS = 5
+
+Finder = Callable[[str], Entry]
+
+
+class Verdict(NamedTuple):
+    """`entries` and `into` are paths. With `keep`, compression leaves its entries in place."""
+
+    action: str
+    entries: Sequence[str]
+    into: str = ""
+    layer: str = ""
+    title: str = ""
+    body: str = ""
+    keep: bool = False
+
+
+def parse(text: str, find: Finder) -> list[Verdict]:
+    """Raises one error that names the faults of every verdict."""
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise GitmemError(f"the plan is not valid JSON: {error}", f"write {SHAPE}") from None
+    if not isinstance(document, dict) or not isinstance(document.get("verdicts"), list):
+        raise GitmemError("the plan has no list of verdicts", f"write {SHAPE}")
+    found, problems = [], []
+    for number, item in enumerate(document["verdicts"], 1):
+        try:
+            found.append(read(item, find))
+        except GitmemError as error:
+            problems.append(f"verdict {number}: {error.cause} ({error.next_step})")
+    if problems:
+        more = len(problems) - _MOST_PROBLEMS
+        shown = problems[:_MOST_PROBLEMS] + [f"and {more} more"] * (more > 0)
+        raise GitmemError("; ".join(shown), "nothing was changed")
+    return found
+
+
+def read(item: Any, find: Finder) -> Verdict:
+    if not isinstance(item, dict):
+        raise GitmemError("it is not an object", "give it an entry and an action")
+    action = _choice(item, "action", ACTIONS)
+    if action == "compress":
+        return _compression(item, find)
+    verdict = Verdict(action, [find(_text(item, "entry")).path])
+    if action == "merge":
+        return verdict._replace(into=find(_text(item, "into")).path)
+    if action == "retype":
+        return verdict._replace(layer=_choice(item, "type", tuple(layout.FOLDERS)))
+    return verdict
+
+
+def as_json(store: Store, verdict: Verdict) -> dict[str, Any]:
+    """What `read` turns into this verdict."""
+    names = [reference(store, path) for path in verdict.entries]
+    if verdict.action == "compress":
+        new = {"type": verdict.layer, "title": verdict.title, "body": verdict.body}
+        return {"entries": names, "action": verdict.action, **new, "keep": verdict.keep}
+    details = {"into": verdict.into and reference(store, verdict.into), "type": verdict.layer}
+    return {"entry": names[0], "action": verdict.action} | {k: v for k, v in details.items() if v}
+
+
+def reference(store: Store, path: str) -> str:
+    """An entry's name, with short-term/ before it if a long-term entry has the same."""
+    name = layout.name_of(path)
+    return name if store.by_name[name].path == path else layout.SHORT_TERM + name
+
+
+def _compression(item: dict[str, Any], find: Finder) -> Verdict:
+    names = item.get("entries")
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise GitmemError("entries is not a list of names", "list the entries to compress")
+    paths = list(dict.fromkeys(find(name).path for name in names))
+    if len(paths) < 2:
+        raise GitmemError("compress takes two or more entries", "to rewrite one, edit it")
+    if not isinstance(keep := item.get("keep", False), bool):
+        raise GitmemError("keep is not true or false", "true leaves the entries in place")
+    layer = _choice(item, "type", tuple(layout.FOLDERS))
+    return Verdict("compress", paths, "", layer, _text(item, "title"), _text(item, "body"), keep)
+
+
+def _text(item: dict[str, Any], key: str) -> str:
+    value = item.get(key)
+    if not isinstance(value, str) or not value.strip():
+        raise GitmemError(f"it has no {key}", f'give "{key}" as text')
+    return value
+
+
+def _choice(item: dict[str, Any], key: str, choices: tuple[str, ...]) -> str:
+    value = _text(item, key).strip().lower()
+    if value not in choices:
+        guess = nearest(value, choices)
+        next_step = f"did you mean {guess}?" if guess else f"use {listing(choices, most=9)}"
+        raise GitmemError(f"{key} {value} is unknown", next_step)
+    return value
+
+
+def carry_out(space: Workspace, verdicts: Sequence[Verdict]) -> list[Outcome]:
+    """Every verdict speaks of the store as it was, so their order does not matter."""
+    _require_consistent(verdicts)
+    for path in (path for verdict in verdicts for path in (*verdict.entries, verdict.into)):
+        if path and path not in space.store.by_path:
+            raise GitmemError(f"{path} is gone", "see `git mem list`")
+
+    def entries(action: str) -> list[Entry]:
+        return [space.store.by_path[v.entries[0]] for v in verdicts if v.action == action]
+
+    outcomes = verbs.keep(space, entries("keep"))
+    for merge in _merges_in_order(verdicts):
+        loser, winner = (space.store.by_path[path] for path in (merge.entries[0], merge.into))
+        outcomes.append(verbs.merge(space, loser, winner))
+    # An extraction leaves its entries for whatever else the plan does with them.
+    for verdict in sorted(verdicts, key=lambda verdict: not verdict.keep):
+        if verdict.action == "compress":
+            chosen = [space.store.by_path[path] for path in verdict.entries]
+            outcomes.append(verbs.compress(space, chosen, _new(verdict), keep_them=verdict.keep))
+    if doomed := entries("delete"):
+        outcomes += verbs.delete(space, doomed)
+    for verdict in verdicts:
+        if verdict.action == "retype":
+            outcomes.append(
+                verbs.retype(space, space.store.by_path[verdict.entries[0]], verdict.layer)
+            )
+    if ready := entries("promote"):
+        outcomes += verbs.promote(space, ready)
+    return outcomes
+
+
+def _new(verdict: Verdict) -> NewEntry:
+    """The title is written for us, so the body's own front matter and first heading go."""
+    body = sections.body(verdict.body.replace("\r\n", "\n"))
+    if body.startswith("# "):
+        body = body.partition("\n")[2]
+    if not body.strip():
+        raise GitmemError(f"the new entry {verdict.title} has no text", "give it a body")
+    return NewEntry(verdict.layer, redact(verdict.title), redact(body))
+
+
+def _require_consistent(verdicts: Sequence[Verdict]) -> None:
+    fates: dict[str, str] = {}
+    for verdict in verdicts:
+        for path in () if verdict.keep else verdict.entries:
+            if path in fates:
+                cause = (
+                    f"{layout.name_of(path)} has two verdicts, {fates[path]} and {verdict.action}"
+                )
+                raise GitmemError(cause, "give it one; nothing was changed")
+            fates[path] = verdict.action
+    for verdict in verdicts:
+        if fates.get(verdict.into) == "delete":
+            cause = f"{layout.name_of(verdict.into)} is both merged into and deleted"
+            raise GitmemError(cause, "choose one; nothing was changed")
+        for path in verdict.entries if verdict.keep else ():
+            if fates.get(path) == "merge":
+                cause = f"{layout.name_of(path)} is both compressed and merged away"
+                raise GitmemError(cause, "choose one; nothing was changed")
+
+
+def _merges_in_order(verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """Where A goes into B and B into C, A goes first."""
+    merges = {verdict.entries[0]: verdict for verdict in verdicts if verdict.action == "merge"}
+
+    def distance(merge: Verdict) -> int:
+        for steps in range(len(merges)):
+            if merge.into not in merges:
+                return steps
+            merge = merges[merge.into]
+        cause = f"{layout.name_of(merge.into)} would be merged into itself"
+        raise GitmemError(cause, "name an entry that stays; nothing was changed")
+
+    return sorted(merges.values(), key=distance, reverse=True)

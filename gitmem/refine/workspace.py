@@ -1,0 +1,188 @@
+"""Changes to a store, made in memory with every link kept whole, then saved in one run."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from datetime import date
+from functools import partial
+
+from gitmem import files
+from gitmem.config.load import Config
+from gitmem.errors import GitmemError
+from gitmem.git.repo import Repo
+from gitmem.lint import link_rules
+from gitmem.lint import run as lint
+from gitmem.lint.rules import BROKEN_LINK
+from gitmem.refine import unlink
+from gitmem.refine.journal import File, read_file
+from gitmem.refine.merging import MERGE_INTO
+from gitmem.store import entry as entry_parser
+from gitmem.store import frontmatter, layout, load
+from gitmem.store.entry import Entry
+from gitmem.store.findings import ERROR
+from gitmem.store.links import Link
+from gitmem.store.relink import respell
+from gitmem.store.resolve import fold
+from gitmem.store.store import Store
+
+
+class Workspace:
+    """`store` is the store as it will be. `expected` is what each changed file held before."""
+
+    def __init__(self, repo: Repo, config: Config) -> None:
+        self.repo = repo
+        self.config = config
+        self.today = date.today()
+        self.start = self.store = load.work_tree(repo)
+        self.changes: dict[str, bytes | File | None] = {}
+        self.expected: dict[str, bytes | None] = {}
+
+    def read(self, path: str) -> files.Text:
+        """An entry's text, with its own line ends."""
+        if path in self.changes:
+            return entry_parser.decode(path, self.store.read(path))
+        data = self.store.read(path)
+        self.expected.setdefault(path, data)
+        return entry_parser.decode(path, data)
+
+    def edited(self, path: str, change: Callable[[str], str]) -> bytes:
+        file = self.read(path)
+        try:
+            data = file.encode(change(file.text))
+        except GitmemError as error:
+            raise GitmemError(f"{path}: {error.cause}", error.next_step) from None
+        entry_parser.decode(path, data)
+        return data
+
+    def file(self, path: str) -> File | None:
+        """Any file as it will be, with its mode."""
+        value = self.changes[path] if path in self.changes else read_file(self.repo, path)
+        if isinstance(value, bytes):
+            return File(value, (read_file(self.repo, path) or File(b"")).mode)
+        return value
+
+    def write(self, contents: Mapping[str, bytes | File | None]) -> None:
+        """Write or remove files, and leave links as they are."""
+        for path, value in contents.items():
+            earlier = self.changes.get(path)
+            if path not in self.changes and read_file(self.repo, path) is None:
+                self.expected[path] = None
+            if isinstance(earlier, File) and isinstance(value, bytes):
+                # A file that was moved here keeps the mode that it came with.
+                value = earlier._replace(data=value)
+            self.changes[path] = value
+        plain = {path: _data(value) for path, value in self.changes.items()}
+        entries = self.store.changed({path: plain[path] for path in contents})
+        # Reading through one layer, however many changes there were, keeps long plans shallow.
+        start = self.start
+
+        def read(path: str) -> bytes:
+            return (plain[path] or b"") if path in plain else start.read(path)
+
+        def other_files() -> list[str]:
+            kept = [path for path in start.other_files() if path not in plain]
+            return kept + [path for path, data in plain.items() if data is not None]
+
+        self.store = Store(entries, read, other_files)
+
+    def rearrange(
+        self,
+        contents: Mapping[str, bytes | File | None],
+        moved: Mapping[str, str] = {},
+        replaced: Mapping[str, str] = {},
+    ) -> list[tuple[Entry, Link]]:
+        """Write or remove files so that each link leads where it did, and return those changed.
+
+        `moved` gives the new path of a file. `replaced` gives the file that links to a removed
+        one lead to instead. A link to any other removed file is taken out.
+        """
+        before = self.store
+        self.write(contents)
+        leads_to = {path: "" for path, value in contents.items() if value is None}
+        leads_to.update({**moved, **replaced})
+        came_from = {new: old for old, new in moved.items()}
+        rewritten, touched = {}, []
+        for entry in self.store:
+            origin = came_from.get(entry.path, entry.path)
+            respelled, dropped = self._mend(entry, origin, before, leads_to)
+            into = self._merge_into(entry, before, leads_to)
+            if respelled or dropped or into is not None:
+                change = partial(_mended, respelled=respelled, dropped=dropped, into=into)
+                rewritten[entry.path] = self.edited(entry.path, change)
+                touched += [(entry, link) for link in (*respelled, *dropped)]
+        if rewritten:
+            self.write(rewritten)
+        return touched
+
+    def _mend(
+        self, entry: Entry, origin: str, before: Store, leads_to: Mapping[str, str]
+    ) -> tuple[dict[Link, str], dict[Link, str]]:
+        respelled, dropped = {}, {}
+        for link in entry.links:
+            old = before.resolve(link.target, origin)
+            if len(old) != 1:
+                continue
+            new = leads_to.get(old[0], old[0])
+            if not new or (new == entry.path and old[0] != origin):
+                gone = before.by_path.get(old[0])
+                dropped[link] = gone.title if gone else old[0].rpartition("/")[2]
+                continue
+            text = f"[[{link.raw}]]"
+            if self.store.resolve(link.target, entry.path) != (new,):
+                text = respell(link, entry.path, new, self.store)
+            if link.heading and new != old[0] and self._lacks_heading(entry, link, new):
+                target, _, rest = text[2:-2].partition("#")
+                bar = "\\|" if "\\|" in rest else "|"
+                text = f"[[{target}{''.join(rest.partition(bar)[1:])}]]"
+            if text != f"[[{link.raw}]]":
+                respelled[link] = text
+        return respelled, dropped
+
+    def _merge_into(self, entry: Entry, before: Store, leads_to: Mapping[str, str]) -> str | None:
+        """The new name of the entry that this one is evidence for: "" for none, None for same."""
+        name = entry.field(MERGE_INTO)
+        old = before.resolve(name) if name else ()
+        if len(old) != 1 or old[0] not in leads_to:
+            return None
+        new = "" if leads_to[old[0]] == entry.path else layout.name_of(leads_to[old[0]])
+        return None if new == name else new
+
+    def _lacks_heading(self, entry: Entry, link: Link, path: str) -> bool:
+        probe = entry._replace(links=[link._replace(target=layout.name_of(path))])
+        return any(link_rules.missing_heading(self.store, probe))
+
+    def holder(self, name: str, but: str = "") -> str:
+        """The path of an entry that has this name, in any letter case, or "" if it is free."""
+        folded = fold(name)
+        return next((e.path for e in self.store if e.path != but and fold(e.name) == folded), "")
+
+    def require_no_new_error(self) -> None:
+        """An error that only moves, with its text, to another file is not new."""
+        errors = self._errors(self.store)
+        known = Counter(map(_kind, self._errors(self.start))) if errors else Counter()
+        # Errors in untouched files use up the known ones first, so the one named is ours.
+        for hit in sorted(errors, key=lambda hit: hit.entry.path in self.changes):
+            known[_kind(hit)] -= 1
+            if known[_kind(hit)] < 0:
+                finding = lint.describe(self.store, [hit])[0]
+                cause = f"nothing was changed, because {finding.path} would have a new error"
+                raise GitmemError(f"{cause}: {finding.message}")
+
+    def _errors(self, store: Store) -> list[lint.Hit]:
+        found = lint.hits(store, self.config["lint.disable"])
+        return [hit for hit in found if hit.rule.severity == ERROR]
+
+
+def _mended(
+    text: str, respelled: Mapping[Link, str], dropped: Mapping[Link, str], into: str | None
+) -> str:
+    text = unlink.rewrite(text, respelled, dropped)
+    return text if into is None else frontmatter.set_field(text, MERGE_INTO, into or None)
+
+
+def _data(value: bytes | File | None) -> bytes | None:
+    return value.data if isinstance(value, File) else value
+
+
+def _kind(hit: lint.Hit) -> tuple[str, str]:
+    at = hit.problem.at
+    return hit.rule.name, at.target if hit.rule.name == BROKEN_LINK and isinstance(at, Link) else ""
