@@ -68,7 +68,11 @@ def terms_of(word: str) -> tuple[str, ...]:
         parts = re.findall(_PARTS, word) if word.isascii() else word.split("_")
         spellings += parts if len(parts) > 1 else []
     folded = [_folded(spelling) for spelling in spellings]
-    return tuple(_stemmer().stemWords([w for w in folded if len(w) > 1 and w not in _STOPS]))
+    return tuple(stems([each for each in folded if len(each) > 1 and each not in _STOPS]))
+
+
+def stems(lower_case_words: list[str]) -> list[str]:
+    return list(_stemmer().stemWords(lower_case_words))
 
 
 def _is_content_pair(pair: str) -> bool:

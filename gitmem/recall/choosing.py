@@ -1,0 +1,70 @@
+"""Which of the ranked hits to show: the floors, and when one hit is the whole answer."""
+
+from gitmem.recall.query import Query
+from gitmem.recall.ranking import Hit, share
+from gitmem.recall.results import COMMIT, ENTRY
+
+# Nobody asked for what is injected into a prompt, so it has to be surer.
+_ASKED, _UNASKED = 0.4, 0.6
+# Once one hit shows that the question is about this project, its rivals need less.
+_RIVAL = 0.08
+_ASKED_OF_BEST, _UNASKED_OF_BEST = 0.5, 0.7
+_SURE, _SURE_TITLE, _SURE_LEAD = 0.9, 0.7, 1.3
+
+
+def for_question(query: Query, hits: list[Hit]) -> list[Hit]:
+    hits = [
+        hit._replace(relevance=max(hit.relevance, _ASKED)) if _is_lookup(query, hit) else hit
+        for hit in hits
+    ]
+    best = next((hit for hit in hits if hit.relevance >= _ASKED), None)
+    if best is None:
+        return []
+    return _distinct(
+        [h for h in hits if h.relevance >= _RIVAL and h.score >= best.score * _ASKED_OF_BEST]
+    )
+
+
+def for_prompt(query: Query, hits: list[Hit]) -> list[Hit]:
+    specific = {term.stem for term in query.terms if term.specific}
+    sure = [
+        hit
+        for hit in hits
+        if hit.relevance >= _UNASKED and (hit.found & specific or len(hit.titled) > 1)
+    ]
+    return _distinct([hit for hit in sure if hit.score >= sure[0].score * _UNASKED_OF_BEST])
+
+
+def is_confident(query: Query, hits: list[Hit]) -> bool:
+    """A reviewed entry whose title or tags say what was asked, with no close rival."""
+    best, *rivals = hits
+    entry = best.document
+    bare_score = best.score / entry.prior
+    return (
+        entry.kind == ENTRY
+        and entry.reviewed
+        and (best.relevance >= _SURE or query.is_keywords)
+        and share(query, best.titled) >= _SURE_TITLE
+        and all(bare_score >= _SURE_LEAD * hit.score / hit.document.prior for hit in rivals)
+    )
+
+
+def _is_lookup(query: Query, hit: Hit) -> bool:
+    """Whoever looks a word up wants the places that have it, however little else they say."""
+    if len(hit.found) < len(query.terms):
+        return False
+    specific = [term.specific for term in query.terms]
+    return all(specific) or (query.is_keywords and (any(specific) or hit.titled == hit.found))
+
+
+def _distinct(hits: list[Hit]) -> list[Hit]:
+    """Without a commit that a listed entry was drafted from, or a second copy of a message."""
+    origins = tuple(hit.document.origin for hit in hits if len(hit.document.origin) >= 7)
+    seen, kept = set(), []
+    for hit in hits:
+        document = hit.document
+        mark = (document.title, document.text) if document.kind == COMMIT else document.ref
+        if mark not in seen and not (document.kind == COMMIT and document.key.startswith(origins)):
+            seen.add(mark)
+            kept.append(hit)
+    return kept

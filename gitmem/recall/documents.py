@@ -1,0 +1,118 @@
+"""What the index keeps of an entry or a commit."""
+
+import re
+
+from gitmem import files, words
+from gitmem.git.commits import Commit
+from gitmem.recall.index import Document
+from gitmem.recall.results import COMMIT, ENTRY
+from gitmem.redact import redact
+from gitmem.store import entry as entry_parser
+from gitmem.store import layout, sections
+from gitmem.store.entry import Entry
+
+# Priors multiply a score, so they settle close calls and never lift a poor match.
+_LAYER_PRIORS = {"maxim": 1.1, "decision": 1.08, "knowledge": 1.05, "pipeline": 1.0}
+_CITES_CODE, _DRAFT = 1.04, 0.85
+_EXPLAINED_COMMIT, _BARE_COMMIT = 0.95, 0.8
+
+_LEAD_SECTIONS = ("when to use", "problem", "symptom", "symptoms", "exploration reduction")
+_TEMPLATE_SECTIONS = (
+    sections.CONCLUSION,
+    "summary",
+    "source",
+    "content",
+    "context",
+    "decision",
+    "consequence",
+    "alternatives considered",
+    "guidance",
+    "boundaries",
+    *_LEAD_SECTIONS,
+)
+_TERMS_IN_ORDER = 3000
+_LONGEST_TITLE, _LONGEST_TEXT, _LONGEST_MESSAGE = 200, 400, 100_000
+_SHORTEST_MERGE_BODY = 200
+_TRAILER = r"(?im)^(?:[a-z-]+-(?:by|id|on)|cc|git-svn-id): .*|^\(cherry picked from .*"
+_LINK_LINE = r"(?m)^[ \t]*[-*+] [^\n\[]{0,20}\[\[[^\]\n]*\]\][ \t]*$"
+
+
+def of_entry(path: str, data: bytes) -> Document:
+    entry = entry_parser.parse(path, data)
+    if not data or not entry.readable or entry.status == "archived":
+        return Document(ENTRY, path)
+    text = files.with_lf(entry_parser.decode(path, data).text)
+    parts = [part for part in sections.sections(text) if part.key != sections.LINKS]
+    summary = sections.summary(text)
+    reviewed = entry.status != "draft" and not entry.short_term
+    prior = _LAYER_PRIORS[entry.layer] * (_CITES_CODE if entry.sources else 1)
+    cited = [source.partition("@")[0] for source in entry.sources]
+    lead = [summary, entry.field("description"), *cited]
+    lead += [part.text for part in parts if part.key in _LEAD_SECTIONS]
+    body = [
+        f"{part.title if _is_own_heading(part) else ''}\n{re.sub(_LINK_LINE, '', part.text)}"
+        for part in parts
+    ]
+    return Document(
+        ENTRY,
+        path,
+        ref=_valid(entry.name),
+        title=_valid(_cut(entry.title, _LONGEST_TITLE)),
+        text=_valid(summary),
+        type=entry.layer,
+        date=str(entry.created or ""),
+        reviewed=reviewed,
+        origin=_valid(entry.field("commit")),
+        sources=_valid("\n".join(entry.sources)),
+        prior=prior if reviewed else prior * _DRAFT,
+        head=_head(entry),
+        lead=_terms("\n".join(lead)),
+        body=_terms("\n".join(body)),
+    )
+
+
+def of_commit(commit: Commit) -> Document:
+    body = re.sub(_TRAILER, "", commit.body[:_LONGEST_MESSAGE]).strip()
+    # A short merge message only repeats the subject of a commit that it brings in.
+    if len(commit.parents) > 1 and len(body) < _SHORTEST_MERGE_BODY:
+        return Document(COMMIT, commit.id)
+    subject, body = redact(commit.subject[:_LONGEST_MESSAGE]), redact(body)
+    return Document(
+        COMMIT,
+        commit.id,
+        ref=commit.id,
+        title=_cut(subject, _LONGEST_TITLE),
+        text=_cut(body, _LONGEST_TEXT),
+        type=COMMIT,
+        date=commit.date[:10],
+        prior=_EXPLAINED_COMMIT if len(body) > 40 else _BARE_COMMIT,
+        head=_terms(subject),
+        body=_terms(body),
+    )
+
+
+def _head(entry: Entry) -> str:
+    slug = re.sub(r"^\d{4}-\d\d-\d\d-|^run-when-", "", layout.slug_of(entry.name))
+    tags = [tag for tag in entry.tags if tag not in (entry.layer, "pensieve", "seed")]
+    return " ".join(dict.fromkeys(_terms(" ".join([entry.title, slug, *tags])).split()))
+
+
+def _is_own_heading(part: sections.Section) -> bool:
+    """Not the title again, nor a heading that the template gives every entry."""
+    return part.level > 1 and part.key not in _TEMPLATE_SECTIONS
+
+
+def _terms(text: str) -> str:
+    """A very long text is searchable to its end, but its tail keeps each term only once."""
+    terms = words.terms(text)
+    return " ".join([*terms[:_TERMS_IN_ORDER], *dict.fromkeys(terms[_TERMS_IN_ORDER:])])
+
+
+def _cut(text: str, most: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 1].rsplit(' ', 1)[0]}…"
+
+
+def _valid(text: str) -> str:
+    """SQLite refuses the lone surrogates that a file's name or a YAML escape can hold."""
+    return text.encode(errors="replace").decode()

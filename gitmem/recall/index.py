@@ -1,0 +1,190 @@
+"""The SQLite file that holds one worktree's entries and commit messages as terms."""
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from gitmem.git.repo import Repo
+from gitmem.recall.results import ENTRY
+
+# Raise it whenever the tables or the terms change. It is part of the file's name, so two versions
+# of gitmem never read or replace each other's index.
+VERSION = 1
+# Entries have the ids below this, so that a list of ids tells them from commits.
+COMMIT_IDS = 1 << 29
+
+_TABLES = """
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS spread (term TEXT PRIMARY KEY, documents INTEGER) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS documents (
+    id INTEGER PRIMARY KEY, kind, key, stamp, digest, ref, title, text, type, date, reviewed,
+    origin, sources, prior, head, lead, body
+);
+CREATE INDEX IF NOT EXISTS versions ON documents (kind, key, stamp, digest);
+CREATE VIRTUAL TABLE IF NOT EXISTS postings USING fts5(
+    head, lead, body, content = documents, content_rowid = id, tokenize = ascii,
+    detail = column, columnsize = 0
+);
+COMMIT;
+"""
+
+
+class Document(NamedTuple):
+    """`key` is an entry's path or a commit's id. `origin` is the commit an entry was drafted from.
+
+    `head`, `lead` and `body` are terms with spaces between, from the most telling text to the
+    least. With no terms, a document is never found, and only marks its key as read.
+    """
+
+    kind: str
+    key: str
+    stamp: str = ""
+    digest: str = ""
+    ref: str = ""
+    title: str = ""
+    text: str = ""
+    type: str = ""
+    date: str = ""
+    reviewed: bool = True
+    origin: str = ""
+    sources: str = ""
+    prior: float = 1
+    head: str = ""
+    lead: str = ""
+    body: str = ""
+
+
+_COLUMNS = ", ".join(Document._fields)
+
+
+def path_of(repo: Repo) -> str:
+    return os.path.join(repo.cache_dir, f"search-{VERSION}-{repo.worktree_id}.sqlite")
+
+
+def discard(path: str) -> None:
+    for each in (f"{path}-journal", path):
+        with suppress(OSError):
+            os.unlink(each)
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """False where the file is sound, but busy or on a disk that is full or read-only."""
+    outside = ("BUSY", "LOCKED", "READONLY", "FULL", "CANTOPEN", "IOERR", "PERM")
+    return not any(name in getattr(error, "sqlite_errorname", "") for name in outside)
+
+
+class Index:
+    """Changes take effect together, at `save`. Any method may raise `sqlite3.Error`."""
+
+    def __init__(self, path: str, patience: float) -> None:
+        self._db = sqlite3.connect(path, timeout=patience)
+        self._spread: Counter[str] = Counter()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def prepare(self) -> None:
+        # Readers are shut out only while pages are written, so hold those back until `save`.
+        self._db.executescript(f"PRAGMA synchronous = OFF; PRAGMA cache_spill = OFF; {_TABLES}")
+
+    def copy_to(self, other: "Index") -> None:
+        # A backup would wait for a writer without end, but a read gives up.
+        self._db.execute("BEGIN")
+        self.fact("size")
+        self._db.backup(other._db)
+
+    def fact(self, name: str) -> Any:
+        row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else None
+
+    def spread(self, terms: Collection[str]) -> dict[str, int]:
+        """How many documents hold each term, for those that any does."""
+        query = f"SELECT term, documents FROM spread WHERE term IN ({_marks(terms)})"
+        return dict(self._db.execute(query, tuple(terms)))
+
+    def holders(self, term: str, most: int, *, up_front: bool) -> list[int]:
+        """The ids of documents that hold a term, entries first. `up_front` leaves bodies out."""
+        # A term is only letters and digits, so in quotes it cannot be taken for an operator.
+        expression = f'{"{head lead}:" * up_front}"{term}"'
+        found = "SELECT rowid AS id FROM postings WHERE postings MATCH ? LIMIT ?"
+        # One text is much quicker to fetch than a row for each id.
+        row = self._db.execute(f"SELECT group_concat(id) FROM ({found})", (expression, most))
+        ids = row.fetchone()[0]
+        return list(map(int, ids.split(","))) if ids else []
+
+    def by_id(self, ids: Sequence[int]) -> list[Document]:
+        query = f"SELECT {_COLUMNS} FROM documents WHERE id IN ({_marks(ids)})"
+        return list(map(_document, self._db.execute(query, ids)))
+
+    def documents(self, kind: str, keys: Sequence[str]) -> list[Document]:
+        """Those that can be found: an archived entry is left out."""
+        query = f"SELECT {_COLUMNS} FROM documents WHERE kind = ? AND key IN ({_marks(keys)})"
+        found = map(_document, self._db.execute(query, (kind, *map(os.fsencode, keys))))
+        return [document for document in found if document.ref]
+
+    def versions(self, kind: str) -> dict[str, tuple[str, str]]:
+        """The stamp and the digest of each key."""
+        rows = self._db.execute("SELECT key, stamp, digest FROM documents WHERE kind = ?", (kind,))
+        return {os.fsdecode(key): (stamp, digest) for key, stamp, digest in rows}
+
+    def set_fact(self, name: str, value: str | int) -> None:
+        self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
+
+    def restamp(self, kind: str, key: str, stamp: str) -> None:
+        query = "UPDATE documents SET stamp = ? WHERE kind = ? AND key = ?"
+        self._db.execute(query, (stamp, kind, os.fsencode(key)))
+
+    def add(self, document: Document) -> None:
+        # As bytes, because a file's name need not be valid Unicode.
+        row = (self._new_id(document.kind), document.kind, os.fsencode(document.key), *document[2:])
+        self._db.execute(f"INSERT INTO documents (id, {_COLUMNS}) VALUES ({_marks(row)})", row)
+        fields = document[-3:]
+        query = "INSERT INTO postings (rowid, head, lead, body) VALUES (?, ?, ?, ?)"
+        self._db.execute(query, (row[0], *fields))
+        self._spread.update(_counted(fields))
+
+    def _new_id(self, kind: str) -> int:
+        first = 0 if kind == ENTRY else COMMIT_IDS
+        query = "SELECT max(id) FROM documents WHERE id BETWEEN ? AND ?"
+        return (self._db.execute(query, (first, first + COMMIT_IDS - 1)).fetchone()[0] or first) + 1
+
+    def remove(self, kind: str, key: str) -> None:
+        query = "SELECT id, head, lead, body FROM documents WHERE kind = ? AND key = ?"
+        for id, *fields in self._db.execute(query, (kind, os.fsencode(key))).fetchall():
+            self._db.execute("DELETE FROM postings WHERE rowid = ?", (id,))
+            self._db.execute("DELETE FROM documents WHERE id = ?", (id,))
+            self._spread.subtract(_counted(fields))
+
+    def save(self) -> None:
+        if size_change := self._spread.pop("", 0):
+            self.set_fact("size", (self.fact("size") or 0) + size_change)
+        changes = sorted(pair for pair in self._spread.items() if pair[1])
+        self._db.executemany(
+            "INSERT INTO spread VALUES (?, ?) "
+            "ON CONFLICT (term) DO UPDATE SET documents = documents + excluded.documents",
+            changes,
+        )
+        self._db.executemany(
+            "DELETE FROM spread WHERE term = ? AND documents = 0",
+            [(term,) for term, change in changes if change < 0],
+        )
+        self._db.commit()
+        self._spread.clear()
+
+
+def _document(row: tuple[Any, ...]) -> Document:
+    return Document(row[0], os.fsdecode(row[1]), *row[2:])
+
+
+def _counted(fields: Sequence[str]) -> set[str]:
+    """A document's terms, and the empty term, which counts the documents that have any."""
+    terms = set(" ".join(fields).split())
+    return terms | {""} if terms else terms
+
+
+def _marks(values: Collection[object]) -> str:
+    return ",".join("?" * len(values))

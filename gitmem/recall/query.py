@@ -1,0 +1,140 @@
+"""Reading a question or a prompt as weighted terms."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from gitmem import words
+from gitmem.recall import vocabulary
+
+# People put what they want at the start or the end, and paste logs in between.
+_HEAD_CHARACTERS, _TAIL_CHARACTERS = 900, 600
+# The share of texts that we expect to hold a term, and how many documents that guess is worth.
+_COMMON_RATE, _RARE_RATE, _GUESS_WORTH = 0.2, 0.004, 100
+_SYNONYM, _COMPOUND = 0.6, 0.9
+_LONGEST_PASSAGE, _MOST_KEYWORDS = 10, 4
+_SENTENCE_END = r"[.?!;:]\s|\n"
+
+
+class Term(NamedTuple):
+    """`forms` are the indexed terms that stand for it, each with how well it does, up to 1.
+
+    `weight` is how much finding it tells, and `need` how much its absence does. A term that is
+    not `specific` turns up in talk about anything.
+    """
+
+    stem: str
+    spelling: str
+    forms: dict[str, float]
+    weight: float
+    need: float
+    specific: bool
+
+
+class Query(NamedTuple):
+    """`passages` are the terms of each sentence, by stem; a short text is one passage as well.
+
+    `spread` says how many of the `size` documents hold each form. `is_keywords` tells a search
+    for a few words from something said to a person.
+    """
+
+    terms: list[Term]
+    passages: list[dict[str, Term]]
+    spread: dict[str, int]
+    size: int
+    is_keywords: bool
+
+
+class _Mention(NamedTuple):
+    stem: str
+    spelling: str
+    sentence: int
+    share: float
+    is_code: bool = False
+
+
+def parse(text: str, size: int, spread_of: Callable[[Collection[str]], dict[str, int]]) -> Query:
+    """`spread_of` says how many of the `size` documents hold each of some terms."""
+    mentions = list(_mentions(text))
+    forms = _forms(mentions)
+    spread = spread_of({form for each in forms.values() for form in each})
+    terms: dict[str, Term] = {}
+    for at, (stem, spelling, _, share, is_code) in enumerate(mentions):
+        if stem in terms or (stem not in spread and _spans_two_words(mentions, at, spread)):
+            continue
+        is_small_number = stem.isdigit() and len(stem) < 3
+        specific = is_code or not (stem in vocabulary.common() or is_small_number)
+        guess = _RARE_RATE if specific else _COMMON_RATE
+        known = {form: fit for form, fit in forms[stem].items() if form in spread}
+        holders = max((spread[form] * fit for form, fit in known.items()), default=0)
+        rate = (holders + guess * _GUESS_WORTH) / (size + _GUESS_WORTH)
+        weight = -math.log(min(rate, 0.8)) * share
+        need = (1 if specific else 0.35) * share
+        terms[stem] = Term(stem, spelling, known, weight, need, specific)
+    passages = _passages(mentions, terms)
+    return Query(list(terms.values()), passages, spread, size, _is_keywords(text))
+
+
+def _is_keywords(text: str) -> bool:
+    stems = [words.terms_of(word) for word in words.split(text[:_HEAD_CHARACTERS])]
+    chatter = vocabulary.chatter()
+    return len(stems) <= _MOST_KEYWORDS and all(each and each[0] not in chatter for each in stems)
+
+
+def _passages(mentions: list[_Mention], terms: dict[str, Term]) -> list[dict[str, Term]]:
+    passages: list[dict[str, Term]] = []
+    sentence, room = -1, 0.0
+    for mention in mentions:
+        if term := terms.get(mention.stem):
+            if mention.sentence != sentence or room <= 0:
+                passages.append({})
+                sentence, room = mention.sentence, _LONGEST_PASSAGE
+            passages[-1][term.stem] = term
+            room -= term.need
+    is_short = sum(term.need for term in terms.values()) <= _LONGEST_PASSAGE
+    return [*passages, terms] if is_short and len(passages) > 1 else passages
+
+
+def _mentions(text: str) -> Iterator[_Mention]:
+    if len(text) > _HEAD_CHARACTERS + _TAIL_CHARACTERS:
+        text = f"{text[:_HEAD_CHARACTERS]}\n{text[-_TAIL_CHARACTERS:]}"
+    for mark in "。？！；":
+        text = text.replace(mark, "\n")
+    chatter = vocabulary.chatter()
+    for number, sentence in enumerate(re.split(_SENTENCE_END, text)):
+        for word in words.split(sentence):
+            stems = words.terms_of(word)
+            is_code = f"{word}()" in sentence or f"`{word}`" in sentence
+            for at, stem in enumerate(stems):
+                if stem in chatter and not is_code:
+                    continue
+                if words.is_unspaced(word):
+                    yield _Mention(stem, stem, number, 0.7)
+                elif at == 0:
+                    yield _Mention(stem, word, number, 1, is_code)
+                else:
+                    # An identifier's parts follow it, and together count as much again.
+                    yield _Mention(stem, word, number, 1 / max(2, len(stems) - 1))
+
+
+def _forms(mentions: list[_Mention]) -> dict[str, dict[str, float]]:
+    synonyms = vocabulary.synonyms()
+    forms = {stem: dict.fromkeys(synonyms.get(stem, ()), _SYNONYM) for stem, *_ in mentions}
+    # "pid file" and "pidfile".
+    pairs = [(a, b) for a, b in pairwise(mentions) if a.share == b.share == 1]
+    joined = words.stems([(a.spelling + b.spelling).lower() for a, b in pairs])
+    for (first, second), compound in zip(pairs, joined, strict=True):
+        forms[first.stem][compound] = forms[second.stem][compound] = _COMPOUND
+    for stem, each in forms.items():
+        each[stem] = 1
+    return forms
+
+
+def _spans_two_words(mentions: list[_Mention], at: int, spread: dict[str, int]) -> bool:
+    """Whether a Chinese pair shares a character with a pair that is a known word."""
+    stem = mentions[at].stem
+    before = [m.stem for m in mentions[max(0, at - 1) : at] if m.stem[-1] == stem[0]]
+    after = [m.stem for m in mentions[at + 1 : at + 2] if m.stem[0] == stem[-1]]
+    return words.is_unspaced(stem) and any(pair in spread for pair in before + after)

@@ -1,0 +1,111 @@
+"""How well a document answers a query, and whether it is worth showing at all."""
+
+import math
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+from gitmem.recall.index import Document
+from gitmem.recall.query import Query, Term
+from gitmem.recall.results import ENTRY
+
+# BM25F: what a mention is worth in each field, and how soon more mentions stop counting.
+_HEAD, _LEAD, _SATURATION = 3.5, 0.7, 1.3
+_USUAL_LENGTH, _LENGTH_MATTERS = 60, 0.5
+_NEAR, _NEARNESS = 2, 0.25
+_COORDINATION = 0.3
+
+# A logistic model of "this answers that", fitted to benchmarks/recall-tuning.toml.
+_BASE, _FOUND, _RARITY, _PHRASE, _MISSED, _IS_ENTRY = -3.4, 5.2, 3.2, 1.0, 2.8, 2.9
+_MISSED_ELSEWHERE = 1.0
+
+_Forms = dict[str, list[tuple[str, float]]]
+
+
+class Hit(NamedTuple):
+    """`score` orders hits. `relevance`, from 0 to 1, means the same in a store of any size.
+
+    `found` are the query's stems that the document holds, and `titled` those in its title or tags.
+    """
+
+    document: Document
+    score: float
+    relevance: float
+    found: frozenset[str]
+    titled: frozenset[str]
+
+
+def rank(query: Query, documents: Iterable[Document]) -> list[Hit]:
+    stands_for: _Forms = {}
+    for term in query.terms:
+        for form, fit in term.forms.items():
+            stands_for.setdefault(form, []).append((term.stem, fit))
+    hits = [_judge(query, document, stands_for) for document in documents]
+    return sorted(hits, key=lambda hit: (-hit.score, hit.document.key))
+
+
+def share(query: Query, stems: frozenset[str]) -> float:
+    """How much of the query these stems are."""
+    needs = [(term.need, term.stem in stems) for term in query.terms]
+    return sum(need for need, met in needs if met) / sum(need for need, _ in needs)
+
+
+def _judge(query: Query, document: Document, stands_for: _Forms) -> Hit:
+    strength, near = _read(document, stands_for)
+    found = frozenset(strength)
+    phrases = [
+        (first, second)
+        for first, second in pairwise(query.terms)
+        if first.spelling != second.spelling
+        and ((first.stem, second.stem) in near or (second.stem, first.stem) in near)
+    ]
+    score = sum(term.weight * strength[term.stem] for term in query.terms if term.stem in found)
+    score += _NEARNESS * sum(min(first.weight, second.weight) for first, second in phrases)
+    score *= share(query, found) ** _COORDINATION * document.prior
+    odds = _log_odds(query, strength, phrases) + _IS_ENTRY * (document.kind == ENTRY)
+    titled = (stem for form in document.head.split() for stem, _ in stands_for.get(form, ()))
+    return Hit(document, score, 1 / (1 + math.exp(-odds)), found, frozenset(titled))
+
+
+def _read(document: Document, stands_for: _Forms) -> tuple[dict[str, float], set[tuple[str, str]]]:
+    """How strongly the document holds each stem, up to 1, and which stand near each other."""
+    head, lead, body = document.head.split(), document.lead.split(), document.body.split()
+    damping = 1 - _LENGTH_MATTERS + _LENGTH_MATTERS * len(body) / _USUAL_LENGTH
+    counts: dict[str, float] = {}
+    fits: dict[str, float] = {}
+    near: set[tuple[str, str]] = set()
+    for field, worth in ((head, _HEAD), (lead, _LEAD), (body, 1 / damping)):
+        last_at, last = 0, ""
+        for at in [at for at, form in enumerate(field) if form in stands_for]:
+            for stem, fit in stands_for[field[at]]:
+                counts[stem] = counts.get(stem, 0) + worth * fit
+                if fit > fits.get(stem, 0):
+                    fits[stem] = fit
+                if at - last_at <= _NEAR:
+                    near.add((last, stem))
+                last_at, last = at, stem
+    return {s: fits[s] * count / (count + _SATURATION) for s, count in counts.items()}, near
+
+
+def _log_odds(query: Query, strength: dict[str, float], phrases: list[tuple[Term, Term]]) -> float:
+    """By the passage that the document answers best: over a long text, chance matches add up."""
+    missed_in_all = sum(term.need for term in query.terms if term.stem not in strength)
+    # What it takes to single out one document, so that a larger store asks for more.
+    singling_out = math.log(query.size + 100)
+    best = -50.0
+    for passage in query.passages:
+        held = [(term, strength[stem]) for stem, term in passage.items() if stem in strength]
+        if not held:
+            continue
+        missed = sum(term.need for stem, term in passage.items() if stem not in strength)
+        together = sum(a.stem in passage and b.stem in passage for a, b in phrases)
+        best = max(
+            best,
+            _BASE
+            + _FOUND * math.log(0.1 + sum(term.need * firmly for term, firmly in held))
+            + _RARITY * sum(term.weight * firmly for term, firmly in held) / singling_out
+            + _PHRASE * min(2, together)
+            - _MISSED * math.log1p(missed)
+            - _MISSED_ELSEWHERE * math.log1p(max(0, missed_in_all - missed)),
+        )
+    return best

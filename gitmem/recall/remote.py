@@ -1,0 +1,78 @@
+"""Merging Hindsight's memories with local results."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from gitmem import words
+from gitmem.git.repo import Repo
+from gitmem.recall import documents, freshness
+from gitmem.recall import query as queries
+from gitmem.recall.results import HINDSIGHT, Result
+from gitmem.recall.search import result_of
+from gitmem.store import layout
+
+if TYPE_CHECKING:
+    from gitmem.hindsight.search import Memory
+
+# The cosine that a memory needs if it shares no specific word with the query, or there is none.
+_BY_MEANING_ALONE, _FOR_A_VAGUE_QUERY = 0.35, 0.7
+_UNSCORED = 0.5
+
+
+def merge(
+    results: list[Result], memories: Iterable["Memory"], text: str, *, repo: Repo | None = None
+) -> list[Result]:
+    """The two lists in turn, each in its own order, because their scores do not compare."""
+    terms = queries.parse(text, 0, lambda _: {}).terms
+    specific = {term.stem for term in terms if term.specific}
+    seen = {mark for result in results for mark in _marks(result)}
+    added = []
+    for memory in memories if terms else ():
+        result = _result(repo, memory) if _is_relevant(memory, specific) else None
+        if result is None:
+            continue
+        marks = {memory.entry, memory.commit, result.text} - {""}
+        # An amended or rebased commit has a new id, and the title it had.
+        if memory.commit:
+            marks.add(f"commit {memory.title}")
+        if not marks & seen:
+            seen |= marks
+            added.append(result)
+    return _in_turn(results, added)
+
+
+def _marks(result: Result) -> tuple[str, ...]:
+    return result.ref, result.text, f"{result.kind} {result.title}"
+
+
+def _is_relevant(memory: "Memory", specific: set[str]) -> bool:
+    if memory.similarity is None:
+        return bool(specific)
+    if not specific:
+        return memory.similarity >= _FOR_A_VAGUE_QUERY
+    shares_a_word = not specific.isdisjoint(words.terms(memory.text))
+    return shares_a_word or memory.similarity >= _BY_MEANING_ALONE
+
+
+def _result(repo: Repo | None, memory: "Memory") -> Result | None:
+    """The server's copy of an entry may be old, so the work tree's stands for it, if it has one."""
+    score = _UNSCORED if memory.similarity is None else round(memory.similarity, 3)
+    for short_term in (False, True):
+        path = layout.path_of(memory.entry, short_term=short_term)
+        if repo and layout.is_entry(path) and (data := freshness.read_inside(repo, path)):
+            entry = documents.of_entry(path, data)
+            return result_of(repo, entry, score) if entry.ref else None
+    ref = memory.entry or memory.commit or memory.document
+    date = memory.date[:10]
+    return Result(HINDSIGHT, ref, memory.title, memory.text, score, False, False, memory.type, date)
+
+
+def _in_turn(local: list[Result], remote: list[Result]) -> list[Result]:
+    merged: list[Result] = []
+    for at in range(max(len(local), len(remote))):
+        # An entry that is here only by a link yields to everything that matched.
+        merged += [each for each in local[at : at + 1] + remote[at : at + 1] if not each.via]
+    merged += [each for each in local if each.via]
+    for at in range(1, len(merged)):
+        merged[at] = merged[at]._replace(score=min(merged[at].score, merged[at - 1].score))
+    return merged

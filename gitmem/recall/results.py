@@ -1,0 +1,48 @@
+"""What a search returns, and how much of it fits a budget."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+ENTRY, COMMIT, HINDSIGHT = "entry", "commit", "hindsight"
+
+
+class Result(NamedTuple):
+    """`ref` is an entry's name, a commit's id, or a document of the server.
+
+    `text` is an entry's conclusion, or the start of a commit's body. `type` is a layer, `commit`,
+    or the server's kind of fact. `via` names the entry whose link led here.
+    """
+
+    kind: str
+    ref: str
+    title: str
+    text: str
+    score: float = 0
+    stale: bool = False
+    reviewed: bool = True
+    type: str = ""
+    date: str = ""
+    path: str = ""
+    via: str = ""
+
+
+def tokens(text: str) -> int:
+    """An estimate that errs high: three ASCII characters, or one other, to a token."""
+    plain = len(text.encode("ascii", "ignore"))
+    return (plain + 2) // 3 + len(text) - plain
+
+
+def _words_of(result: Result) -> str:
+    return f"{result.type} {result.date} {result.ref} {result.title} {result.text}"
+
+
+def pack(
+    results: Iterable[Result], budget: int, show: Callable[[Result], str] = _words_of
+) -> list[Result]:
+    """Whole results, in order. One that does not fit leaves its room to those after it."""
+    packed = []
+    for result in results:
+        if (cost := tokens(show(result))) <= budget:
+            packed.append(result)
+            budget -= cost
+    return packed

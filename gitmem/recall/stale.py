@@ -1,0 +1,41 @@
+"""Whether an entry's cited code has changed, remembered so that a prompt seldom parses code."""
+
+import os
+from contextlib import suppress
+
+from gitmem import __version__, files
+from gitmem.git.repo import Repo
+from gitmem.recall import freshness
+from gitmem.recall.index import Document
+from gitmem.sources import items
+
+_REMEMBERED = 500
+
+
+def is_stale(repo: Repo, entry: Document) -> bool:
+    cache = os.path.join(repo.cache_dir, f"stale-{repo.worktree_id}")
+    verdicts: dict[str, tuple[str, bool]] = files.read_cache(cache, __version__) or {}
+    inputs = " ".join(_state_of(repo, item) + item for item in entry.sources.split("\n"))
+    if verdicts.get(entry.key, ("",))[0] != inputs:
+        verdicts = dict(list(verdicts.items())[-_REMEMBERED:])
+        verdicts[entry.key] = (inputs, _verify(repo, entry.key))
+        files.write_cache(cache, __version__, verdicts)
+    return verdicts[entry.key][1]
+
+
+def _state_of(repo: Repo, item: str) -> str:
+    data = freshness.read_inside(repo, items.parse(item).path)
+    if 0 < len(data) < freshness.MOST_READ:
+        return freshness.digest(data)
+    # No small file tells: it is a folder, a glob, or gone. What git tracks is the next best sign.
+    with suppress(OSError):
+        return str(os.stat(f"{repo.git_dir}/index").st_mtime_ns)
+    return ""
+
+
+def _verify(repo: Repo, path: str) -> bool:
+    from gitmem.sources import verify
+    from gitmem.store import entry
+
+    checks = verify.check(repo, [entry.parse(path, freshness.read_inside(repo, path))])
+    return any(check.is_stale for check in checks)
