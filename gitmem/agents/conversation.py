@@ -1,0 +1,105 @@
+"""What our hooks remember between the events of one conversation.
+
+It lives in the user's state folder, because prompts are private and `.git` may be read-only.
+"""
+
+import json
+import os
+import re
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from gitmem import files
+from gitmem.errors import GitmemError
+
+KEEP_DAYS = 7
+_VERSION = 1
+_LOCK = "lock"
+
+
+class Conversation:
+    """`shown` names what was injected. `prompts` wait for a reply, and `batch` for the outbox.
+
+    `recent` holds the last messages as [role, text]. `session`, `folder`, `server` and `bank`
+    say where the batch belongs. `reply` is the checksum of the last reply.
+    """
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.session: str = fields.get("session", "")
+        self.shown: list[str] = fields.get("shown", [])
+        self.compacted: bool = fields.get("compacted", False)
+        self.prompts: list[str] = fields.get("prompts", [])
+        self.recent: list[list[str]] = fields.get("recent", [])
+        self.batch: list[list[list[str]]] = fields.get("batch", [])
+        self.folder: str = fields.get("folder", "")
+        self.server: str = fields.get("server", "")
+        self.bank: str = fields.get("bank", "")
+        self.reply: int = fields.get("reply", 0)
+
+    def dump(self) -> bytes:
+        return json.dumps({"version": _VERSION, **vars(self)}).encode()
+
+
+def private_folder(name: str) -> str:
+    """A folder in the user's state that nobody else can enter, created if need be."""
+    folder = os.path.join(files.user_folder("XDG_STATE_HOME", "~/.local/state"), name)
+    with suppress(OSError):
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+    return folder
+
+
+def path_of(host: str, session: str, subagent: str = "") -> str:
+    """A subagent has a context of its own, so it is a conversation of its own."""
+    plain = re.sub(r"[^A-Za-z0-9-]", "", session)[:64]
+    checksum = zlib.crc32(f"{session}\0{subagent}".encode())
+    return os.path.join(private_folder("conversations"), f"{host}-{plain}-{checksum:08x}.json")
+
+
+def read(path: str) -> Conversation:
+    try:
+        with open(path, "rb") as file:
+            fields = json.load(file)
+    except (OSError, ValueError):
+        fields = None
+    if not isinstance(fields, dict):
+        return Conversation({})
+    if fields.get("version") != _VERSION:
+        raise GitmemError(f"{path} was written by a newer gitmem", "run `git mem upgrade`")
+    return Conversation(fields)
+
+
+@contextmanager
+def edit(path: str, log: Callable[[str], None]) -> Iterator[Conversation]:
+    """Hosts run hooks side by side, so hold this briefly. Where it fails, hooks do without."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(files.lock(os.path.join(os.path.dirname(path), _LOCK), 2))
+            conversation = read(path)
+        except GitmemError as error:
+            log(str(error))
+            yield Conversation({})
+            return
+        before = conversation.dump()
+        yield conversation
+        try:
+            if (after := conversation.dump()) != before:
+                files.write(path, after, mode=0o600, durable=bool(conversation.batch))
+        except GitmemError as error:
+            log(str(error))
+
+
+def sweep(host: str, keep_days: int = KEEP_DAYS) -> list[str]:
+    """Forget idle conversations. Those with unsent turns stay, and this host's are returned."""
+    oldest = time.time() - keep_days * 86400
+    unsent, folder = [], private_folder("conversations")
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        path, own = os.path.join(folder, name), name.startswith(f"{host}-")
+        with suppress(OSError, GitmemError):
+            if read(path).batch:
+                unsent += [path] * own
+            elif name != _LOCK and os.path.getmtime(path) <= oldest and (own or keep_days):
+                os.unlink(path)
+    return unsent

@@ -1,0 +1,189 @@
+"""Putting our hooks, skill and subagent where a host looks, and taking exactly those away."""
+
+import os
+import shutil
+import sys
+import sysconfig
+import zlib
+from contextlib import suppress
+from typing import NamedTuple
+
+from gitmem import files
+from gitmem.agents import conversation, guides, jsonedit, predecessors, registration
+from gitmem.agents.hosts import HOSTS, LINK_FOLDER, ZCODE, Host
+from gitmem.agents.jsonedit import JsonFile
+from gitmem.agents.registration import Hooks, is_ours
+from gitmem.errors import GitmemError
+from gitmem.git.repo import Repo
+
+_RECEIPT_VERSION = 1
+
+
+class Target(NamedTuple):
+    """A host's files for this user, or with `project`, for everyone in that repository."""
+
+    host: Host
+    project: Repo | None = None
+
+    def path(self, relative: str) -> str:
+        if self.project:
+            return self.project.path(f"{self.host.folder}/{relative}")
+        return os.path.join(self.host.user_folder, relative)
+
+    def name(self, relative: str) -> str:
+        """The path as a message gives it."""
+        if self.project:
+            return f"{self.host.folder}/{relative}"
+        path, home = self.path(relative), os.path.expanduser("~") + os.sep
+        return f"~/{path.removeprefix(home)}" if path.startswith(home) else path
+
+    @property
+    def config(self) -> str:
+        return self.host.project_config if self.project else self.host.user_config
+
+    def read(self) -> tuple[JsonFile, Hooks]:
+        """Raises GitmemError for a config that must be left alone."""
+        file = jsonedit.read(self.path(self.config), self.name(self.config))
+        return file, registration.hooks_of(self.host, file.value, file.name)
+
+
+class Installation(NamedTuple):
+    """A config that holds our hooks. `problem` says why they would not run, if they would not."""
+
+    host: str
+    path: str
+    problem: str
+
+
+def install(target: Target) -> list[str]:
+    """Returns a line for each thing that it did."""
+    host = target.host
+    file, hooks = target.read()
+    # Finding a path can refuse it, which must happen before anything is written.
+    wanted = [(each, target.path(each), text) for each, text in guides.for_host(host).items()]
+    value, done = file.value, list[str]()
+    if host is ZCODE:
+        value, hooks, done = predecessors.retire_hindsight_zcode(value, hooks)
+        if done:
+            done += predecessors.adopt_settings()
+        others = [line for _, line in registration.lines(host, hooks) if not is_ours(line)]
+        if others and not hooks.get("enabled"):
+            done.append("Set hooks.enabled, which also lets your other hooks run")
+    if not _has_ours(host, hooks):
+        # What uninstall puts back: whether there was a file, and its `hooks` key if it had one.
+        before = {"hooks": value["hooks"] and hooks} if "hooks" in value else {}
+        files.write_cache(_receipt(file), _RECEIPT_VERSION, (os.path.lexists(file.path), before))
+    changed = file.write({**value, "hooks": registration.with_ours(host, hooks)})
+    done.insert(0, f"{'Added hooks to' if changed else 'The hooks are already in'} {file.name}")
+    for relative, path, text in wanted:
+        if os.path.lexists(path) and not guides.is_ours(path):
+            done.append(f"Kept your own {target.name(relative)}; delete it to get ours")
+        elif files.write(path, text.encode()):
+            done.append(f"Wrote {target.name(relative)}")
+    return done
+
+
+def uninstall(target: Target) -> list[str]:
+    """Returns a line for each thing that it did."""
+    file, hooks = target.read()
+    done = []
+    if _has_ours(target.host, hooks):
+        _remove_hooks(target, file, hooks)
+        done.append(f"Removed our hooks from {file.name}")
+    for relative in guides.for_host(target.host):
+        if guides.is_ours(target.path(relative)):
+            _remove(target, relative)
+            done.append(f"Removed {target.name(relative)}")
+        elif os.path.lexists(target.path(relative)):
+            done.append(f"Kept your own {target.name(relative)}")
+    return done
+
+
+def _remove_hooks(target: Target, file: JsonFile, hooks: Hooks) -> None:
+    """If nobody has changed the hooks since we came, they go back to just what they were."""
+    had_file, before = files.read_cache(_receipt(file), _RECEIPT_VERSION) or (False, {})
+    if registration.with_ours(target.host, before.get("hooks") or {}) != hooks:
+        left = registration.without_ours(target.host, hooks)
+        before = {"hooks": left} if left else {}
+    value = {key: item for key, item in file.value.items() if key != "hooks"} | before
+    if value or had_file or os.path.islink(file.path):
+        file.write(value)
+    else:
+        _remove(target, target.config)
+    with suppress(OSError):
+        os.unlink(_receipt(file))
+
+
+def _receipt(file: JsonFile) -> str:
+    name = f"{zlib.crc32(os.fsencode(os.path.realpath(file.path))):08x}"
+    return os.path.join(conversation.private_folder("before-install"), name)
+
+
+def _remove(target: Target, relative: str) -> None:
+    """The folders that this empties go too, up to the host's own."""
+    os.unlink(target.path(relative))
+    with suppress(OSError):
+        while relative:
+            relative = os.path.dirname(relative)
+            os.rmdir(target.path(relative))
+
+
+def _has_ours(host: Host, hooks: Hooks) -> bool:
+    return any(is_ours(line) for _, line in registration.lines(host, hooks))
+
+
+def _link_path() -> str:
+    return os.path.expanduser(f"~/{LINK_FOLDER}/git-mem")
+
+
+def link_program() -> None:
+    """Let hooks find this gitmem when the agent's PATH lacks it, as in a virtual environment."""
+    beside = os.path.join(os.path.dirname(sys.argv[0]), "git-mem")
+    candidates = (os.path.join(sysconfig.get_path("scripts"), "git-mem"), beside, "git-mem")
+    program = next(filter(None, map(shutil.which, candidates)), None)
+    link = _link_path()
+    if program is None or os.path.realpath(program) == os.path.realpath(link):
+        return
+    try:
+        os.makedirs(os.path.dirname(link), exist_ok=True)
+        with suppress(FileNotFoundError):
+            os.unlink(link)
+        os.symlink(os.path.realpath(program), link)
+    except OSError as error:
+        cause = f"cannot link {link}: {error.strerror}"
+        raise GitmemError(cause, "keep git-mem on the agent's PATH") from None
+
+
+def installed(repo: Repo | None) -> list[Installation]:
+    """This user's and this project's configs that hold our hooks."""
+    found = []
+    for host in HOSTS.values():
+        for target in [Target(host), *([Target(host, repo)] if repo else [])]:
+            name = target.name(target.config)
+            try:
+                file, hooks = target.read()
+            except GitmemError as error:
+                if _mentions_us(target):
+                    found.append(Installation(host.name, name, str(error)))
+                continue
+            if _has_ours(host, hooks):
+                found.append(Installation(host.name, name, _problem(target, file, hooks)))
+    return found
+
+
+def _mentions_us(target: Target) -> bool:
+    with suppress(GitmemError):
+        file = files.read_text(target.path(target.config))
+        return file is not None and "git-mem hook" in file.text
+    return False
+
+
+def _problem(target: Target, file: JsonFile, hooks: Hooks) -> str:
+    again = f"run `git mem install {target.host.name}{' --project' * bool(target.project)}`"
+    if file.value.get("disableAllHooks"):
+        return "disableAllHooks is set, so no hook runs; remove that setting"
+    if registration.with_ours(target.host, hooks) != hooks:
+        return f"some of our hooks are missing, out of date or switched off; {again}"
+    if not (shutil.which(_link_path()) or shutil.which("git-mem")):
+        return f"the hooks cannot find git-mem, so they do nothing; {again}"
+    return ""

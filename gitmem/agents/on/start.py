@@ -1,0 +1,30 @@
+"""A conversation starts, resumes or was compacted."""
+
+from contextlib import suppress
+
+from gitmem.agents import overview, turns
+from gitmem.agents.event import Event
+from gitmem.hindsight import daemon, sender
+from gitmem.recall import refresh
+from gitmem.store import load
+
+# After these, what we injected is no longer in the model's context.
+_FORGETTING = ("compact", "clear")
+
+
+def answer(event: Event) -> str:
+    with suppress(OSError):
+        daemon.warm(event.config)
+    if event.payload.text("source") in _FORGETTING:
+        with event.conversation() as state:
+            state.shown, state.compacted = [], True
+    turns.queue_leftovers(event.host, event.log)
+    with suppress(OSError):
+        for outbox_owner in {event.repo, None}:
+            sender.start(outbox_owner, event.config)
+    if not event.store:
+        return ""
+    refresh.start(event.store)
+    store = load.work_tree(event.store)
+    reminders = overview.reminders(event.store, event.config, store)
+    return overview.inject(event, store, reminders)

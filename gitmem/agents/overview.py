@@ -1,0 +1,122 @@
+"""What an agent should know from the start: the maxims, an index, and what needs review."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import date
+
+from gitmem.agents.block import UNREVIEWED, Block, as_data, memory_line
+from gitmem.agents.event import Event, OutOfTime, time_limit
+from gitmem.agents.hosts import LINK_FOLDER
+from gitmem.config.load import Config
+from gitmem.git.repo import Repo
+from gitmem.store import layout, sections
+from gitmem.store.entry import Entry
+from gitmem.store.store import Store
+
+_KEY = "overview"
+# Bytes of a block that the maxims, and then the index, leave unused. This text is paid for in
+# every conversation, so the index stops well short of what a host would take.
+_AFTER_MAXIMS, _AFTER_INDEX = 6_000, 3_000
+_VERIFY_SECONDS, _VERIFY_BATCH = 1, 20
+_NOT_KEYWORDS = {"seed", "captured", "by-hook", *layout.FOLDERS}
+
+
+def inject(event: Event, store: Store, reminders: Sequence[str] = ()) -> str:
+    """Nothing, if this conversation already has it."""
+    entries = [each for each in store if each.readable and each.status != "archived"]
+    with event.block() as block:
+        if _KEY in block.shown:
+            return ""
+        block.shown.add(_KEY)
+        block.section("Maxims, which the project holds to:")
+        for entry in entries:
+            if entry.layer == "maxim" and not _is_unreviewed(entry):
+                line = entry_line(entry, store.text(entry))
+                if not block.add(line, f"entry:{entry.name}", _AFTER_MAXIMS):
+                    break
+        _index(block, [each for each in entries if f"entry:{each.name}" not in block.shown])
+        block.section()
+        for line in reminders:
+            block.add(line)
+        if entries:
+            block.add(f'To search: `{_program()} recall "QUESTION"`, `{_program()} why PATH`.')
+    return block.text()
+
+
+def entry_line(entry: Entry, text: str) -> str:
+    day = entry.field("updated") or entry.field("created") or "undated"
+    labels = (entry.layer, day, UNREVIEWED * _is_unreviewed(entry))
+    return memory_line(labels, entry.title, sections.summary(text), entry.path)
+
+
+def _is_unreviewed(entry: Entry) -> bool:
+    return entry.short_term or entry.status == "draft"
+
+
+def _index(block: Block, entries: list[Entry]) -> None:
+    """Where not all fit, maxims and pipelines come first, drafts last, and else the newest."""
+    entries.sort(key=lambda each: each.field("updated"), reverse=True)
+    entries.sort(key=lambda each: (_is_unreviewed(each), each.layer not in ("maxim", "pipeline")))
+    block.section(
+        f"Index. Where a line fits the task, read {layout.STORE}/NAME.md before the code:"
+    )
+    for listed, entry in enumerate(entries):
+        if not block.add(_index_line(entry), reserve=_AFTER_INDEX):
+            block.add(f"{len(entries) - listed} more entries are not listed.")
+            break
+
+
+def _index_line(entry: Entry) -> str:
+    """A title or tag is left out if the name already says it."""
+    name = entry.path.removeprefix(f"{layout.STORE}/").removesuffix(".md")
+    said = set(_words(name))
+    title = "" if said.issuperset(_words(entry.title)) else f": {as_data(entry.title, 100)}"
+    said.update(_words(entry.title), _NOT_KEYWORDS)
+    tags = [tag for tag in entry.tags if tag not in said and not said.issuperset(_words(tag))]
+    keywords = f" ({as_data(', '.join(tags[:5]), 80)})" if tags else ""
+    return f"- {f'[{UNREVIEWED}] ' * _is_unreviewed(entry)}{name}{title}{keywords}"
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def _program() -> str:
+    """How the agent's shell can run us. Its PATH lacks the folder that our hook line adds."""
+    import shlex
+    import shutil
+
+    own = os.path.expanduser(f"~/{LINK_FOLDER}")
+    path = os.pathsep.join(folder for folder in os.get_exec_path() if folder != own)
+    return "git mem" if shutil.which("git-mem", path=path) else shlex.quote(sys.argv[0])
+
+
+def reminders(repo: Repo, config: Config, store: Store) -> list[str]:
+    today, days = date.today(), config["review.due_days"]
+    due = [entry.name for entry in store if config["review.remind"] and entry.is_due(today, days)]
+    stale: dict[str, None] = {}
+    with suppress(OutOfTime), time_limit(_VERIFY_SECONDS):
+        stale.update((name, None) for name in _stale(repo, store))
+    notices = (
+        (due, "Due for review, which `git mem refine` does if the user wishes"),
+        (list(stale), "Stale, as the code they cite has changed (`git mem verify`)"),
+    )
+    return [f"{text}: {_some(names)}." for names, text in notices if names]
+
+
+def _stale(repo: Repo, store: Store) -> Iterator[str]:
+    if citing := [entry for entry in store if "sources" in entry.fields]:
+        from gitmem.sources import checks, verify
+
+        for at in range(0, len(citing), _VERIFY_BATCH):
+            for check in verify.check(repo, citing[at : at + _VERIFY_BATCH]):
+                if check.state in (checks.CHANGED, checks.MISSING):
+                    yield check.entry.name
+
+
+def _some(names: list[str], most: int = 3) -> str:
+    shown = ", ".join(as_data(name, 120) for name in names[:most])
+    return f"{shown} and {len(names) - most} more" if names[most:] else shown

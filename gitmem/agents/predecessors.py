@@ -1,0 +1,81 @@
+"""Taking over from hindsight-zcode, and noticing Pensieve's hooks."""
+
+import os
+import stat
+from typing import Any
+
+from gitmem.agents import jsonedit, registration
+from gitmem.agents.hosts import ZCODE
+from gitmem.agents.registration import Hooks
+from gitmem.config.hindsight import ZCODE_DEFAULTS
+from gitmem.config.load import SETTINGS, ZCODE_FILE
+
+_INSTALLED_SETTINGS = "~/.zcode/hooks/hindsight/settings.json"
+_PLUGIN = "hindsight-zcode@"
+_URL, _TOKEN = "hindsightApiUrl", "hindsightApiToken"
+# Its stock wording differs from ours, so we cannot tell whether a user changed these.
+_PROSE = ("bankMission", "retainMission", "recallPromptPreamble")
+_STOCK = {"autoRetain": True, "agentName": "zcode", "retainContext": "zcode"}
+
+
+def is_hindsight_zcode(line: str) -> bool:
+    return "/hooks/hindsight/scripts/" in line.replace("\\", "/")
+
+
+def is_pensieve(line: str) -> bool:
+    return "run-hook.sh" in line and "pensieve" in line.lower()
+
+
+def retire_hindsight_zcode(
+    value: dict[str, Any], hooks: Hooks
+) -> tuple[dict[str, Any], Hooks, list[str]]:
+    """A ZCode config and its hooks without hindsight-zcode's, and a line for each change."""
+    left = registration.without(ZCODE, hooks, is_hindsight_zcode)
+    done = ["Replaced hindsight-zcode's hooks"] * (left != hooks)
+    plugins = value.get("plugins")
+    if isinstance(plugins, dict) and isinstance(switches := plugins.get("enabledPlugins"), dict):
+        off = {name: False for name, on in switches.items() if on and name.startswith(_PLUGIN)}
+        value = {**value, "plugins": {**plugins, "enabledPlugins": switches | off}}
+        done += [f"Disabled the plugin {name}, so that nothing runs twice" for name in off]
+    return value, left, done
+
+
+def _read(name: str) -> jsonedit.JsonFile:
+    return jsonedit.read(os.path.expanduser(name), name)
+
+
+def adopt_settings() -> list[str]:
+    """Gather hindsight-zcode's settings in zcode.json, whose presence keeps its defaults."""
+    own, installed = _read(ZCODE_FILE), _read(_INSTALLED_SETTINGS)
+    stock = {s.zcode: ZCODE_DEFAULTS.get(key, s.default) for key, s in SETTINGS.items() if s.zcode}
+    tuned = {
+        name: value
+        for name, value in installed.value.items()
+        if name in stock
+        and name not in _PROSE
+        and own.value.get(name) is None
+        and value not in (None, (stock | _STOCK)[name])
+    }
+    own.write(own.value | tuned, mode=None if os.path.exists(own.path) else 0o600)
+    return [f"Copied {', '.join(tuned)} from {installed.name} to {own.name}"] * bool(tuned)
+
+
+def follow_server(url: str, token: str | None) -> list[str]:
+    """zcode.json outranks our own config, so a newly chosen server has to replace its one."""
+    file = _read(ZCODE_FILE)
+    old_url = file.value.get(_URL)
+    if old_url is None and file.value.get(_TOKEN) is None:
+        return []
+    value = {**file.value, _URL: url}
+    # A key is never offered to a server that it was not given for.
+    if token or (_TOKEN in value and str(old_url or "").rstrip("/") != url):
+        value[_TOKEN] = token
+    return [f"Set the server in {file.name} too"] * file.write(value, mode=0o600)
+
+
+def protect_token() -> list[str]:
+    file = _read(ZCODE_FILE)
+    if not file.value.get(_TOKEN) or not stat.S_IMODE(os.stat(file.path).st_mode) & 0o077:
+        return []
+    os.chmod(file.path, 0o600)
+    return [f"Made {file.name} private (mode 600), as it holds a token"]

@@ -1,0 +1,187 @@
+"""Pairing prompts with replies, and queueing them for Hindsight in batches."""
+
+import os
+import time
+import zlib
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+from gitmem.agents import conversation
+from gitmem.agents.conversation import Conversation
+from gitmem.agents.event import Event, retains, settings
+from gitmem.agents.hosts import Host
+from gitmem.capture import transcript
+from gitmem.config.load import Config
+from gitmem.errors import GitmemError
+from gitmem.git.repo import Repo
+from gitmem.hindsight import sender
+from gitmem.hindsight.bank import Caller, bank_name
+from gitmem.hindsight.server import server_of
+from gitmem.redact import redact
+
+USER, ASSISTANT = "user", "assistant"
+# Characters. A batch that passes its limit by one turn still fits in one document.
+MAX_MESSAGE, _MAX_BATCH = 40_000, 100_000
+_MAX_RECENT = 2_000
+_MAX_UNANSWERED = 20
+
+
+def caller(event: Event) -> Caller:
+    return Caller(event.host.name, event.payload.session, event.payload.project_folder)
+
+
+def begin(event: Event) -> None:
+    """Save the prompt, because no host repeats it at Stop. An interrupted turn gets no Stop."""
+    prompt = _cleaned(event.payload.prompt)
+    # A subagent's task was written by the agent, not by the user.
+    if prompt and not event.payload.subagent:
+        with event.conversation() as state:
+            if state.prompts[-1:] != [prompt]:
+                state.prompts = [*state.prompts, prompt][-_MAX_UNANSWERED:]
+
+
+def earlier_messages(event: Event) -> list[str]:
+    """The turns that join the prompt in a query, newest first."""
+    turns = event.config["agents.recall_context_turns"] - 1
+    if turns < 1:
+        return []
+    with event.conversation() as state:
+        messages = state.recent
+    if not messages:
+        messages = [[role, text[:_MAX_RECENT]] for role, text in _transcript(event)]
+    found = []
+    for role, text in reversed(messages):
+        if text == event.payload.prompt.strip()[:_MAX_RECENT]:
+            continue
+        if role in event.config["agents.recall_roles"]:
+            found.append(text)
+        if not (turns := turns - (role == USER)):
+            break
+    return found
+
+
+def finish(event: Event) -> None:
+    """Close a turn with the agent's reply, and queue the batch if that fills it."""
+    config, keeps = event.config, event.config["agents.recall_context_turns"] - 1
+    if event.payload.subagent or not (retains(event.host, config) or keeps > 0):
+        event.log("this agent's turns are not retained; see `git mem install -h`")
+        return
+    reply = _cleaned(_reply(event))
+    with event.conversation() as state:
+        checksum = zlib.crc32(reply.encode())
+        if not state.prompts and (not reply or checksum == state.reply):
+            event.log("nothing new to retain")
+            return
+        turn = _take_turn(event, state, reply)
+        state.reply = checksum
+        recent = state.recent + [[role, text[:_MAX_RECENT]] for role, text in turn]
+        state.recent = recent[-2 * keeps :] if keeps > 0 else []
+        size = sum(len(text) for each in state.batch for _, text in each)
+        if len(state.batch) >= config["agents.retain_every_n_turns"] or size > _MAX_BATCH:
+            _queue(event.host, state, event.log)
+
+
+def close(event: Event) -> None:
+    """The conversation is over: queue what is left, a prompt that got no reply included."""
+    with event.conversation() as state:
+        _take_turn(event, state, "")
+        _queue(event.host, state, event.log)
+
+
+def queue_leftovers(host: Host, log: Callable[[str], None]) -> None:
+    """Queue every unfinished batch, since ZCode has no SessionEnd, and any host can crash."""
+    for path in conversation.sweep(host.name):
+        with conversation.edit(path, log) as state:
+            _queue(host, state, log)
+
+
+def _take_turn(event: Event, state: Conversation, reply: str) -> list[list[str]]:
+    said = ((USER, _shortened("\n\n".join(state.prompts))), (ASSISTANT, reply))
+    turn = [[role, text] for role, text in said if text]
+    state.prompts = []
+    kept = [message for message in turn if message[0] in event.config["agents.retain_roles"]]
+    if kept and retains(event.host, event.config):
+        state.batch.append(kept)
+        state.session, state.folder = event.payload.session, event.payload.cwd
+        state.server = server_of(event.config).url
+        state.bank = bank_name(event.repo, event.config, caller(event))
+    return turn
+
+
+def _reply(event: Event) -> str:
+    if text := event.payload.text("responseText", "last_assistant_message"):
+        return text
+    last = [text for role, text in _transcript(event)[-1:] if role == ASSISTANT]
+    return last[0] if last else event.payload.text("responsePreview")
+
+
+def _transcript(event: Event) -> list[tuple[str, str]]:
+    """Its last messages, or none if it cannot be read."""
+    with suppress(GitmemError, OSError):
+        if os.path.isfile(event.payload.transcript):
+            return list(deque(transcript.messages(event.payload.transcript), 200))
+    return []
+
+
+def _cleaned(text: str) -> str:
+    # Redact before the last cut, or half a secret could slip past its pattern.
+    text = _shortened(transcript.without_injected(text), 2 * MAX_MESSAGE)
+    return _shortened(redact(text).strip())
+
+
+def _shortened(text: str, most: int = MAX_MESSAGE) -> str:
+    """A question or a conclusion comes first or last; a pasted log fills the middle."""
+    return text if len(text) <= most else f"{text[: most // 2]}\n[…]\n{text[-most // 2 :]}"
+
+
+def _queue(host: Host, state: Conversation, log: Callable[[str], None]) -> None:
+    """The batch goes to the server and bank that it was meant for, or else it waits."""
+    if not state.batch:
+        return
+    repo = Repo.find(state.folder) if os.path.isdir(state.folder) else None
+    # The user's own outbox takes it where .git is read-only.
+    for owner in (repo, None) if repo else (None,):
+        try:
+            config = settings(host, None)
+            if not retains(host, config) or server_of(config).url != state.server:
+                log(f"{len(state.batch)} turns wait until {state.server} retains them again")
+                return
+            _put(owner, config, host, state)
+        except GitmemError as error:
+            log(str(error))
+            continue
+        log(f"queued {len(state.batch)} turns for the bank {state.bank}")
+        state.batch = []
+        with suppress(OSError):
+            sender.start(owner, config)
+        return
+
+
+def _put(repo: Repo | None, config: Config, host: Host, state: Conversation) -> None:
+    from gitmem.hindsight.retain import queue_turn
+
+    for key, value in ("bank_id", state.bank), ("bank_id_prefix", ""), ("dynamic_bank_id", False):
+        config.set(f"hindsight.{key}", value, "the batch")
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    values = {"session_id": state.session, "conversation_id": state.session}
+    values |= {"bank_id": state.bank, "timestamp": now}
+
+    def filled(template: object) -> str:
+        text = str(template)
+        for name, value in values.items():
+            text = text.replace(f"{{{name}}}", value)
+        return text
+
+    messages = [message for turn in state.batch for message in turn]
+    metadata = {"retained_at": now, "message_count": str(len(messages))}
+    metadata |= {key: filled(value) for key, value in config["agents.retain_metadata"].items()}
+    queue_turn(
+        repo,
+        config,
+        Caller(host.name, state.session, state.folder),
+        "\n\n".join(f"[role: {role}]\n{text}\n[{role}:end]" for role, text in messages),
+        context=config["agents.retain_context"],
+        tags=[filled(tag) for tag in config["agents.retain_tags"]],
+        metadata=metadata,
+    )

@@ -1,0 +1,18 @@
+import pytest
+
+from gitmem import process
+from tests.support.agent import Agent
+
+
+@pytest.fixture(autouse=True)
+def detached(monkeypatch):
+    """The background jobs that were asked for. None is started, so queues stay to be read."""
+    jobs = []
+    monkeypatch.setattr(process, "detach", lambda *job, **_: jobs.append(" ".join(job[:2]).strip()))
+    return jobs
+
+
+@pytest.fixture
+def agent(project, monkeypatch):
+    monkeypatch.setenv("GITMEM_DEBUG", "1")
+    return Agent(project.root)
