@@ -11,6 +11,8 @@ from gitmem.sources.items import Source
 
 _MAX_FILES = 3
 _MAX_SOURCES = 5
+# Enough to tell which symbols a big change is mostly in, without fingerprinting them all.
+_SAMPLED_LINES = 12
 # Shorter lines, such as `}` or `return None`, are found anywhere.
 _DISTINCT_LINE = 12
 
@@ -32,7 +34,9 @@ def sources(
             content = repo.blobs([diff.blob])[0]
             numbers = [number for number, _ in lines]
         if content is not None:
-            cited.append(touched(diff.path, content, numbers))
+            cited.append(
+                touched(diff.path, content, numbers[:: len(numbers) // _SAMPLED_LINES + 1])
+            )
     room = _MAX_SOURCES // max(1, len(cited)) + (len(cited) > 1)
     found = [item for per_file in cited for item in per_file[:room]][:_MAX_SOURCES]
     present = (diff for diff in diffs if diff.status != "D" and mechanical.is_authored(diff))

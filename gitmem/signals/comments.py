@@ -32,6 +32,8 @@ class Comment(NamedTuple):
     """Its lines without their comment signs."""
     trailing: bool = False
     """It follows code on the same line."""
+    documents: bool = False
+    """It is a doc comment, which mostly tells callers how to use what follows."""
 
 
 def added_comments(diffs: Iterable[FileDiff]) -> Iterator[Comment]:
@@ -52,14 +54,16 @@ def _comments(path: str, hunk: Hunk, openers: tuple[str, ...]) -> Iterator[Comme
     if not marked and not any(opener in whole for opener in openers):
         return
     block: list[str] = []
-    closer = ""
+    closer, documents = "", False
     for number, line in enumerate([*hunk.added, ""], hunk.new_start):
         text = None
         if closer or marked or line.lstrip().startswith(openers):
             text, closer = _comment_text(line.strip(), openers, closer)
         if block and not text:
-            yield Comment(path, number - len(block), number - 1, "\n".join(block))
+            yield Comment(path, number - len(block), number - 1, "\n".join(block), False, documents)
             block = []
+        if line.lstrip().startswith(openers):
+            documents = line.lstrip().startswith(("/**", "///", "//!", "#:"))
         if text:
             block.append(text)
         elif marked and text is None and (trailing := _trailing_marker(line, openers)):

@@ -10,6 +10,7 @@ from gitmem.signals.prose import is_wide, word_set
 
 _TOKEN = re.compile(r"`[^`]*`|https?://\S+|[a-z0-9]\w*(?:['.]\w+)*|[,:;(#]|[.!?](?!\S)|\s-+\s|—")
 _CLAUSE_ENDS = frozenset(":;(.!?—")
+_FORECASTS = word_set("will would won't wouldn't may might can could it'll we'll we'd")
 _GLOSSED = ("obligation", "rule", "rejection")
 _EMPTY = word_set(
     "the this that these they was were are not and for but where when would should has had have"
@@ -44,6 +45,8 @@ def _english_cues(text: str) -> set[str]:
             node = node[tokens[at]]
             if _KIND in node:
                 kind, end = node[_KIND], at + 1
+        if kind == "consequence" and token == "otherwise" and _is_else(tokens, start):
+            continue
         if kind:
             found.add(kind)
             if kind in _GLOSSED and _has_gloss(tokens[end:]):
@@ -51,6 +54,11 @@ def _english_cues(text: str) -> set[str]:
             # A phrase's last word may open another: "since we | we cannot".
             resume = end if kind == "nothing" else end - 1
     return found
+
+
+def _is_else(tokens: list[str], at: int) -> bool:
+    """In "do this if so, otherwise do that", nothing goes wrong otherwise."""
+    return "if" in tokens[:at] and _FORECASTS.isdisjoint(tokens[at:])
 
 
 def _has_gloss(tokens: list[str]) -> bool:

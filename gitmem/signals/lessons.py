@@ -20,6 +20,7 @@ from gitmem.signals.reasons import (
 # Added to the weight of a passage's signal, for what the rest of the change says about it.
 _EACH_FURTHER_REASON = 0.02
 _SUPPORT_ONLY = -0.08
+_API_DOCUMENTATION = -0.06
 _SWEEPING = -0.08
 _SWEEPING_FILES = 30
 _SWEEPING_LINES = 1500
@@ -165,7 +166,7 @@ def _brevity(words: int, score: float) -> float:
     This sways weak signals only, so that the order of strong ones does not depend on length.
     """
     weakness = max(0.0, min(1.0, (0.8 - score) / 0.2))
-    return weakness * max(-0.18, min(0.10, (95 - words) / 300))
+    return weakness * max(-0.22, min(0.12, (80 - words) / 280))
 
 
 def _weighs_alternative(passage: str, reasons: list[Reason]) -> bool:
@@ -202,6 +203,7 @@ def _comment_lessons(
     for comment in comments:
         if len(comment.text) <= _MAX_QUOTED and (reason := best_reason(comment.text, "comment")):
             score = reason.score + _SUPPORT_ONLY * 2 * mechanical.is_support(comment.path)
+            score += _API_DOCUMENTATION * comment.documents
             score += min(0, _brevity(words, score) / 2)
             if round(score, 2) >= floor:
                 found.append((score, reason, comment))
@@ -211,7 +213,7 @@ def _comment_lessons(
 
     removed = _removed(diffs)
     for score, reason, comment in sorted(found, key=lambda item: -item[0]):
-        title = comment_title(reason)
+        title = comment_title(reason, comment.path.rpartition("/")[2])
         if title and not was_there(comment, removed):
             quote = Quote(comment.text, "reason", comment)
             yield Lesson(

@@ -71,6 +71,7 @@ def comment_markers(text: str) -> list[Marker]:
         for marker in _markers(text)
         if length(marker.text) >= 3
         and not marker.text.endswith((",", "{", "(", "};", ");"))
+        and not marker.text.startswith(("{", "["))
         and not (marker.kind == "rule" and "规则" in text)
     ]
 

@@ -8,7 +8,8 @@ MAX_MESSAGE = 20_000
 _BULLET = re.compile(r"\s{0,4}(?:[-*+•]|\d{1,2}[.)、])\s+")
 _FOOTER = re.compile(
     r"(?:[\w-]+-(?:by|id|to|on)|cc|refs?|see|link|bug|pr|issue|related|changelog)\s*:"
-    r"|(?:close|fixe?|resolve|ref|see|follow-up to|pr)[sd]?:?\s+(?:\S*#\d|http|gh-|[\da-f]{7})"
+    r"|(?:close|reopen|fixe?|resolve|ref|see|follow-up to|pr)[sd]?:?\s+"
+    r"(?:\S*#\d|http|gh-|[\da-f]{7})"
     r"\S*(?:\s*$|[,\s]+(?:#|\(|and |close|fix))"
     r"|\[\d+\]|\(cherry picked|🤖"
     r"|this reverts commit \w+(?:\.$|, reversing|$)|changes made to \w+\.$",

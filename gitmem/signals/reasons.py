@@ -15,9 +15,10 @@ from gitmem.signals.prose import (
 )
 from gitmem.signals.table import Signal, weigh
 
-_NAMED_ONLY = 0.49
+_NAMED_ONLY = 0.47
+_EXPLAINING_SUBJECT = 8
 # What a subject announces, its body explains: "Replace A with B", then "A is unmaintained".
-_ANNOUNCED = frozenset({"replacement", "contrast", "workaround", "symptom"})
+_ANNOUNCED = frozenset({"replacement", "contrast", "workaround", "symptom", "testing"})
 
 _BREAKING = ("BREAKING", "Breaking change:", "破坏性变更", "不兼容变更")
 _LEANING = word_set(
@@ -61,7 +62,9 @@ def message_reasons(message: str) -> list[Reason]:
 def _subject_reason(headline: str) -> Reason | None:
     """Subjects name causes and symptoms to say what was fixed; only a few cues explain."""
     reason = best_reason(headline, "message")
-    explaining = {"reason", "consequence"} | ({"workaround"} if length(headline) >= 10 else set())
+    explaining = {"reason", "consequence"}
+    if length(headline) >= _EXPLAINING_SUBJECT:
+        explaining |= {"avoidance", "purpose", "workaround"}
     if reason and cues(headline).isdisjoint(explaining):
         return reason._replace(score=min(reason.score, _NAMED_ONLY))
     return reason
@@ -84,7 +87,9 @@ def best_reason(passage: str, where: str, given: frozenset[str] = frozenset()) -
     best = None
     for first, last in runs:
         text = passage[spans[first][0] : spans[last][1]]
-        weight = weigh(text, given | found[first] | found[last], where)
+        # Talk of tests is an aside, unless they are what the whole change is about.
+        together = (given | found[first] | found[last]) - (given & {"testing"})
+        weight = weigh(text, together, where)
         if weight and not text.endswith(("?", "？")) and (not best or weight.score > best.score):
             best = Reason(text, passage, weight.score, weight.signal)
     return best
@@ -111,4 +116,11 @@ def is_breaking(message: str) -> bool:
 
 
 def is_revert(message: str) -> bool:
-    return message[:6].lower() == "revert" or message.startswith(("回滚", "回退", "撤销"))
+    """A bare `revert:` may only name the part of a project that reverts things."""
+    opens = (
+        message[:8].lower().startswith(("revert ", "reverts ", "reverted", "回滚", "回退", "撤销"))
+    )
+    labelled = (
+        message[:7].lower() in ("revert:", "revert(") and message.partition("\n")[0].count(":") > 1
+    )
+    return opens or labelled or "\nThis reverts commit " in message

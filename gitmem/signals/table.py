@@ -17,14 +17,14 @@ class Signal(NamedTuple):
 
 
 _WHY = "reason consequence"
-_ANY_WHY = "reason consequence purpose inference cause"
+_ANY_WHY = "reason consequence avoidance purpose inference cause"
 
 SIGNALS = (
     Signal("root-cause", "knowledge", 0.72, ("symptom", "reason"), "message"),
     Signal("root-cause", "knowledge", 0.62, ("symptom", "cause"), "message"),
     Signal("root-cause", "knowledge", 0.54, ("symptom", "inference consequence"), "message"),
     Signal("root-cause", "knowledge", 0.56, ("before", "cause inference symptom"), "message"),
-    Signal("root-cause", "knowledge", 0.52, ("symptom", "purpose"), "message"),
+    Signal("root-cause", "knowledge", 0.54, ("symptom", "avoidance purpose"), "message"),
     Signal("choice", "decision", 0.74, ("rejection", _WHY)),
     Signal("choice", "decision", 0.62, ("rejection", f"{_ANY_WHY} symptom limitation gloss")),
     Signal("choice", "decision", 0.68, ("contrast", _WHY), "message"),
@@ -40,22 +40,22 @@ SIGNALS = (
     Signal("constraint", "knowledge", 0.60, ("obligation", _ANY_WHY), "comment"),
     Signal("constraint", "knowledge", 0.58, ("symptom limitation", _ANY_WHY), "comment"),
     Signal("constraint", "knowledge", 0.54, ("necessity", _ANY_WHY), "comment"),
-    Signal("reason", "knowledge", 0.52, (_WHY,), "comment"),
+    Signal("reason", "knowledge", 0.55, ("reason consequence avoidance",), "comment"),
     Signal("constraint", "knowledge", 0.52, ("obligation", f"{_ANY_WHY} limitation")),
     Signal("constraint", "knowledge", 0.55, ("necessity", _WHY)),
     Signal("rule", "maxim", 0.73, ("rule", _WHY)),
-    Signal("rule", "maxim", 0.60, ("rule", "symptom cause purpose gloss")),
+    Signal("rule", "maxim", 0.60, ("rule", "symptom cause avoidance gloss")),
     Signal(
         "warning", "knowledge", 0.68, ("warning", f"{_ANY_WHY} symptom limitation obligation rule")
     ),
     Signal("warning", "knowledge", 0.60, ("warning",), "comment"),
     Signal("limitation", "knowledge", 0.62, ("limitation", _WHY), "message"),
     Signal("limitation", "knowledge", 0.54, ("limitation", "reason inference")),
-    Signal("limitation", "knowledge", 0.44, ("limitation",), "message"),
+    Signal("limitation", "knowledge", 0.42, ("limitation",), "message"),
     Signal("reason", "decision", 0.56, ("reason",), "message"),
-    Signal("reason", "decision", 0.50, ("consequence inference cause",), "message"),
-    Signal("reason", "decision", 0.48, (_ANY_WHY,)),
-    Signal("reason", "knowledge", 0.48, ("before",), "message"),
+    Signal("reason", "decision", 0.50, ("consequence avoidance purpose inference",)),
+    Signal("reason", "knowledge", 0.51, ("before",), "message"),
+    Signal("reason", "decision", 0.45, ("cause effect",)),
     Signal("breaking-change", "decision", 0.80, ("breaking",), "message"),
     Signal("revert", "decision", 0.80, ("revert", f"{_ANY_WHY} symptom limitation"), "message"),
     Signal("revert", "decision", 0.62, ("revert",), "message"),
@@ -66,7 +66,7 @@ ADJUSTMENTS = {"platform": 0.06, "ticket": 0.04, "doubt": -0.16, "chore": -0.14,
 _NEWS = 0.80
 _EACH_FURTHER_CUE = 0.03
 _FULL_SENTENCE, _FULL_SENTENCE_WORDS = 0.02, 18
-_EACH_MISSING_WORD, _TELLING_WORDS = -0.07, 5
+_EACH_MISSING_WORD, _TELLING_WORDS = -0.08, 4
 
 
 class Weight(NamedTuple):

@@ -90,15 +90,18 @@ def message_title(subject: str, reasons: Sequence[Reason]) -> tuple[str, str]:
     return layer, _headline(subject)
 
 
-def comment_title(reason: Reason) -> str | None:
-    """A passage's finding, else its opening. None for a fragment of an older comment."""
+def comment_title(reason: Reason, place: str = "") -> str | None:
+    """A passage's finding, else its opening. None for a fragment of an older comment.
+
+    A title that points at its surroundings ("this must come first") is labelled with `place`.
+    """
     if finding := next(_findings(reason, lenient=False), None):
         return _tidy(finding)
     openings = [*map(statement, sentences(reason.text)), statement(reason.passage)]
     title = next(filter(_stands_alone, openings), openings[-1])
     if title.endswith("…") or length(title) < 4 or title.split()[0].lower() in _FRAGMENTS:
         return None
-    return title
+    return title if _stands_alone(title) else _labelled(place, title)
 
 
 def _revert_title(subject: str, reason: Reason) -> str:
@@ -121,7 +124,7 @@ def _labelled(label: str, text: str) -> str:
     if not label or "[" in label or label.lower() in text.lower():
         return _tidy(text)
     first, space, rest = text.partition(" ")
-    if first.lower() in _SUBORDINATE or first in ("The", "A", "An", "We"):
+    if first.lower() in _SUBORDINATE or first in ("The", "A", "An", "We", "This", "These", "It"):
         first = first.lower()
     return f"{label}: {first}{space}{rest}".rstrip(" .。")
 

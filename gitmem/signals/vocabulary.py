@@ -14,15 +14,21 @@ ENGLISH = {
         | as it is/was/has | as they are/were/have | as it's/they're | as there is/are/was
         | as we do/don't/can/can't/cannot/need/no/now/have
     """,
+    "avoidance": """
+        to avoid/prevent | this/which/it avoids/prevents | avoiding the/a/an | preventing
+    """,
     "purpose": """
-        so that | in order to | to avoid/prevent/ensure/guarantee/keep/protect/preserve/stop
-        | this/which/it avoids/prevents/ensures/guarantees/saves/protects | avoiding | preventing
-        | to make sure | this/that way | so we/they/you/users can/don't/do
-        | so it can/doesn't/does/won't | this/which allows/lets us
+        so that | in order to | to ensure/guarantee | to make sure | so we/they can/don't/do
+        | so it can/doesn't/does/won't
     """,
     "inference": """
         , so | ^ so | therefore | hence | thus | as a result | consequently | as such
-        | which/this/that means/meant | meaning that | so we need/have/must | for this/that reason
+        | which/this/that meant | so we need/have/must | for this/that reason
+    """,
+    "effect": """
+        so that users/you/people can | to keep/protect/preserve | this/that way
+        | this/which/it ensures/guarantees/saves/protects | this/which allows/lets us
+        | which/this/that means | meaning that
     """,
     "consequence": """
         otherwise | or else | without this/that/it/which | if we don't/didn't | if we do/did not
@@ -144,8 +150,9 @@ CHINESE = {
         因为 | 由于 | 原因是 | 根因 | 根本原因 | 原因： | 原因: | 原因在于 | 是因 | 理由 | 鉴于
         | 考虑到
     """,
-    "purpose": "为了 | 以便 | 以免 | 避免 | 防止 | 以防",
-    "inference": "所以 | 因此 | 因而 | 从而 | 意味着",
+    "avoidance": "以免 | 避免 | 防止 | 以防",
+    "purpose": "为了 | 以便",
+    "inference": "所以 | 因此 | 因而 | 从而",
     "consequence": "否则 | 不然 | 如果不 | 会导致 | 会造成 | 会引起",
     "cause": "导致 | 造成 | 引起 | 引发 | 致使 | 问题在于 | 问题出在",
     "symptom": """
@@ -153,7 +160,7 @@ CHINESE = {
         | 失败 | 报错 | 出错 | 异常 | 乱码 | 失效 | 空指针 | 重复 | 不一致 | 误判 | 白屏 | 闪退
         | 耗尽 | 静默 | 被覆盖 | 阻塞
     """,
-    "before": "之前 | 此前 | 原先 | 原来 | 原本",
+    "before": "之前的 | 此前 | 原先 | 原逻辑 | 原本",
     "contrast": "而不是 | 而非 | 而不用 | 而没有",
     "rejection": """
         考虑过 | 尝试过 | 试过 | 放弃了 | 备选方案 | 替代方案 | 权衡 | 最终选择 | 决定采用
