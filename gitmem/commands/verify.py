@@ -12,6 +12,7 @@ from gitmem.sources import items, prose, repair, verify
 from gitmem.sources.brief import brief
 from gitmem.sources.checks import CHANGED, FRESH, MISSING, MOVED, RULES, Check
 from gitmem.sources.culprit import Culprit, Culprits
+from gitmem.sources.trees import changes_since
 from gitmem.store import load
 from gitmem.store.entry import Entry
 from gitmem.store.findings import ERROR, WARNING, Finding
@@ -69,9 +70,8 @@ def _accept(repo: Repo, entry: Entry) -> bool:
     for check in lost:
         output.error(f"cannot accept {entry.name}: {check.summary}; mend the code or `sources`")
     if not lost:
-        changed = repair.repairs(checks, accept=True)
-        repair.apply(repo, entry.path, changed, date.today())
-        output.note(f"accepted {entry.path}, with {output.count(len(changed), 'new anchor')}")
+        repair.accept(repo, entry, checks, date.today())
+        output.note(f"accepted {entry.path}; stage it with the code that you checked")
     return not lost
 
 
@@ -86,7 +86,8 @@ def _fix(repo: Repo, checks: list[Check]) -> bool:
             output.warn(str(error))
             continue
         for check, new in changed:
-            output.note(f"{path}: {check.item} is now {new}")
+            remark = f" ({check.detail})" if check.detail else ""
+            output.note(f"{path}: {check.item} is now {new}{remark}")
     return bool(by_entry)
 
 
@@ -97,7 +98,7 @@ def _report(
     if args.format == "markdown":
         start = base or repo.commit_id("HEAD")
         old = load.revision(repo, start) if start else Store([], store.read, list)
-        output.say(brief(old, store, changes.between(repo, start) if start else [], problems))
+        output.say(brief(old, store, changes_since(repo, start) if start else [], problems))
     elif args.format == "json":
         culprits = Culprits(repo)
         output.print_json({"sources": [_as_json(c, culprits.find(c)) for c in checks]})

@@ -63,9 +63,9 @@ def of_path(repo: Repo, rev: str, path: str, limit: int, *, follow: bool = True)
     return _edits(_git(repo, "log", *_RAW, *renames, f"--max-count={limit}", rev, "--", path))
 
 
-def recent(repo: Repo, limit: int, stop: str) -> list[Edit]:
-    """Edits of all files, newest first, in the commits that HEAD has and `stop` lacks."""
-    options = ("--no-renames", "--topo-order", f"--max-count={limit}")
+def deletions(repo: Repo, stop: str, limit: int) -> list[Edit]:
+    """Paths deleted or renamed away by the commits that HEAD has and `stop` lacks, newest first."""
+    options = ("--no-renames", "--diff-filter=D", f"--max-count={limit}")
     return _edits(_git(repo, "log", *_RAW, *options, "HEAD", "--not", stop, "--"))
 
 

@@ -9,7 +9,8 @@ from gitmem.git import commits, history
 from gitmem.git.commits import Commit
 from gitmem.git.history import Edit, Spans
 from gitmem.git.repo import Repo
-from gitmem.signals.reasons import find_reason, is_revert
+from gitmem.signals.prose import unwrap
+from gitmem.signals.reasons import Reason, find_reason, is_revert
 from gitmem.sources import anchors, citing, items, verify
 from gitmem.sources.checks import Check
 from gitmem.sources.outline import Outline
@@ -19,8 +20,8 @@ from gitmem.store.entry import Entry
 from gitmem.store.store import Store
 
 _MAX_COMMITS = 500
-# Below this, a message names a cause or a symptom without explaining anything.
-_MIN_REASON = 0.5
+_FAIR_REASON = 0.5
+_MAX_PASSAGE = 400
 _REWRITTEN_SINCE = 0.7
 _SYMBOL, _FILE, _PROSE, _SCOPE = 1.0, 0.8, 0.6, 0.5
 
@@ -128,6 +129,9 @@ def reasons(repo: Repo, place: Place, limit: int) -> list[Answer]:
     by_id = {edit.commit: edit for edit in edits if not edit.commit.startswith(ignored)}
     found = []
     for commit in commits.log(repo, "--no-walk=unsorted", *by_id, patches=False) if by_id else ():
+        # The oldest commit of a shallow clone only seems to have written everything.
+        if not commit.parents and repo.is_shallow():
+            continue
         if answer := _answer(commit, commit.id in surviving or not place.outline):
             found.append(answer)
     found.sort(key=lambda answer: -answer.score)
@@ -140,15 +144,22 @@ def reasons(repo: Repo, place: Place, limit: int) -> list[Answer]:
 
 def _answer(commit: Commit, survives: bool) -> Answer | None:
     reason, reverts = find_reason(commit.message), is_revert(commit.message)
-    if reason and (reverts or reason.score >= _MIN_REASON):
-        text, score = reason.text, reason.score
+    if reason and (reverts or _explains(reason, commit.subject)):
+        passage = unwrap(reason.passage)
+        text, score = passage if len(passage) <= _MAX_PASSAGE else reason.text, reason.score
     elif reverts:
-        text, score = " ".join(commit.body.partition("\n\n")[0].split()), _MIN_REASON
+        text, score = " ".join(commit.body.partition("\n\n")[0].split()), _FAIR_REASON
     else:
         return None
     score = round(score * (1 if survives or reverts else _REWRITTEN_SINCE), 3)
     where = f"{commit.author}, {commit.date[:10]}"
     return Answer("commit", commit.id, commit.subject, text, score, False, where)
+
+
+def _explains(reason: Reason, subject: str) -> bool:
+    """A weak cue in a subject, as in "remove deprecated code", only names what was done."""
+    is_weak = reason.score < _FAIR_REASON and "reason" not in reason.signal.needs
+    return not (is_weak and reason.text in subject)
 
 
 def _shaping(repo: Repo, place: Place) -> tuple[list[Edit], dict[str, str]]:

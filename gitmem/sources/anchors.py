@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Anchor", "anchor", "parse", "resolve", "touched"]
 
+# `touched` runs inside a commit, and reducing a larger file to tokens would be felt there.
+_QUICK_BYTES = 100_000
+
 
 class Anchor(NamedTuple):
     """`note` is anything that the person who named the source should know about it."""
@@ -125,4 +128,7 @@ def touched(path: str, content: bytes, lines: Iterable[int]) -> list[str]:
     counts = Counter(owners[line] for line in lines if line in owners)
     sources = [Source(path, name, outline.fingerprint(name)) for name, _ in counts.most_common()]
     found = [str(source) for source in sources if source.fingerprint]
-    return found or [str(Source(path, "", outline.fingerprint()))]
+    if found:
+        return found
+    is_large = len(content) > _QUICK_BYTES
+    return [str(Source(path, "", outline.raw_fingerprint if is_large else outline.fingerprint()))]

@@ -7,7 +7,6 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from gitmem import __version__, files
-from gitmem.errors import GitmemError
 from gitmem.git.repo import GitFailed, Repo, split_z
 from gitmem.sources import items
 from gitmem.store import layout
@@ -82,19 +81,15 @@ def parsed(repo: Repo, paths: list[str], names: list[str]) -> list["Entry"]:
     return [parse(path, data) for path, data in blobs if data is not None]
 
 
-def _likely_on_disk(repo: Repo, path: str) -> Iterator["Entry"]:
-    from gitmem.store import entry
+def _likely_on_disk(repo: Repo, path: str) -> Iterable["Entry"]:
+    from gitmem.store import load
 
     # Before the first commit, nothing is in the table and every tracked entry is new.
     differing = repo.ask("diff-index", "-z", "--name-only", "HEAD", "--", layout.STORE)
     kinds = ("--others", "--exclude=.state") + ("--cached",) * (differing is None)
     unlisted = split_z(repo.git("ls-files", "-z", *kinds, "--", layout.STORE))
     paths = {*candidates(repo, (), [path]), *unlisted, *(differing or "").split("\0")}
-    for each in sorted(filter(layout.is_entry, paths)):
-        with suppress(OSError, GitmemError):
-            if os.path.isfile(absolute := repo.path(each)):
-                with open(absolute, "rb") as file:
-                    yield entry.parse(each, file.read(entry.MAX_ENTRY_BYTES + 1))
+    return load.some(repo, sorted(filter(layout.is_entry, paths)))
 
 
 def _keys_over(path: str) -> Iterator[str]:

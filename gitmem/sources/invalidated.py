@@ -1,7 +1,6 @@
 """What the staged changes do to the entries that may cite them."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from gitmem.git.changes import Change
 from gitmem.git.repo import Repo
@@ -20,13 +19,13 @@ def findings(
     commit = _Commit(repo, changes)
     found = []
     for entry in filter(is_watched, entries):
-        if checks := [*commit.sources(entry), *commit.citations(entry)]:
+        if checks := [*commit.sources(entry), *commit.removals.broken(entry)]:
             states = {check.state for check in checks}
             state = next(state for state in (MISSING, CHANGED, MOVED) if state in states)
             advice = {
                 MOVED: "run `git mem verify --fix`",
                 CHANGED: f"if the entry still holds, run `git mem verify --accept {entry.name}`",
-                MISSING: "update the entry or archive it",
+                MISSING: "update the entry, or set `status: archived`",
             }[state]
             message = "; ".join([*(check.summary for check in checks), advice])
             line = commit.line_in(entry, checks[0].item)
@@ -39,8 +38,8 @@ class _Commit:
         self.before = Tree(repo, "HEAD")
         self.moves = Moves(Tree(repo, INDEX), changes)
         self.edited = {change.old_path for change in changes if change.status != "A"}
-        self.written = {change.path for change in changes}
         self.removed = prose.removed_paths(changes)
+        self.removals = prose.Removals(self.moves, dict.fromkeys(self.removed, "HEAD"))
 
     def sources(self, entry: Entry) -> Iterator[Check]:
         for item in entry.sources:
@@ -49,18 +48,9 @@ class _Commit:
                 if check.state != FRESH:
                     yield check._replace(item=item)
 
-    def citations(self, entry: Entry) -> list[Check]:
-        if not self.removed or entry.path in self.written:
-            return []
-        return prose.broken(self.moves, entry, self._present, prose.by_name(self.removed))
-
     def line_in(self, entry: Entry, item: str) -> int:
         outline = self.moves.tree.outline(entry.path)
         return items.line_of(item, outline.text if outline else "")
-
-    @cached_property
-    def _present(self) -> dict[str, list[str]]:
-        return prose.by_name(self.moves.tree.paths)
 
     def _baseline(self, source: items.Source) -> items.Source | None:
         """The source as HEAD had it, if this commit touches it and it was fresh until now."""

@@ -1,8 +1,10 @@
 """Finding where cited code went: a renamed file, or a symbol moved unchanged."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 
+from gitmem.errors import GitmemError
 from gitmem.git import changes as git_changes
 from gitmem.git import history
 from gitmem.git.changes import Change
@@ -97,8 +99,11 @@ class Moves:
                 yield source._replace(path=path)
 
     def _whole_fingerprints(self, path: str) -> tuple[str, ...]:
-        outline = self.tree.outline(path)
-        return (outline.fingerprint(), outline.raw_fingerprint) if outline else ()
+        # One unreadable bystander must not end the search.
+        with suppress(GitmemError):
+            if outline := self.tree.outline(path):
+                return outline.fingerprint(), outline.raw_fingerprint
+        return ()
 
     def _when_anchored(self, source: Source, entry_name: str) -> Tree | None:
         commit = "HEAD"

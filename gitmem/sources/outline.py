@@ -132,7 +132,7 @@ class Outline:
             return ""
         if self.is_markdown:
             return _digest(markdown.tokens("\n".join(self.excerpt(name))))
-        nodes = [node for symbol in group for node in symbol.nodes]
+        nodes = [each for s in group for node in s.nodes for each in symbols.with_context(node)]
         if self.is_broken and any(symbols.syntax_error(node) for node in nodes):
             return ""
         return _digest(self._tokens(nodes))

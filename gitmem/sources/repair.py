@@ -1,13 +1,16 @@
 """Writing anchors back into entries: `verify --fix` and `verify --accept`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
 from gitmem import files
 from gitmem.git.repo import Repo
 from gitmem.sources import items
 from gitmem.sources.checks import CHANGED, Check
+from gitmem.sources.prose import GONE
 from gitmem.store import frontmatter, write
+from gitmem.store.entry import Entry
+from gitmem.store.frontmatter import Value
 
 Repair = tuple[Check, str]
 
@@ -29,8 +32,17 @@ def repairs(checks: Iterable[Check], *, accept: bool) -> list[Repair]:
     return found
 
 
-def apply(repo: Repo, path: str, changes: Sequence[Repair], checked: date | None = None) -> None:
-    """Rewrite one entry. `checked` is the day on which a person found it still true."""
+def accept(repo: Repo, entry: Entry, checks: Sequence[Check], today: date) -> None:
+    """Record that a person found the entry still true of the code as it is."""
+    fields: dict[str, Value] = {"updated": str(today)}
+    if deleted := [check.source.path for check in checks if check.is_prose and check.is_stale]:
+        fields[GONE] = sorted({*frontmatter.as_list(entry.fields.get(GONE, [])), *deleted})
+    apply(repo, entry.path, repairs(checks, accept=True), fields)
+
+
+def apply(
+    repo: Repo, path: str, changes: Sequence[Repair], fields: Mapping[str, Value] = {}
+) -> None:
     new_items = {check.item: new for check, new in changes if not check.is_prose}
 
     def change(text: str) -> str:
@@ -41,7 +53,9 @@ def apply(repo: Repo, path: str, changes: Sequence[Repair], checked: date | None
         for check, span in changes:
             if check.is_prose:
                 text = text.replace(f"`{check.item}`", f"`{span}`")
-        return frontmatter.set_field(text, "updated", str(checked)) if checked else text
+        for key, value in fields.items():
+            text = frontmatter.set_field(text, key, value)
+        return text
 
     write.edit(repo, path, change)
 

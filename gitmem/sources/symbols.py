@@ -65,6 +65,14 @@ def syntax_error(node: SgNode) -> int:
     return 0
 
 
+def with_context(node: SgNode) -> list[SgNode]:
+    """A Go constant that counts with `iota` gets its value from those before it."""
+    if node.kind() != "const_spec" or (node.field("value") and "iota" not in node.text()):
+        return [node]
+    earlier = [spec for spec in node.prev_all() if spec.kind() == "const_spec"]
+    return [*sorted(earlier, key=lambda spec: spec.range().start.index), node]
+
+
 def dotted(name: str) -> str:
     """One spelling for `A<T>::f`, `A#f`, `A.prototype.f` and `(*A).f`."""
     if operator := re.search(r"\boperator\b\s*(?=\S)", name):
@@ -75,6 +83,10 @@ def dotted(name: str) -> str:
         name, stripped = re.subn(r"(?<=\w)\s*(<[^<>]*>|\[[^][]*\])", "", name)
     name = re.sub(r"\(\*?(\w+)\)\.", r"\1.", name)
     return "".join(name.split()).removesuffix("()").replace("..", ".#")
+
+
+def _named(node: SgNode) -> list[SgNode]:
+    return [child for child in node.children() if child.is_named()]
 
 
 def _has_members(node: SgNode, language: Language) -> bool:
@@ -88,7 +100,7 @@ def _has_members(node: SgNode, language: Language) -> bool:
 def _value(node: SgNode) -> SgNode | None:
     value = node.field("value") or node.field("right")
     while value and value.kind() in ("parenthesized_expression", "assignment_expression"):
-        value = value.named_children()[-1]
+        value = _named(value)[-1]
     return value
 
 
@@ -137,7 +149,7 @@ def _names(node: SgNode, language: Language) -> list[str]:
 def _declared(node: SgNode) -> str:
     """C wraps a name in pointers, parameters and array bounds."""
     while node.kind().endswith("_declarator"):
-        inner = node.field("declarator") or next(iter(node.named_children()), None)
+        inner = node.field("declarator") or next(iter(_named(node)), None)
         if inner is None:
             break
         # Test frameworks define functions through a macro: `TEST(Suite, Case) {`.
@@ -156,16 +168,12 @@ def _type_name(node: SgNode | None) -> str:
 
 
 def _extent(node: SgNode, language: Language) -> list[SgNode]:
-    """The nodes whose text decides what the definition means."""
-    if node.kind() == "const_spec" and (not node.field("value") or "iota" in node.text()):
-        # Its value depends on its place in the group.
-        earlier = [spec for spec in node.prev_all() if spec.kind() == "const_spec"]
-        return [*sorted(earlier, key=lambda spec: spec.range().start.index), node]
+    """The definition with its decorators, attributes and `export`."""
     while (parent := node.parent()) and parent.kind() in language.wrappers:
         twins = sum(child.kind() == node.kind() for child in parent.children())
         # In `const a = 1, b = 2` the other name is no part of this one, but Java's type is.
         if twins > 1:
-            head = [child for child in parent.named_children() if child.kind() != node.kind()]
+            head = [child for child in _named(parent) if child.kind() != node.kind()]
             return [*head, node]
         node = parent
     nodes, sibling = [node], node.prev()

@@ -5,12 +5,21 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 
 from gitmem.errors import GitmemError
+from gitmem.git.changes import Change, between
 from gitmem.git.repo import GitFailed, Repo, split_z
 from gitmem.sources import items
 from gitmem.sources.outline import Outline
 from gitmem.store.layout import STORE
 
 INDEX = ":0"
+
+
+def changes_since(repo: Repo, base: str) -> list[Change]:
+    """From a commit to the work tree, without the files whose time stamps alone changed."""
+    status = repo.git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
+    real = {row[3:] for row in split_z(status)}
+    real.update(change.path for change in between(repo, base, "HEAD"))
+    return [change for change in between(repo, base) if change.path in real]
 
 
 class Tree:

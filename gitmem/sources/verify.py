@@ -76,7 +76,7 @@ def _in_file(moves: Moves, start: Check, outline: Outline) -> Check:
         name = next(iter(outline.lookup(name)), name)
     group = outline.group(name) if name else []
     if name and not group and not outline.may_hide(name):
-        if not outline.symbols and not outline.language:
+        if not outline.language and not outline.is_markdown:
             anchors.find_symbol(outline, name)
         guess = anchors.nearest_symbol(outline, name)
         hint = f"; the nearest name is {guess}" if guess else ""
@@ -98,7 +98,7 @@ def _in_file(moves: Moves, start: Check, outline: Outline) -> Check:
     if not source.is_comparable:
         return found._replace(detail="not checked: its fingerprint is of an unknown version")
     if outline.matches(name, source.fingerprint):
-        return found
+        return found if outline.is_broken else found._replace(detail="")
     notes = (f"the file is now {outline.path}" if renamed else "", detail)
     return found._replace(state=CHANGED, detail="; ".join(filter(None, notes)))
 

@@ -15,6 +15,11 @@ def _parameters(node: Node) -> Items:
     return stream.plain(node)
 
 
+def _spec(node: Node) -> Items:
+    """The keyword of a declaration stands outside its node, perhaps before a whole group."""
+    return [node.kind.removesuffix("_spec"), *stream.by_lines(node)]
+
+
 def _imports(node: Node) -> Items:
     return sorted(node.parts, key=stream.words)
 
@@ -23,6 +28,7 @@ STYLE = stream.Style(
     {
         **dict.fromkeys(("binary_expression", "unary_expression"), stream.operation),
         **dict.fromkeys(("interpreted_string_literal", "raw_string_literal"), stream.verbatim),
+        **dict.fromkeys(("const_spec", "var_spec"), _spec),
         "empty_statement": stream.nothing,
         "for_clause": lambda node: node.children,
         "import_spec_list": _imports,

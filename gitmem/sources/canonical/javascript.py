@@ -76,7 +76,8 @@ def _arrow(node: Node) -> Items:
     for child, after in zip(node.children, [*node.children[1:], node], strict=True):
         bare = child.kind == "identifier" and after.kind == "=>"
         items += ["(", child, ")"] if bare else [child]
-    return ["(", *items, ")"]
+    # `() => {}` has an empty body, and `() => ({})` returns an object.
+    return ["(", *items, ";" * (node.children[-1].kind == "statement_block"), ")"]
 
 
 def _new(node: Node) -> Items:

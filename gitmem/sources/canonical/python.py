@@ -1,7 +1,9 @@
 """Python, steady under black and ruff."""
 
+import re
+
 from gitmem.sources.canonical import stream
-from gitmem.sources.canonical.stream import Items, Node, Text
+from gitmem.sources.canonical.stream import Items, Node
 
 _STRINGS = ("string", "concatenated_string")
 
@@ -52,7 +54,8 @@ def _interpolation(node: Node) -> Items:
 
 
 def _format_specifier(node: Node) -> Items:
-    return [Text("".join(node.text.split()) if node.parts else node.text)]
+    """A space here is a fill character or a sign, but not inside a nested `{width}`."""
+    return [re.sub(r"\{[^{}]*\}", lambda match: "".join(match[0].split()), node.text)]
 
 
 def _tuple(node: Node) -> Items:

@@ -25,7 +25,7 @@ def _arguments(node: Node) -> Items:
     items = node.without("(", ")")
     if items and items[-1].kind == ",":
         items.pop()
-    return ["(", *items, ")"] if items or node.kind == "argument_list" else []
+    return ["(", *items, ")"]
 
 
 def _heredoc(node: Node) -> Items:
@@ -43,7 +43,8 @@ def _body(node: Node) -> Items:
 
 def _clause(node: Node) -> Items:
     """The parts of `def`, `if` and their like follow each other with or without a line end."""
-    return [item for child in node.without(";") for item in (child, ";")]
+    parts = (child for child in node.without(";") if child.text != "()")
+    return [item for child in parts for item in (child, ";")]
 
 
 def _words(node: Node) -> Items:
