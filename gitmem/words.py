@@ -30,6 +30,8 @@ _PARTICLES = frozenset("的了吗呢吧啊么")
 _WORDS_WITH_PARTICLES = ("目的", "的确", "了解")
 # Kana and Han, which are written without spaces.
 _UNSPACED = "([\u3040-\u30ff\u3400-\u9fff]+)"
+# Of `https://www.example.com`, only `example` tells two addresses apart.
+_WEB_ADDRESS = r"https?://(?:www\.)?(?:git(?:hub|lab)|([\w.-]{1,100}))\.[a-z]+"
 _PARTS = r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+"
 
 
@@ -48,6 +50,8 @@ def split(text: str) -> list[str]:
         import unicodedata
 
         text = " ".join(re.split(_UNSPACED, unicodedata.normalize("NFKC", text)))
+    if "://" in text:
+        text = re.sub(_WEB_ADDRESS, r" \1 ", text)
     return re.findall(r"\w+", text)
 
 

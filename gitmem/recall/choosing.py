@@ -16,6 +16,7 @@ def for_question(query: Query, hits: list[Hit]) -> list[Hit]:
     hits = [
         hit._replace(relevance=max(hit.relevance, _ASKED)) if _is_lookup(query, hit) else hit
         for hit in hits
+        if query.is_question or query.is_keywords or _names_a_subject(query, hit)
     ]
     best = next((hit for hit in hits if hit.relevance >= _ASKED), None)
     if best is None:
@@ -26,12 +27,7 @@ def for_question(query: Query, hits: list[Hit]) -> list[Hit]:
 
 
 def for_prompt(query: Query, hits: list[Hit]) -> list[Hit]:
-    specific = {term.stem for term in query.terms if term.specific}
-    sure = [
-        hit
-        for hit in hits
-        if hit.relevance >= _UNASKED and (hit.found & specific or len(hit.titled) > 1)
-    ]
+    sure = [hit for hit in hits if hit.relevance >= _UNASKED and _names_a_subject(query, hit)]
     return _distinct([hit for hit in sure if hit.score >= sure[0].score * _UNASKED_OF_BEST])
 
 
@@ -47,6 +43,12 @@ def is_confident(query: Query, hits: list[Hit]) -> bool:
         and share(query, best.titled) >= _SURE_TITLE
         and all(bare_score >= _SURE_LEAD * hit.score / hit.document.prior for hit in rivals)
     )
+
+
+def _names_a_subject(query: Query, hit: Hit) -> bool:
+    """Every history has a commit that is called "Run the tests" or "Remove unused imports"."""
+    is_its_title = hit.document.kind == ENTRY and len(hit.titled) > 1
+    return is_its_title or any(term.specific and term.stem in hit.found for term in query.terms)
 
 
 def _is_lookup(query: Query, hit: Hit) -> bool:

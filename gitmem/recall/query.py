@@ -13,8 +13,10 @@ from gitmem.recall import vocabulary
 _HEAD_CHARACTERS, _TAIL_CHARACTERS = 900, 600
 # The share of texts that we expect to hold a term, and how many documents that guess is worth.
 _COMMON_RATE, _RARE_RATE, _GUESS_WORTH = 0.2, 0.004, 100
+_COMMON_NEED = 0.35
 _SYNONYM, _COMPOUND = 0.6, 0.9
 _LONGEST_PASSAGE, _MOST_KEYWORDS = 10, 4
+_QUESTION_WORDS = ("why", "how", "what", "when", "where", "which", "为什么", "怎么", "如何")
 _SENTENCE_END = r"[.?!;:]\s|\n"
 
 
@@ -37,7 +39,7 @@ class Query(NamedTuple):
     """`passages` are the terms of each sentence, by stem; a short text is one passage as well.
 
     `spread` says how many of the `size` documents hold each form. `is_keywords` tells a search
-    for a few words from something said to a person.
+    for a few words from something said to a person, and `is_question` a question from an order.
     """
 
     terms: list[Term]
@@ -45,6 +47,7 @@ class Query(NamedTuple):
     spread: dict[str, int]
     size: int
     is_keywords: bool
+    is_question: bool
 
 
 class _Mention(NamedTuple):
@@ -71,10 +74,11 @@ def parse(text: str, size: int, spread_of: Callable[[Collection[str]], dict[str,
         holders = max((spread[form] * fit for form, fit in known.items()), default=0)
         rate = (holders + guess * _GUESS_WORTH) / (size + _GUESS_WORTH)
         weight = -math.log(min(rate, 0.8)) * share
-        need = (1 if specific else 0.35) * share
+        need = (1 if specific else _COMMON_NEED) * share
         terms[stem] = Term(stem, spelling, known, weight, need, specific)
     passages = _passages(mentions, terms)
-    return Query(list(terms.values()), passages, spread, size, _is_keywords(text))
+    asks = text.lstrip().lower().startswith(_QUESTION_WORDS) or "?" in text or "？" in text
+    return Query(list(terms.values()), passages, spread, size, _is_keywords(text), asks)
 
 
 def _is_keywords(text: str) -> bool:

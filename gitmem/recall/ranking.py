@@ -17,7 +17,7 @@ _COORDINATION = 0.3
 
 # A logistic model of "this answers that", fitted to benchmarks/recall-tuning.toml.
 _BASE, _FOUND, _RARITY, _PHRASE, _MISSED, _IS_ENTRY = -3.4, 5.2, 3.2, 1.0, 2.8, 2.9
-_MISSED_ELSEWHERE = 1.0
+_MISSED_ELSEWHERE = 1.5
 
 _Forms = dict[str, list[tuple[str, float]]]
 

@@ -17,27 +17,37 @@ thing things think thx understand want way well wonder wow yeah yep yes
 你好 您好 谢谢 感谢 辛苦 好的 继续 帮我 帮忙 麻烦 看看 知道 告诉 解释 觉得 东西 没问 明白 需要
 """
 _COMMON = """
-able accept access action add allow answer app application apply approach area ask available avoid
-back bad base become begin behave behavior behaviour best better big bigger block body break bring
-broke broken bug build call care case cause change check choose class clean clear close code come
-comes command comment commit common complete consider contain copy correct count create current
-customer data date day deal decide default define delete dependency describe detail diff difference
-different direct doc document documentation drop early easy edit effect empty end entire error
-example exist expect extra fail failure false fast faster feature feel file final find finish first
-fix follow forget format found free full function general generate given group half handle hard
-help high hold hour implement import important improve include information input inside install
-issue item keep large last late later latest leave left less level line list little load local log
-long longer lose low made main make many match matter merge message method mind minute miss model
-module moment month morning move multiple name near need new next night normal note notice number
-object old one open option order original output page paragraph part particular pass past people
-pick place plan play point possible prefer present previous print probably problem process program
-project proper provide push put quick ran read readme ready real reason recent refactor remove
-rename repeat replace report request require rerun rest result return revert review right rule run
-save screen script second section send server service set setting several short shorter show side
-simple simpler single size slow small soon specific stand start state stay step stop story succeed
-success suggest summarize summary support switch system take taken task team test text three time
-today together tomorrow took tool top total true try turn two type typo undo unused update use used
-useful user usual value variable version view wait warning week whole word work world worth write
+able accept access act action active add age air allow alone amount answer app appear application
+apply approach area art article ask attempt available avoid back bad base basic become begin behave
+behavior behaviour best better big bigger block body bottom box break bring broke broken bug build
+business buy call car card care case cause center chance change check child choose city class clean
+clear close code color com come comes command comment commit common company compare complete con
+condition consider contain control copy correct cost count country course cover create current
+customer cut data date day dead deal decide deep default define delete dependency describe design
+detail detect develop diff difference different direct discuss doc document documentation door draw
+drive drop due early easy edit effect effort empty end entire error event exact example exist
+expect experience extra eye face fact fail failure fall false family far fast faster feature feel
+field figure file fill final find finish fire first fit fix focus follow force forget form format
+forward found free friend front full function future game general generate given ground group grow
+half hand handle hard head hear help high history hold home hour house image implement import
+important improve include increase information input inside install interest issue item job join js
+keep kid land language large last late later latest lead learn least leave left less level life
+light line list little live load local log long longer lose love low made main make manage many
+mark market match matter md meet merge message method middle mind minute miss mistake model module
+moment money month morning move multiple music name nature near need new news next night normal
+note notice number object offer office old one open option order org original output page paper
+paragraph part particular party pass past pay people person pick picture piece place plan play
+point position possible power practice prefer prepare present previous print pro probably problem
+process product program project proper provide pull purpose push put py quick raise ran range rate
+reach read readme ready real reason receive recent reduce refactor relate remain remove rename
+repeat replace report request require rerun respond rest result return revert review right role
+room rs rule run save school screen script second section send sense serve server service set
+setting several share short shorter show side sign simple simpler single situation size slow small
+soon space speak special specific spend src stand start state stay step stop story study subject
+succeed success suggest summarize summary support switch system take taken talk task team term test
+text third three time today together tomorrow took tool top total touch track train trouble true
+try ts turn two txt type typo undo unused update use used useful user usr usual value variable
+version view visit wait walk warning watch water week whole win wish word work world worth write
 written wrong wrote year yesterday
 问题 代码 文件 测试 运行 修改 修复 错误 使用 方法 功能 添加 删除 检查 更新 实现 项目 今天 现在
 一直 进行 出现 显示 内容 结果 开始 完成 直接 处理 数据 用户 生成 设置 支持 失败
