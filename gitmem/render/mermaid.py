@@ -9,8 +9,8 @@ _PLAIN_NAME = re.compile(r"[a-z]++(?:[/-][a-z0-9]++)++")
 _MAX_NAME = 120
 _PLAIN_TITLE = re.compile(r"[A-Za-z][A-Za-z0-9 ,'-]*+")
 _SPECIAL = (
-    # Mermaid's own syntax, HTML, KaTeX, and the characters of its internal entity placeholders.
-    r"""["#$%&*;<>@\[\\\]^`{|}~ﬂ¶]"""
+    # Mermaid's own syntax, HTML and KaTeX.
+    r"""["#$%&*;<>@\[\\\]^`{|}~]"""
     # An icon (`fa:fa-x`), a URL or a style. A line holding `direction LR` is taken for a statement.
     r"|:(?! )|(?<=direction) "
     # Some versions read every label as Markdown.
@@ -35,7 +35,9 @@ def label(title: str) -> str:
     """What goes between the double quotes."""
     if len(title) <= MAX_TITLE and _PLAIN_TITLE.fullmatch(title) and "direction" not in title:
         return title
-    return re.sub(_SPECIAL, lambda match: f"#{ord(match[0])};", one_line(title, MAX_TITLE)) or "…"
+    # Mermaid's own placeholder for an entity starts with this ligature, escaped or not.
+    title = one_line(title.replace("ﬂ", "fl"), MAX_TITLE)
+    return re.sub(_SPECIAL, lambda match: f"#{ord(match[0])};", title) or "…"
 
 
 def one_line(text: str, most: int) -> str:

@@ -1,0 +1,100 @@
+import pytest
+
+from gitmem.render.graph import DEFAULT_PATH
+from tests.support.graphs import edges, ring
+
+
+@pytest.fixture
+def tracked(project):
+    project.entry("maxims/base")
+    project.write(".pensieve/config.toml", 'graph.output = "docs/memory.md"')
+    project.write("docs/memory.md", "# Ours\n")
+    project.mem("graph")
+    project.commit()
+    return project
+
+
+def test_by_default_drafts_are_drawn_into_a_file_that_git_ignores(project):
+    project.entry("short-term/maxims/a", title="Measure first")
+    project.entry("maxims/b", status="archived")
+    assert project.mem("graph", cwd=".pensieve").out == f"Wrote {DEFAULT_PATH}\n"
+    assert 'maxims/a["Measure first"]:::shortTerm' in project.read(DEFAULT_PATH)
+    assert 'maxims/b["B"]:::archived' in project.read(DEFAULT_PATH)
+    assert ".state" not in project.git("status", "--short", "-uall")
+
+
+def test_a_tracked_graph_keeps_the_page_around_it_and_leaves_untracked_drafts_out(tracked):
+    tracked.entry("short-term/maxims/draft")
+    result = tracked.mem("graph")
+    assert "left out 1 untracked entry" in result.err
+    assert tracked.git("diff") == ""
+    assert tracked.read("docs/memory.md").startswith("# Ours\n\n<!-- gitmem:graph:start -->\n")
+
+
+def test_check_fails_on_a_stale_graph_and_writes_nothing(tracked):
+    assert tracked.mem("graph", "--check").code == 0
+    tracked.entry("maxims/new")
+    result = tracked.mem("graph", "--check", "--format", "json")
+    assert (result.code, result.json["changed"]) == (1, True)
+    assert tracked.git("diff") == ""
+
+
+def test_running_it_again_resolves_a_merge_conflict(tracked):
+    for branch in "ours", "theirs":
+        tracked.git("switch", "-c", branch, "main")
+        tracked.entry(f"maxims/{branch}")
+        tracked.mem("graph")
+        tracked.write("docs/memory.md", tracked.read("docs/memory.md").replace("Base", branch))
+        tracked.commit()
+    assert tracked.run("git", "merge", "ours").code == 1
+    assert tracked.mem("graph").code == 0
+    page = tracked.read("docs/memory.md")
+    assert "<<<<<<<" not in page
+    assert all(f"maxims/{name}[" in page for name in ("base", "ours", "theirs"))
+
+
+@pytest.mark.parametrize(("depth", "links"), [([], 2), (["--depth", 0], 0), (["--depth", 2], 4)])
+def test_focus_prints_a_neighbourhood_in_both_directions(project, depth, links):
+    for name, body in ring(9, links=1):
+        project.entry(name, body)
+    result = project.mem("graph", "--focus", "d4", *depth)
+    assert len(edges(result.out)) == links
+    assert "decisions/d4[" in result.out
+    assert DEFAULT_PATH not in project.snapshot()
+
+
+def test_output_may_name_a_file_outside_the_repository(project, home):
+    project.entry("short-term/maxims/a")
+    assert project.mem("graph", "--output", home / "graph.md").code == 0
+    assert "maxims/a[" in (home / "graph.md").read_text()
+
+
+@pytest.mark.parametrize(
+    "path", ["../out.md", ".git/hooks/x.md", "link/x.md", "Makefile", ".pensieve/maxims/a.md"]
+)
+def test_a_repositorys_config_cannot_send_the_graph_just_anywhere(project, home, path):
+    project.entry("maxims/a")
+    (project.root / "link").symlink_to(home)
+    project.write(".pensieve/config.toml", f'graph.output = "{path}"')
+    before = project.snapshot()
+    result = project.mem("graph")
+    assert result.code == 2
+    assert "graph.output" in result.err
+    assert project.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--depth", "2"],
+        ["--focus", "a", "--depth", "-1"],
+        ["--focus", "nothing"],
+        ["--check", "--output", "-"],
+        ["--output", ".pensieve"],
+        ["--output", ".pensieve/maxims/a.md"],
+    ],
+)
+def test_flags_that_make_no_sense_get_one_line(project, flags):
+    project.entry("maxims/a")
+    result = project.mem("graph", *flags)
+    assert (result.code, len(result.err.splitlines())) == (2, 1)
