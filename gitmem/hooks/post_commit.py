@@ -106,8 +106,6 @@ def _learn(repo: Repo, config: Config, commit: "Commit", key: str, report: Repor
 
     drafts, notice = capture_commit(repo, config, commit, key)
     paths = [draft.path for draft in drafts]
-    if paths:
-        next_step = "untracked; review with `git mem refine --all`"
-        report.notes.append(f"drafted {', '.join(paths)} ({next_step})")
+    report.notes += [f"drafted {path}; review it with `git mem refine --all`" for path in paths]
     report.notes += filter(None, [notice])
     return paths

@@ -17,6 +17,7 @@ from gitmem.store import frontmatter, layout, sections
 from gitmem.store.frontmatter import Value
 
 _MAX_SLUG = 60
+_DANGLING = r"(?:-(?:an?|and|as|at|but|by|for|if|in|is|of|on|or|so|that|the|to|when|with))+$"
 _RESERVED = r"con|prn|aux|nul|com\d|lpt\d|readme|content|source"
 PIPELINE_PREFIX = "run-when-"
 
@@ -41,6 +42,7 @@ def slugify(title: str) -> str:
     slug = "-".join(re.findall(r"[a-z0-9]+", letters))
     if len(slug) > _MAX_SLUG:
         slug = slug[: _MAX_SLUG + 1].rpartition("-")[0] or slug[:_MAX_SLUG]
+        slug = re.sub(_DANGLING, "", slug)
     if re.fullmatch(_RESERVED, slug) or not slug or re.search(r"[^\W_a-z0-9]", letters):
         digest = hashlib.sha256(title.encode(errors="replace")).hexdigest()[:8]
         slug = f"{slug or 'entry'}-{digest}"

@@ -1,0 +1,64 @@
+"""Start-up time is mostly imports, so each hook's are pinned here rather than timed."""
+
+import json
+import sys
+
+import pytest
+
+from tests.support.http import closed_port
+
+HEAVY = {
+    *("argparse", "ast_grep_py", "asyncio", "dataclasses", "frontmatter", "git", "http", "httpx"),
+    *("inspect", "logging", "mistune", "pathlib", "rich", "shutil", "ssl", "tempfile", "tomlkit"),
+    *("urllib.request", "yaml", "gitmem.store.load", "gitmem.store.entry", "gitmem.lint"),
+}
+SCRIPT = """
+import sys
+before = set(sys.modules)
+from gitmem.cli import main
+code = main(sys.argv[2:])
+with open(sys.argv[1], "w") as file:
+    file.write(" ".join(set(sys.modules) - before))
+sys.exit(code)
+"""
+
+
+@pytest.fixture
+def imported(hooked, tmp_path):
+    def run(*words, **how):
+        result = hooked.run(sys.executable, "-c", SCRIPT, tmp_path / "names", "hook", *words, **how)
+        assert (result.code, result.err) == (0, "")
+        return set((tmp_path / "names").read_text().split())
+
+    return run
+
+
+def assert_light(modules, most):
+    assert modules & HEAVY == set()
+    assert len([name for name in modules if name.startswith("gitmem")]) <= most
+
+
+@pytest.mark.parametrize("change", [("add", "app.py"), ("rm", "--force", "app.py")])
+def test_before_a_commit_of_code(hooked, imported, change):
+    hooked.write("app.py", "x = 2\n")
+    hooked.git(*change)
+    for _ in ("fills the caches", "uses them"):
+        modules = imported("pre-commit", env={"GIT_INDEX_FILE": ".git/index"})
+    assert_light(modules, 38)
+
+
+def test_after_a_commit_that_teaches_nothing(hooked, imported):
+    hooked.unhooked(files={"app.py": "x = 2\n"})
+    with closed_port() as port:
+        modules = imported("post-commit", env={"HINDSIGHT_API_URL": f"http://127.0.0.1:{port}"})
+        hooked.run("rm", "-r", ".git/gitmem/state/outbox")
+    assert "gitmem.hindsight.outbox" in modules
+    assert_light(modules, 53)
+
+
+def test_at_a_prompt(hooked, imported):
+    hooked.mem("recall", "limits")
+    payload = {"session_id": "s", "cwd": str(hooked.root), "prompt": "what are the limits of b?"}
+    modules = imported("claude", "UserPromptSubmit", stdin=json.dumps(payload))
+    assert "sqlite3" in modules or "_sqlite3" in modules
+    assert_light(modules, 45)

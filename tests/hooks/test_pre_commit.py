@@ -1,0 +1,197 @@
+import shutil
+
+import pytest
+
+from gitmem.store.layout import GRAPH_FILE
+
+B = ".pensieve/maxims/b.md"
+CONFIG = ".pensieve/config.toml"
+PIPELINE = "pipelines/run-when-releasing"
+
+
+def test_an_ordinary_commit_is_silent(hooked):
+    assert hooked.commit_all(files={"app.py": "x = 2\n"}) == (0, "", "")
+
+
+@pytest.mark.parametrize("stage", ["pre-commit", "post-commit"])
+def test_hooks_are_silent_and_leave_nothing_without_a_store(project, stage):
+    project.commit("Decision: Use one lock", {"a": "1"})
+    assert project.run("git", "mem", "hook", stage) == (0, "", "")
+    assert not (project.root / ".git/gitmem").exists()
+
+
+def test_only_an_error_that_the_commit_introduces_refuses_it(hooked):
+    hooked.entry("maxims/c", "[[old-fault]]")
+    hooked.unhooked()
+    hooked.entry("maxims/c", "Moved down.\n\n[[old-fault]]")
+    assert hooked.commit_all(files={"app.py": ""}) == (0, "", "")
+    hooked.entry("maxims/c", "[[old-fault]] [[new-fault]]")
+    result = hooked.commit_all()
+    assert (result.code, result.err.count("\n"), "[[new-fault]]" in result.err) == (1, 1, True)
+
+
+def test_a_warning_is_shown_once_and_refuses_nothing(hooked):
+    hooked.entry("decisions/d")
+    result = hooked.commit_all()
+    assert (result.code, "[no-links]" in result.err) == (0, True)
+    hooked.entry("decisions/d", "More.")
+    assert hooked.commit_all().err == ""
+
+
+def test_removing_a_linked_entry_lists_each_link(hooked):
+    hooked.entry("maxims/c", "[[b]] and [[maxims/b]]")
+    hooked.unhooked()
+    hooked.git("rm", "--quiet", B)
+    result = hooked.attempt()
+    assert (result.code, result.err.count("this change deletes maxims/b")) == (1, 3)
+
+
+def test_removing_a_linked_heading_or_file_is_refused(hooked):
+    hooked.entry("maxims/c", "[[docs/Über uns.md]]")
+    hooked.unhooked(files={"docs/Über uns.md": "Words", "docs/other.md": ""})
+    hooked.git("rm", "--quiet", "docs/other.md")
+    assert hooked.attempt() == (0, "", "")
+    hooked.git("rm", "--quiet", "docs/Über uns.md")
+    assert "[broken-link]" in hooked.attempt().err
+    hooked.git("reset", "--quiet", "--hard")
+    hooked.entry("maxims/b")
+    assert "[missing-heading]" in hooked.commit_all().err
+
+
+def test_a_rename_is_refused_until_the_repair_that_it_suggests(hooked):
+    hooked.entry("maxims/c", "[[maxims/b]]")
+    hooked.unhooked()
+    hooked.git("mv", B, ".pensieve/maxims/z.md")
+    assert "run `git mem lint --fix`" in hooked.attempt().err
+    hooked.mem("lint", "--fix")
+    assert hooked.attempt("--all").code == 0
+
+
+def test_a_link_to_an_unstaged_draft_says_how_to_stage_it(hooked):
+    draft = hooked.entry("short-term/maxims/d")
+    hooked.entry("maxims/c", "[[maxims/d]]")
+    assert f"exists but is not staged; run `git add -- {draft}`" in hooked.commit_all().err
+
+
+def test_a_merge_is_not_refused_for_the_other_branch_s_errors(hooked):
+    hooked.git("checkout", "--quiet", "-b", "topic")
+    hooked.entry("maxims/c", "[[their-fault]]")
+    hooked.unhooked()
+    hooked.git("checkout", "--quiet", "main")
+    hooked.git("merge", "--quiet", "--no-ff", "--no-commit", "topic")
+    assert hooked.attempt() == (0, "", "")
+
+
+def test_changing_cited_code_warns_once_or_refuses_if_the_team_says_so(hooked):
+    hooked.mem("add", "--into", "a", "--source", "app.py#f")
+    hooked.unhooked()
+    hooked.git("add", hooked.write("app.py", "def f():\n    return 2\n"))
+    assert hooked.attempt(env={"GITMEM_VERIFY_ON_COMMIT": "error"}).code == 1
+    result = hooked.attempt()
+    assert (result.code, ".pensieve/maxims/a.md" in result.err) == (0, True)
+    assert hooked.commit_all(files={"app.py": "def f():\n    return 3\n"}).err == ""
+
+
+def test_the_ignored_graph_is_redrawn_with_drafts(hooked):
+    hooked.entry("maxims/c", title="Just committed")
+    hooked.entry("short-term/maxims/d", title="Untracked draft", tags=["seed"])
+    assert hooked.commit_all() == (0, "", "")
+    assert "Just committed" in hooked.read(GRAPH_FILE)
+    assert "Untracked draft" in hooked.read(GRAPH_FILE)
+
+
+def test_a_tracked_graph_is_rewritten_from_the_index_and_never_staged(hooked):
+    hooked.entry("short-term/maxims/d", title="Untracked draft", tags=["seed"])
+    hooked.git("add", hooked.write(CONFIG, 'graph.output = "docs/graph.md"'))
+    staged = hooked.staged
+    result = hooked.attempt()
+    assert (result.code, "run `git add -- docs/graph.md`" in result.err) == (1, True)
+    assert hooked.staged == staged
+    assert "Untracked draft" not in hooked.read("docs/graph.md")
+    assert hooked.commit_all() == (0, "", "")
+    hooked.git("rm", "--quiet", "docs/graph.md")
+    assert hooked.attempt().code == 1
+    assert (hooked.root / "docs/graph.md").exists()
+
+
+def test_a_new_pipeline_rewrites_the_routes_and_keeps_unstaged_text(hooked):
+    hooked.write("AGENTS.md", "Unstaged words\n" + hooked.read("AGENTS.md"))
+    hooked.git("add", hooked.entry(PIPELINE, "[[a]]"))
+    result = hooked.attempt()
+    assert (result.code, result.err.count("is now rewritten")) == (1, 2)
+    assert hooked.read("AGENTS.md").startswith("Unstaged words\n")
+    assert PIPELINE in hooked.read("AGENTS.md")
+    assert hooked.attempt("--all") == (0, "", "")
+
+
+def test_routes_that_were_already_stale_refuse_no_unrelated_commit(hooked):
+    hooked.entry(PIPELINE, "[[a]]")
+    hooked.unhooked()
+    hooked.entry("maxims/c")
+    changed = {"AGENTS.md": hooked.read("AGENTS.md") + "More words\n"}
+    assert hooked.commit_all(files=changed) == (0, "", "")
+
+
+def test_a_lone_marker_refuses_the_commit_that_brings_it_and_only_warns_later(hooked):
+    damaged = hooked.read("AGENTS.md").replace("<!-- gitmem:routes:end -->", "")
+    assert hooked.commit_all(files={"AGENTS.md": damaged}).code == 1
+    hooked.unhooked()
+    hooked.entry(PIPELINE, "[[a]]")
+    result = hooked.commit_all()
+    assert (result.code, result.err.startswith("gitmem: warning: AGENTS.md")) == (0, True)
+    assert hooked.read("AGENTS.md") == damaged
+
+
+def test_an_untracked_instruction_file_is_updated_and_refuses_nothing(hooked):
+    hooked.git("rm", "--quiet", "--cached", "AGENTS.md", "CLAUDE.md")
+    hooked.git("add", hooked.entry(PIPELINE, "[[a]]"))
+    assert hooked.attempt() == (0, "", "")
+    assert PIPELINE in hooked.read("AGENTS.md")
+
+
+def test_our_own_trouble_is_a_warning_in_a_commit_and_a_failure_outside(hooked):
+    hooked.write(CONFIG, "[broken")
+    result = hooked.commit_all()
+    assert result.code == 0
+    assert [line[:38] for line in result.err.splitlines()] == [f"gitmem: warning: {CONFIG}"] * 2
+    assert hooked.run("git", "mem", "hook", "pre-commit").code == 2
+
+
+def test_a_crash_is_one_warning_in_a_commit_and_exit_3_outside(hooked, monkeypatch, capsys):
+    from gitmem import cli
+    from gitmem.hooks import staged_lint
+
+    monkeypatch.setattr(staged_lint, "check", lambda *args: 1 / 0)
+    hooked.git("add", hooked.entry("maxims/c"))
+    assert cli.main(["hook", "pre-commit"]) == 3
+    monkeypatch.setenv("GIT_INDEX_FILE", ".git/index")
+    monkeypatch.setenv("GIT_NO_LAZY_FETCH", "1")
+    capsys.readouterr()
+    assert cli.main(["hook", "pre-commit"]) == 0
+    assert capsys.readouterr().err.startswith("gitmem: warning: this is a bug in gitmem")
+
+
+def test_commits_go_on_where_nothing_can_be_stored(hooked):
+    shutil.rmtree(hooked.root / ".git/gitmem")
+    hooked.write(".git/gitmem", "a file where our folder should be")
+    assert hooked.commit_all(files={"app.py": ""}).code == 0
+    hooked.entry("maxims/c", "[[gone]]")
+    assert hooked.commit_all().code == 1
+
+
+def test_outside_a_commit_every_error_counts_but_not_an_untracked_draft_s(hooked):
+    hooked.entry("short-term/maxims/d", "[[gone]]")
+    assert hooked.run("git", "mem", "hook", "pre-commit") == (0, "", "")
+    hooked.unhooked()
+    assert hooked.run("git", "mem", "hook", "pre-commit").code == 1
+    assert hooked.run("git", "mem", "hook", "pre-commit", "--only", "graph").code == 0
+
+
+def test_two_branches_that_each_add_an_entry_merge_cleanly(hooked):
+    for branch in ("one", "two"):
+        hooked.git("checkout", "--quiet", "-b", branch, "main")
+        hooked.entry(f"maxims/{branch}", "[[a]]")
+        assert hooked.commit_all().code == 0
+    hooked.git("merge", "--quiet", "--no-edit", "one")
+    assert hooked.run("git", "mem", "hook", "pre-commit") == (0, "", "")
+    assert hooked.git("status", "--porcelain") == ""
