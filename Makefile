@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(abspath $(VENV))/bin
+READY := $(VENV)/.installed
+
+.PHONY: test test-real check demo bench docs
+
+test: $(READY)
+	$(BIN)/pytest -n auto
+
+# Installs Hindsight, Mermaid, llama.cpp and two agent clients under .cache/ on first use.
+test-real: $(READY)
+	$(BIN)/pytest -m real tests/real
+
+check: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict gitmem
+	$(BIN)/lint-imports
+
+demo: $(READY)
+	PATH="$(BIN):$$PATH" bash scripts/demo.sh
+
+bench: $(READY)
+	$(BIN)/python benchmarks/speed.py $(BENCH)
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
