@@ -101,7 +101,8 @@ def uninstall(target: Target) -> list[str]:
 
 def _remove_hooks(target: Target, file: JsonFile, hooks: Hooks) -> None:
     """If nobody has changed the hooks since we came, they go back to just what they were."""
-    had_file, before = files.read_cache(_receipt(file), _RECEIPT_VERSION) or (False, {})
+    receipt: tuple[bool, Hooks] | None = files.read_cache(_receipt(file), _RECEIPT_VERSION)
+    had_file, before = receipt or (False, {})
     if registration.with_ours(target.host, before.get("hooks") or {}) != hooks:
         left = registration.without_ours(target.host, hooks)
         before = {"hooks": left} if left else {}

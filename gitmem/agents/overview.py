@@ -109,11 +109,11 @@ def reminders(repo: Repo, config: Config, store: Store) -> list[str]:
 
 def _stale(repo: Repo, store: Store) -> Iterator[str]:
     if citing := [entry for entry in store if "sources" in entry.fields]:
-        from gitmem.sources import checks, verify
+        from gitmem.sources import verify
 
         for at in range(0, len(citing), _VERIFY_BATCH):
             for check in verify.check(repo, citing[at : at + _VERIFY_BATCH]):
-                if check.state in (checks.CHANGED, checks.MISSING):
+                if check.is_stale:
                     yield check.entry.name
 
 

@@ -33,12 +33,16 @@ def test_adding_a_key_and_removing_it_restores_every_byte(old, added, style, new
 @pytest.mark.parametrize(
     ("before", "value", "after"),
     [
-        ('{"n": 1.50, "s": "\\u00e9"}', {"n": 1.5, "s": "é", "x": 1}, '{"n": 1.50, "s": "\\u00e9", "x": 1}'),
-        ('{\r\n\t"a": [1,2]\r\n}', {"a": [1, 2], "b": [3]}, '{\r\n\t"a": [1,2],\r\n\t"b": [\r\n\t\t3\r\n\t]\r\n}'),
+        ('{"\\u00e9": 1.50}', {"é": 1.5, "x": 1}, '{"\\u00e9": 1.50, "x": 1}'),
+        (
+            '{\r\n\t"a": [1,2]\r\n}',
+            {"a": [1, 2], "b": [3]},
+            '{\r\n\t"a": [1,2],\r\n\t"b": [\r\n\t\t3\r\n\t]\r\n}',
+        ),
         ('{"a": [{"x":1}, {"y" : 2}]}', {"a": [{"y": 2}]}, '{"a": [{"y" : 2}]}'),
         ('{"//": "one", "//": "two"}', {"//": "two", "b": 1}, '{"//": "one", "//": "two", "b": 1}'),
         ('{"on": 1}', {"on": True}, '{"on": true}'),
     ],
-)  # fmt: skip
+)
 def test_what_stays_keeps_its_spelling(before, value, after):
     assert rewrite(before, value) == after

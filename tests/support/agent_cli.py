@@ -1,0 +1,169 @@
+"""Runs a real agent CLI against a scripted model, with only loopback and an empty environment.
+
+`run` starts this file as a program inside new user, network and process namespaces. There it
+serves the model, starts the client, and saves every request that the model got.
+"""
+
+import fcntl
+import json
+import os
+import socket
+import struct
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import NamedTuple
+
+PACKAGES = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3")
+BINARIES = {
+    "claude": "@anthropic-ai/claude-code-linux-*/claude",
+    "codex": "@openai/codex-linux-*/vendor/*/bin/codex",
+}
+PORT = 8765
+# Taken before any test seals HOME: installing needs the machine's own registry settings.
+OWN_ENVIRONMENT = dict(os.environ)
+CODEX_CONFIG = f"""\
+model = "gpt-5.5"
+model_provider = "stub"
+check_for_update_on_startup = false
+analytics = {{ enabled = false }}
+feedback = {{ enabled = false }}
+features = {{ plugins = false, apps = false }}
+
+[model_providers.stub]
+name = "stub"
+base_url = "http://127.0.0.1:{PORT}/v1"
+env_key = "STUB_KEY"
+wire_api = "responses"
+"""
+
+
+class Session(NamedTuple):
+    code: int
+    output: str
+    requests: list
+
+
+def install(tool_cache):
+    """Each client's binary, by host."""
+    folder = tool_cache / "agent-clients"
+    stamp = folder / " ".join(PACKAGES).replace("/", "+")
+    if not stamp.exists():
+        folder.mkdir(exist_ok=True)
+        command = ["npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit"]
+        subprocess.run([*command, *PACKAGES], env=OWN_ENVIRONMENT, check=True)
+        stamp.touch()
+    return {host: min(folder.glob(f"node_modules/{found}")) for host, found in BINARIES.items()}
+
+
+def run(command, cwd, home, script=()):
+    """`script` holds the model's answers in order: text, or a (tool, input) pair."""
+    scratch = home / "tmp"
+    scratch.mkdir(exist_ok=True)
+    (home / ".codex").mkdir(exist_ok=True)
+    trust = f'[projects.{json.dumps(str(cwd))}]\ntrust_level = "trusted"\n'
+    (home / ".codex/config.toml").write_text(f"{CODEX_CONFIG}\n{trust}")
+    environment = {
+        "HOME": home,
+        "PATH": "/usr/local/bin:/usr/bin:/bin",
+        "LANG": "C.UTF-8",
+        "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{PORT}",
+        "ANTHROPIC_API_KEY": "dummy",
+        "STUB_KEY": "dummy",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        **dict.fromkeys(("TMPDIR", "CLAUDE_CODE_TMPDIR", "XDG_RUNTIME_DIR"), scratch),
+    }
+    log = scratch / "requests.json"
+    # A user namespace lets any user make the other two.
+    isolated = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child"]
+    done = subprocess.run(
+        [*isolated, "--mount-proc", sys.executable, "-I", __file__, log, *command],
+        cwd=cwd,
+        env=environment,
+        input=json.dumps(script),
+        capture_output=True,
+        text=True,
+        timeout=100,
+    )
+    assert log.exists(), done.stderr
+    requests = json.loads(log.read_text())
+    log.unlink()
+    return Session(done.returncode, done.stdout + done.stderr, requests)
+
+
+def _anthropic_events(answer, number):
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": answer}
+    if not isinstance(answer, str):
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": answer[0], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(answer[1])}
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "stub"}
+    stop = "end_turn" if isinstance(answer, str) else "tool_use"
+    return [
+        {"type": "message_start", "message": {**message, "content": [], "usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
+def _openai_events(answer, number):
+    if isinstance(answer, str):
+        content = [{"type": "output_text", "text": answer}]
+        item = {"type": "message", "role": "assistant", "content": content}
+    elif answer[0] == "tool_search":
+        item = {"type": "tool_search_call", "execution": "client", "arguments": answer[1]}
+    elif answer[0] == "apply_patch":
+        item = {"type": "custom_tool_call", "name": answer[0], "input": answer[1]}
+    else:
+        item = {"type": "function_call", "name": answer[0], "arguments": json.dumps(answer[1])}
+    response = {"id": f"resp_{number}"}
+    return [
+        {"type": "response.created", "response": response},
+        {"type": "response.output_item.done", "item": {**item, "call_id": f"call_{number}"}},
+        {"type": "response.completed", "response": response},
+    ]
+
+
+class _Model(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        formats = {"/v1/messages": _anthropic_events, "/v1/responses": _openai_events}
+        if (events := formats.get(self.path.partition("?")[0])) is None:
+            return self.send_error(404)
+        answer = "Done."
+        # A request without tools is the client's own, such as for a title.
+        if json.loads(request).get("tools"):
+            self.server.requests.append(request)
+            answer = self.server.script.pop(0) if self.server.script else answer
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in events(answer, len(self.server.requests)):
+            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+        return None
+
+    def log_message(self, *_):
+        pass
+
+
+def _inside(log, *command):
+    set_flags, up = 0x8914, 1
+    with socket.socket() as control:
+        fcntl.ioctl(control, set_flags, struct.pack("16sH22x", b"lo", up))
+    assert [name for _, name in socket.if_nameindex() if name.startswith("e")] == []
+    server = ThreadingHTTPServer(("127.0.0.1", PORT), _Model)
+    server.script, server.requests = json.load(sys.stdin), []
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    code = subprocess.run(command, stdin=subprocess.DEVNULL).returncode
+    Path(log).write_text(json.dumps(server.requests))
+    return code
+
+
+if __name__ == "__main__":
+    sys.exit(_inside(*sys.argv[1:]))
