@@ -12,10 +12,14 @@ from gitmem.lifecycle import init
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "It overwrites nothing, and adopts a Pensieve store as it is."
     parser.add_argument(
-        "--no-hooks", action="store_true", help="install no git hook; edit no config unless --repo"
+        "--no-hooks",
+        action="store_true",
+        help="install no git hook, and edit the pre-commit config only for --repo",
     )
     parser.add_argument(
-        "--repo", metavar="URL", help="where pre-commit fetches gitmem (default: where you did)"
+        "--repo",
+        metavar="URL",
+        help="gitmem's git URL, for pre-commit (default: the one it was installed from)",
     )
     parser.add_argument("--rev", metavar="TAG", help="the tag or commit of gitmem to fetch")
     output.add_format(parser)

@@ -72,6 +72,9 @@ def read(
 def _argument(action: argparse.Action) -> Argument:
     choices = tuple(map(str, action.choices or ()))
     value = str(action.metavar or "|".join(choices) or action.dest.upper())
+    if re.fullmatch(r"[a-z]+(?:, [a-z]+){2,}", action.help or ""):
+        # A command that words its own refusal lists its choices in the help instead.
+        choices = tuple((action.help or "").split(", "))
     return Argument(
         flags=tuple(action.option_strings),
         value="" if action.nargs == 0 else value,

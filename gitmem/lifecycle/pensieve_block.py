@@ -1,5 +1,6 @@
 """Pensieve's block in an instruction file, and putting our routes in its place."""
 
+import os
 from collections.abc import Iterator
 
 from gitmem import files
@@ -15,6 +16,8 @@ def find(repo: Repo, config: Config) -> dict[str, files.Text]:
     """The files that hold Pensieve's block, by their real path."""
     found = {}
     for name in (*_USUAL_FILES, *config["routes.files"]):
+        if not files.inside(repo.root, os.path.join(repo.root, name)):
+            continue
         path = outputs.real_path(repo, name)
         file = files.read_text(repo.path(path), path)
         if file and block.find(file.text, block.PENSIEVE, path):

@@ -8,6 +8,7 @@ from gitmem.config.load import Config
 from gitmem.git.repo import Repo, split_z
 from gitmem.lifecycle import legacy, metadata, pensieve_block, seeds
 from gitmem.lifecycle.doctor.results import INFO, MUST_FIX, SHOULD_FIX, Item, Result, counted
+from gitmem.lint import fix
 from gitmem.lint import run as lint_run
 from gitmem.render import graph, outputs, routes
 from gitmem.sources import prose, verify
@@ -60,10 +61,13 @@ def _lost_folders(repo: Repo, mend: str) -> Iterator[Item]:
 
 
 def lint(repo: Repo, config: Config, store: Store) -> Result:
+    hits = lint_run.hits(store, config["lint.disable"])
+    repairable = {(hit.entry.path, hit.rule.name) for hit in fix.repairable(repo, store, hits)}
     items = []
-    for found in lint_run.check(store, config["lint.disable"]):
-        fillable = found.rule == FRONT_MATTER and metadata.lacking(store.by_path[found.path])
-        command = MIGRATE if fillable else "git mem lint --fix"
+    for found in lint_run.describe(store, hits):
+        command = "git mem lint --fix" * ((found.path, found.rule) in repairable)
+        if found.rule == FRONT_MATTER and metadata.lacking(store.by_path[found.path]):
+            command = MIGRATE
         items.append(Item(found.severity, found.rule, found.message, command, *found[:2]))
     errors = sum(item.severity == MUST_FIX for item in items)
     summary = f"{counted(errors, 'error')}, {counted(len(items) - errors, 'warning')}"

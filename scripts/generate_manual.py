@@ -1,0 +1,116 @@
+"""Write the man page and docs/commands.md from the command line's own definition."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from gitmem import cli
+from gitmem.lifecycle import grammar
+from gitmem.lifecycle.grammar import Argument, Command
+
+ROOT = Path(__file__).parent.parent
+NOTICE = "Written by scripts/generate_manual.py from the parser. Do not edit."
+INTRODUCTION = (
+    "gitmem keeps a project's rules, decisions, facts and workflows as Markdown in `.pensieve/`. "
+    "Start with `git mem init`. Every command works from any subfolder or linked worktree, and "
+    "`gitmem` is the same program as `git mem`. An ENTRY is anything that a link could say, or "
+    "the path of its file."
+)
+EXIT_CODES = {
+    "0": "Fine. Warnings exit 0 unless `--strict` is given, and agent hooks always do.",
+    "1": "There are findings.",
+    str(cli.COULD_NOT_RUN): "The command could not run. One line gives the cause and next step.",
+    str(cli.OUR_BUG): "A bug in gitmem. Set `GITMEM_DEBUG=1` for a traceback.",
+    str(cli.INTERRUPTED): "Interrupted.",
+}
+FILES = {
+    ".pensieve/": "The store. Git ignores its `.state/` and `state.md`.",
+    ".pensieve/config.toml": "The team's settings. `git mem config` lists every setting.",
+    "~/.config/gitmem/config.toml": "Your settings, under `$XDG_CONFIG_HOME` if that is set.",
+    ".git/gitmem/cache/": "Parse caches and the search index. Safe to delete.",
+    ".git/gitmem/state/": "The queue for Hindsight, and the ledger of handled commits.",
+}
+
+
+def label(argument: Argument) -> str:
+    value = argument.value + "..." * (argument.repeats and not argument.flags)
+    return " ".join(filter(None, (", ".join(argument.flags), value)))
+
+
+def usage(command: Command) -> str:
+    words = ["git mem", *command.words, *["[OPTIONS]"] * bool(command.options)]
+    words += [f"[{label(each)}]" if each.optional else label(each) for each in command.positionals]
+    return " ".join(words + ["ACTION"] * bool(command.children))
+
+
+def description(command: Command) -> str:
+    text = command.description or command.summary
+    return text[0].upper() + text[1:] + "." * (not text.endswith("."))
+
+
+def arguments(command: Command) -> dict[str, str]:
+    return {label(each): each.help for each in (*command.positionals, *command.options)}
+
+
+def roff(text: str) -> str:
+    text = text.replace("\\", r"\e").replace("-", r"\-").replace("'", r"\(aq")
+    text = re.sub(r"`([^`]+)`", r"\\fB\1\\fR", text)
+    text = re.sub(r"[^\x00-\x7f]", lambda match: rf"\[u{ord(match[0]):04X}]", text)
+    return r"\&" + text if text.startswith(".") else text
+
+
+def roff_list(rows: dict[str, str]) -> Iterator[str]:
+    for term, text in rows.items():
+        yield from (".TP", roff(f"`{term}`"), roff(text))
+
+
+def man_page(root: Command) -> Iterator[str]:
+    yield from (rf".\" {NOTICE}", '.TH GIT\\-MEM 1 "" gitmem "gitmem Manual"', ".nh", ".ad l")
+    yield from (".SH NAME", roff(f"git-mem - {root.description.lower().rstrip('.')}"))
+    yield from (".SH SYNOPSIS", roff("`git mem` [--version] COMMAND [ARGUMENTS]"))
+    yield from (".SH DESCRIPTION", roff(INTRODUCTION), ".SH COMMANDS")
+    for command in list(root.walk())[1:]:
+        yield from (f'.SS "{roff(usage(command))}"', roff(description(command)))
+        yield from roff_list(arguments(command))
+    yield from ('.SH "EXIT STATUS"', *roff_list(EXIT_CODES), ".SH FILES", *roff_list(FILES))
+    yield from ('.SH "SEE ALSO"', roff("`git`(1), `githooks`(5), and `docs/` in gitmem's source"))
+
+
+def table(heading: str, rows: dict[str, str], meaning: str = "Meaning") -> Iterator[str]:
+    if rows:
+        yield from (f"| {heading} | {meaning} |", "|---|---|")
+        for row in rows.items():
+            yield "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |"
+        yield ""
+
+
+def as_code(rows: dict[str, str]) -> dict[str, str]:
+    return {f"`{term}`": text for term, text in rows.items()}
+
+
+def paragraph(text: str) -> list[str]:
+    return [textwrap.fill(text, 100, break_on_hyphens=False), ""]
+
+
+def markdown(root: Command) -> Iterator[str]:
+    yield from (f"<!-- {NOTICE} -->", "", "# Commands", "", *paragraph(INTRODUCTION))
+    index = {f"[{each.words[0]}](#{each.words[0]})": each.summary for each in root.children}
+    yield from table("Command", index, "Job")
+    for command in list(root.walk())[1:]:
+        yield from (f"#{'#' * len(command.words)} {' '.join(command.words)}", "")
+        yield from ("```text", usage(command), "```", "", *paragraph(description(command)))
+        yield from table("Argument", as_code(arguments(command)))
+    yield from ("## Exit codes", "", *table("Code", EXIT_CODES))
+    yield from ("## Files", "", *table("Path", as_code(FILES), "Holds"))
+
+
+def pages() -> dict[Path, str]:
+    root = grammar.read(cli.build_parser())
+    lines = {"man/git-mem.1": man_page(root), "docs/commands.md": markdown(root)}
+    return {ROOT / path: "\n".join(rows).rstrip() + "\n" for path, rows in lines.items()}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8", newline="\n")
