@@ -93,10 +93,8 @@ def _status(args: argparse.Namespace, repo: Repo | None) -> None:
         try:
             connection.check(server_of(config))
         except GitmemError as error:
-            starting = (
-                f"not up; the next commit starts it, and {daemon.log_file()} says how it went"
-            )
-            problem = starting if found.daemon else str(error)
+            starts = f"a commit starts the daemon, which logs to {daemon.log_file()}"
+            problem = f"{error.cause}; {starts if found.daemon else error.next_step}"
     if args.format == "json":
         reachable = found.enabled and not problem
         output.print_json({**found.as_json(), "reachable": reachable, "problem": problem})

@@ -90,7 +90,7 @@ def _embed(server: Server, *args: str) -> None:
                 timeout=START_TIMEOUT,
                 check=True,
             )
-    except subprocess.SubprocessError:
+    except (OSError, subprocess.SubprocessError):
         raise _failure(f"`hindsight-embed {' '.join(args)}` failed") from None
 
 

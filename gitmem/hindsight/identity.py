@@ -4,9 +4,11 @@ import hashlib
 import os
 import re
 
+from gitmem import files
 from gitmem.git.repo import Repo
 
 ID_LENGTH = 16
+_CACHE_VERSION = 1
 _MAX_HOPS = 4
 _USUAL_BRANCHES = ("main", "master", "trunk")
 
@@ -18,8 +20,29 @@ def digest(*parts: str) -> str:
 
 def origin(repo: Repo) -> str:
     """Where the repository comes from: `host/path`, or a folder. Local clones are followed."""
+    # Every commit asks, and a git process costs as much as the rest of queueing.
+    path = os.path.join(repo.cache_dir, "origin")
+    found, stamps = files.read_cache(path, _CACHE_VERSION) or ("", {})
+    if repo.common_dir not in stamps or any(_stamp(at) != was for at, was in stamps.items()):
+        stamps = {}
+        found = _follow(repo, stamps)
+        files.write_cache(path, _CACHE_VERSION, (found, stamps))
+    return str(found)
+
+
+def _stamp(git_dir: str) -> tuple[int, ...]:
+    try:
+        stat = os.stat(os.path.join(git_dir, "config"))
+    except OSError:
+        return ()
+    return stat.st_ino, stat.st_mtime_ns, stat.st_size
+
+
+def _follow(repo: Repo, stamps: dict[str, tuple[int, ...]]) -> str:
+    """Adds to `stamps` each git folder that the answer depends on."""
     folder = repo.common_dir
     for _ in range(_MAX_HOPS):
+        stamps[folder] = _stamp(folder)
         url = _remote_url(repo, folder)
         if not url:
             break

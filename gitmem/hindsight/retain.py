@@ -40,8 +40,11 @@ def queue_range(repo: Repo, config: Config, revisions: str) -> Iterator[None]:
     server, bank, ledger = server_of(config), bank_name(repo, config), Ledger(repo)
     outbox, drafted = Outbox.of(repo, server), _entries_by_commit(repo)
     for commit in commits.log(repo, "--reverse", *_selection(revisions)):
-        facts = summary.facts(commit, drafted.get(commit.id[:7], ()))
         key = change_key(repo, ledger, commit)
+        if not commit.parents and repo.is_shallow():
+            # Where the history is cut off, git shows every file as new.
+            commit = commit._replace(patch=b"", truncated=False)
+        facts = summary.facts(commit, drafted.get(commit.id[:7], ()))
         outbox.add(Item(server.url, bank, "commit", key, SUMMARIZE, facts))
         yield
 

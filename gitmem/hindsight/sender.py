@@ -1,5 +1,8 @@
 """What a hook does about the outbox: start a background sender, and learn of trouble."""
 
+from contextlib import suppress
+
+from gitmem import files
 from gitmem.config.load import Config
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
@@ -13,7 +16,11 @@ def start(repo: Repo | None, config: Config) -> None:
         server = server_of(config)
         outbox = Outbox.of(repo, server)
         if outbox.queued() or any(other.address == outbox.address for other in outbox.others()):
-            detach(server, "send", repo.common_dir if repo else "")
+            with suppress(files.Busy):
+                # A sender that is running looks for new items before it ends.
+                with outbox.sender_lock():
+                    pass
+                detach(server, "send", repo.common_dir if repo else "")
 
 
 def warning(repo: Repo | None, config: Config) -> str:
@@ -32,5 +39,5 @@ def warning(repo: Repo | None, config: Config) -> str:
         )
     held = [other for other in outbox.others() if other.profile == outbox.profile]
     if stuck := len(outbox.aside()) + sum(len(other.names()) for other in held):
-        return f"{stuck} set aside instead of sent to Hindsight; see `git mem hindsight status`"
+        return f"{stuck} queued for Hindsight cannot be sent; see `git mem hindsight status`"
     return ""

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from gitmem.errors import GitmemError
 from gitmem.git import commits
 from gitmem.git.commits import Commit
 from gitmem.git.patch import FileDiff
@@ -33,6 +32,7 @@ def facts(commit: Commit, entries: Sequence[str]) -> dict[str, Any]:
         "files": [[redact(diff.path), _size(diff)] for diff in code[:MAX_FILES]],
         "file_count": len(code),
         "entries": [redact(layout.name_of(entry)) for entry in [*entries, *added][:MAX_FILES]],
+        "truncated": commit.truncated,
         "touches_store": len(code) < len(diffs) or commit.truncated,
         "store_only": bool(diffs) and not code and not commit.truncated,
     }
@@ -56,9 +56,10 @@ def _size(diff: FileDiff) -> str:
 def document(repo: Repo, saved: dict[str, Any]) -> dict[str, Any] | None:
     """The retain item, with what git can still add. None for a change to the store alone."""
     symbols: dict[str, list[str]] = {}
-    with suppress(GitmemError):
+    # Whatever goes wrong here, from a pruned commit to a parser's bug, must not block the queue.
+    with suppress(Exception):
         commit = commits.read(repo, saved["id"])
-        if commit.truncated:
+        if saved["truncated"]:
             saved = {**saved, **_counted(repo, commit)}
         symbols = _symbols(repo, commit)
     if saved["store_only"]:
@@ -89,7 +90,10 @@ def _counted(repo: Repo, commit: Commit) -> dict[str, Any]:
 
 
 def _symbols(repo: Repo, commit: Commit) -> dict[str, list[str]]:
-    from gitmem.sources import anchors
+    """For each file, the symbols that the commit touched, most lines first."""
+    from collections import Counter
+
+    from gitmem.sources.outline import Outline
 
     diffs = [d for d in commit.files() if d.blob and d.hunks and not d.path.startswith(_IN_STORE)]
     diffs = diffs[:MAX_FILES]
@@ -97,8 +101,9 @@ def _symbols(repo: Repo, commit: Commit) -> dict[str, list[str]]:
     for diff, content in zip(diffs, repo.blobs([diff.blob for diff in diffs]), strict=True):
         # A hunk that only removes lines starts at the line before the gap.
         spans = (range(h.new_start, h.new_start + (len(h.added) or 1)) for h in diff.hunks)
-        items = anchors.touched(diff.path, content or b"", [n for span in spans for n in span if n])
-        found[diff.path] = [symbol for item in items if (symbol := anchors.parse(item).symbol)]
+        owners = Outline(diff.path, content or b"").owners()
+        counts = Counter(owners[line] for span in spans for line in span if line in owners)
+        found[diff.path] = [name for name, _ in counts.most_common()]
     return found
 
 

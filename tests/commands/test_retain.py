@@ -46,3 +46,12 @@ def test_wait_fails_if_anything_is_left_unsent(project, hindsight):
     result = project.mem("retain", "HEAD", "--wait", "--format", "json")
     assert result.code == 1 and "--api-token" in result.err
     assert result.json["queued"] == 1 and "401" in result.json["last_error"]
+
+
+def test_the_oldest_commit_of_a_shallow_clone_is_not_said_to_add_every_file(project, hindsight):
+    project.commit("One", {"old.txt": "1"})
+    project.commit("Two", {"new.txt": "2"})
+    project.git("clone", "--quiet", "--depth=1", f"file://{project.root}", "../shallow")
+    assert Project(project.root.parent / "shallow").mem("retain", "HEAD", "--wait").code == 0
+    (document,) = hindsight.documents.values()
+    assert document["content"].startswith("Two") and "old.txt" not in document["content"]

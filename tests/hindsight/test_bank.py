@@ -43,6 +43,7 @@ def test_a_submodule_has_its_own_bank(project, tmp_path):
     ],
 )
 def test_the_remote_names_the_repository_however_it_is_spelled(project, url):
+    assert bank_at(project.root) == "coding-agent::project"
     project.git("remote", "add", "origin", url)
     assert identity.origin(project.repo) == "example.invalid/org/widgets"
     assert bank_at(project.root) == "coding-agent::widgets"

@@ -75,7 +75,8 @@ def test_items_for_another_server_are_held_until_redirected(project, hindsight, 
         background(project)
         result = project.mem("retain")
         assert result.code == 1 and f"1 queued for {hindsight.url}" in result.err
-        assert other.requests == [] and "set aside" in sender.warning(project.repo, project.config)
+        assert other.requests == []
+        assert "cannot be sent" in sender.warning(project.repo, project.config)
         assert project.mem("retain", "--redirect").code == 0
     assert other.titles() == ["One"] and hindsight.requests == []
 

@@ -39,6 +39,9 @@ class RealServer:
     def stop(self):
         self._script("stop")
 
+    def model_settings(self):
+        return dict(line.split("=", 1) for line in self._script("settings").splitlines())
+
     def call(self, method, bank, path, **options):
         url = f"{self.url}/v1/default/banks/{quote(bank, safe='')}{path}"
         headers = {"Authorization": f"Bearer {self.token}"}
@@ -65,6 +68,7 @@ class RealServer:
             ["bash", SCRIPT, *arguments], env=self._environment, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
+        return done.stdout
 
 
 @contextmanager
