@@ -29,7 +29,11 @@ def capture_commit(repo: Repo, config: Config, commit: Commit, key: str) -> Capt
     paths = routines.routine_files(commit.subject, commit.author, diffs)
     routine = _note_occurrence(repo, paths, key, commit.subject) if paths else None
     if not teaches and not routine:
-        return Captured()
+        if not config["llm.on_commit"]:
+            return Captured()
+        from gitmem.capture import background
+
+        return Captured(notice=background.start(repo, commit, key))
 
     from gitmem.capture import change, drafted
     from gitmem.capture.writer import Writer

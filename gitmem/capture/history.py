@@ -20,6 +20,8 @@ _SPARE = 3
 _MAX_FILE_SETS = 5000
 _CACHED_FILES = 64
 
+Drafter = Callable[[Commit, Sequence[FileDiff]], list[Draft]]
+
 
 class Candidate(NamedTuple):
     """Ordered by score, then newest first. `renamed` has the present paths of moved files."""
@@ -66,7 +68,7 @@ def rank(
 
 
 def write(
-    writer: Writer, candidates: Sequence[Candidate], threshold: float, limit: int | None
+    writer: Writer, candidates: Sequence[Candidate], drafter: Drafter, limit: int | None
 ) -> None:
     """Write the best up to `limit`, or else all, oldest first.
 
@@ -79,8 +81,7 @@ def write(
         if candidate.routine:
             drafts = [candidate.routine]
         else:
-            diffs = _moved(commit.files(), candidate.renamed)
-            drafts = change.drafts_of(writer.repo, commit, diffs, threshold)
+            drafts = drafter(commit, _moved(commit.files(), candidate.renamed))
         known = len(writer.skipped)
         written = writer.add_change(commit, drafts[:room])
         if room is not None:

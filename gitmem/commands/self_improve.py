@@ -3,16 +3,20 @@
 import argparse
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from gitmem.capture import change, history
+from gitmem.capture import change, conversation, history, model
 from gitmem.capture.draft import Draft
 from gitmem.capture.writer import Writer
 from gitmem.commands import context, output
 from gitmem.config.load import Config
 from gitmem.errors import GitmemError
 from gitmem.git import commits
+from gitmem.git.commits import Commit
+from gitmem.git.patch import FileDiff
+from gitmem.llm import ask
+from gitmem.render.refresh import refresh
 
 HISTORY_LIMIT = 20
 _QUIET_PROGRESS_SECONDS = 5
@@ -29,6 +33,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--history", action="store_true", help="keep the best of the past whose code still exists"
     )
     parser.add_argument(
+        "--transcript", metavar="FILE", help="read a Claude Code, Codex or ZCode conversation"
+    )
+    parser.add_argument("--llm", action="store_true", help="have the configured model write drafts")
+    parser.add_argument(
         "--limit",
         type=int,
         metavar="N",
@@ -40,21 +48,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    many = args.history or _is_range(args.rev or "")
     if args.limit is not None and args.limit < 1:
         raise GitmemError(f"--limit {args.limit} would keep nothing", "make it 1 or more")
     if args.staged and args.rev:
         raise GitmemError("--staged reads the index, not a commit", f"leave out {args.rev}")
+    if args.transcript and many:
+        raise GitmemError("a conversation goes with one change", "name one commit, or none")
     repo = context.repository()
     config = context.settings(repo)
     writer = Writer(repo, dry_run=args.dry_run, force=args.force)
-    if args.history or _is_range(args.rev or ""):
-        nothing = _learn_from_many(writer, config, args)
-    else:
-        nothing = _learn_from_one(writer, config, args)
+    learn = _from_transcript if args.transcript else _from_many if many else _from_one
+    nothing = learn(_Learner(writer, config, args.llm), args)
     if writer.written and not args.dry_run:
-        from gitmem.render.refresh import refresh
-
-        refresh(repo, config, "self-improve", f"wrote {output.count(len(writer.written), 'draft')}")
+        note = f"wrote {output.count(len(writer.written), 'draft')}"
+        for warning in refresh(repo, config, "self-improve", note).warnings:
+            output.warn(warning)
     if args.format == "json":
         output.print_json(_as_json(writer))
     else:
@@ -66,24 +75,65 @@ def _is_range(rev: str) -> bool:
     return ".." in rev or "^-" in rev or rev.endswith(("^!", "^@"))
 
 
-def _learn_from_one(writer: Writer, config: Config, args: argparse.Namespace) -> str:
-    """Returns what to say if nothing was found."""
-    repo = writer.repo
+class _Learner:
+    """Asks the model, if it is wanted, until it first fails; otherwise extracts offline."""
+
+    def __init__(self, writer: Writer, config: Config, asks_model: bool) -> None:
+        self.writer, self.repo, self.config = writer, writer.repo, config
+        self.threshold: float = config["capture.threshold"]
+        self.asks_model = asks_model
+        if asks_model:
+            ask.require(config)
+
+    def from_commit(self, commit: Commit, diffs: Sequence[FileDiff]) -> list[Draft]:
+        return self._either(
+            lambda: model.from_commit(self.writer, self.config, commit),
+            lambda: change.drafts_of(self.repo, commit, diffs, self.threshold),
+        )
+
+    def from_conversation(self, talk: conversation.Conversation) -> list[Draft]:
+        return self._either(
+            lambda: model.from_conversation(self.writer, self.config, talk),
+            lambda: conversation.drafts(self.repo, talk, self.threshold),
+        )
+
+    def _either(
+        self, by_model: Callable[[], list[Draft]], offline: Callable[[], list[Draft]]
+    ) -> list[Draft]:
+        if self.asks_model:
+            try:
+                return by_model()
+            except GitmemError as error:
+                output.warn(f"{error}; using offline extraction instead")
+                self.asks_model = False
+        return offline()
+
+
+def _from_one(learner: _Learner, args: argparse.Namespace) -> str:
+    """Like the next two, returns what to say if nothing was found."""
+    repo = learner.repo
     if not args.staged and not args.rev and not repo.commit_id("HEAD"):
         raise GitmemError("there is no commit yet", "make one, or use --staged")
     commit = commits.staged(repo) if args.staged else commits.read(repo, args.rev or "HEAD")
-    drafts = change.drafts_of(repo, commit, commit.files(), config["capture.threshold"])
-    writer.add_change(commit, drafts[: args.limit])
-    if not args.staged:
-        return (
-            f"{commit.id[:12]} states no reason worth keeping; to record one, start a line of the "
-            "message with Decision:, Rejected:, Gotcha: or Rule:"
-        )
-    return "no staged comment gives a reason" if commit.patch else "nothing is staged"
+    learner.writer.add_change(commit, learner.from_commit(commit, commit.files())[: args.limit])
+    if args.staged:
+        return "no staged comment gives a reason" if commit.patch else "nothing is staged"
+    return (
+        f"{commit.id[:12]} states no reason worth keeping; to record one, start a line of the "
+        "message with Decision:, Rejected:, Gotcha: or Rule:"
+    )
 
 
-def _learn_from_many(writer: Writer, config: Config, args: argparse.Namespace) -> str:
-    repo, threshold = writer.repo, config["capture.threshold"]
+def _from_transcript(learner: _Learner, args: argparse.Namespace) -> str:
+    repo = learner.repo
+    commit = commits.read(repo, args.rev) if args.rev else None
+    talk = conversation.read(repo, args.transcript, commits.staged(repo) if args.staged else commit)
+    learner.writer.add(learner.from_conversation(talk)[: args.limit])
+    return f"no reason worth keeping in {output.count(len(talk.messages), 'message')}"
+
+
+def _from_many(learner: _Learner, args: argparse.Namespace) -> str:
+    repo, writer = learner.repo, learner.writer
     if not args.rev and not repo.commit_id("HEAD"):
         return "there is no commit yet"
     selection = ("--end-of-options", args.rev or "HEAD")
@@ -94,8 +144,16 @@ def _learn_from_many(writer: Writer, config: Config, args: argparse.Namespace) -
         output.note("this clone is shallow; `git fetch --unshallow` brings the rest of its history")
     limit = args.limit or (HISTORY_LIMIT if args.history else None)
     with _progress(int(total), announce=args.history) as advance:
-        best = history.rank(repo, selection, threshold, limit, living=args.history, advance=advance)
-    history.write(writer, best, threshold, limit)
+        if learner.asks_model and limit is None:
+            # With nothing to rank, the model may find a reason that the signals miss.
+            for commit in commits.log(repo, "--no-merges", "--reverse", *selection):
+                writer.add_change(commit, learner.from_commit(commit, commit.files()))
+                advance()
+        else:
+            best = history.rank(
+                repo, selection, learner.threshold, limit, living=args.history, advance=advance
+            )
+            history.write(writer, best, learner.from_commit, limit)
     about = " about code that still exists" if args.history else ""
     return f"no reason worth keeping{about} in {output.count(int(total), 'commit')}"
 
