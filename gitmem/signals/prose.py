@@ -34,13 +34,15 @@ def split_message(message: str) -> tuple[str, str]:
 def passages(body: str) -> list[str]:
     """Paragraphs and lists, verbatim, without code, pasted output, quotations or footers."""
     blocks: list[list[str]] = [[]]
-    fenced = listed = False
+    fenced = listed = checklist = False
     for line in body.split("\n"):
         text = line.strip()
         fenced ^= text.startswith(("```", "~~~"))
         listed = bool(_BULLET.match(line)) or (listed and bool(blocks[-1]))
+        # A pull request's template ends up in a squashed message, wrapped.
+        checklist = bool(text) and (checklist or text.lower().startswith(("- [ ]", "- [x]")))
         pasted = line.startswith(("    ", "\t")) and not listed
-        if fenced or pasted or not _is_prose(text):
+        if fenced or checklist or pasted or not _is_prose(text):
             blocks.append([])
         else:
             blocks[-1].append(line)
@@ -48,7 +50,7 @@ def passages(body: str) -> list[str]:
 
 
 def _is_prose(line: str) -> bool:
-    if line.startswith(("```", "~~~", ">", "|", "$ ", "# ", "##", "<!--", "[ ]", "- [ ]", "- [x]")):
+    if line.startswith(("```", "~~~", ">", "|", "$ ", "# ", "##", "<!--")):
         return False
     return any(map(str.isalnum, line)) and not _FOOTER.match(line)
 

@@ -50,13 +50,19 @@ def message_reasons(message: str) -> list[Reason]:
     announced = frozenset({"revert"}) if reverts else cues(headline) & _ANNOUNCED
     # A revert's subject is the reverted commit's, and so are any reasons in it.
     found = [] if reverts and '"' in subject else [_subject_reason(headline)]
-    blocks = passages(body)
-    flagged = label.endswith("!") and not any(block.startswith(_BREAKING) for block in blocks)
+    # A squashed message repeats the subjects that went into it.
+    blocks = [block for block in passages(body) if not _repeats(block, headline)]
+    flagged = _flags_breaking(label) and not any(block.startswith(_BREAKING) for block in blocks)
     for passage in blocks:
         breaking = passage.startswith(_BREAKING) or (flagged and passage is blocks[0])
         given = announced | {"breaking"} if breaking else announced
         found.append(best_reason(passage, "message", given))
     return [reason for reason in found if reason]
+
+
+def _repeats(passage: str, headline: str) -> bool:
+    said = split_label(unwrap(passage).removeprefix("* "))[1]
+    return said in headline or (said.startswith('Revert "') and said.endswith(('"', ")")))
 
 
 def _subject_reason(headline: str) -> Reason | None:
@@ -110,8 +116,12 @@ def gist(reason: Reason) -> str:
     return reason.text
 
 
+def _flags_breaking(label: str) -> bool:
+    return label.endswith("!") or label.lower() == "breaking"
+
+
 def is_breaking(message: str) -> bool:
-    flagged = split_label(message.partition("\n")[0])[0].endswith("!")
+    flagged = _flags_breaking(split_label(message.partition("\n")[0])[0])
     return flagged or any(f"\n{footer}" in message for footer in _BREAKING)
 
 
@@ -123,4 +133,5 @@ def is_revert(message: str) -> bool:
     labelled = (
         message[:7].lower() in ("revert:", "revert(") and message.partition("\n")[0].count(":") > 1
     )
-    return opens or labelled or "\nThis reverts commit " in message
+    # A squashed message lists the reverts that were made along the way.
+    return opens or labelled or ("\nThis reverts commit " in message and "\n* " not in message)
