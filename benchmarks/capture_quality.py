@@ -1,0 +1,160 @@
+"""How much `self-improve` captures from real histories, and how much of that states a reason.
+
+    python benchmarks/capture_quality.py httpie=PATH libfuse=PATH # names from capture_labels.json
+    python benchmarks/capture_quality.py --unlabelled NAME=PATH   # print what still needs a verdict
+    python benchmarks/capture_quality.py --messages FILE.csv      # the public labelled messages
+    python benchmarks/capture_quality.py --speed NAME=PATH        # --history against `git log -p`
+
+Both samples are the commits with the lowest ids, which is a random choice that anyone can repeat.
+"""
+
+import argparse
+import csv
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gitmem.config.load import SETTINGS
+from gitmem.git import commits
+from gitmem.git.commits import Commit
+from gitmem.git.repo import Repo
+from gitmem.signals.comments import added_comments
+from gitmem.signals.lessons import Lesson, find_lessons
+from gitmem.signals.prose import passages, unwrap
+
+LABELS = json.loads(Path(__file__).with_name("capture_labels.json").read_text())
+THRESHOLD = SETTINGS["capture.threshold"].default
+WINDOW, CAPTURED_SAMPLE, PASSED_SAMPLE = 2000, 40, 100
+SPEED_COMMITS = 10_000
+# The set's other two projects, junit4 and spring-boot, were used for tuning.
+REPORTED_PROJECTS = ("dubbo", "okhttp", "retrofit")
+
+
+class Survey(NamedTuple):
+    captured: list[tuple[Commit, Lesson]]
+    passed: list[Commit]
+
+
+def survey(path: str, head: str) -> Survey:
+    found = Survey([], [])
+    for commit in commits.log(Repo(path, path, path), "--no-merges", f"-{WINDOW}", head):
+        if lessons := find_lessons(commit.message, commit.files(), THRESHOLD, commit.author):
+            found.captured.append((commit, lessons[0]))
+        else:
+            found.passed.append(commit)
+    return Survey(sorted(found.captured), sorted(found.passed))
+
+
+def verdicts(history: dict[str, Any], sample: str) -> dict[str, str]:
+    return {id: verdict for verdict, ids in history[sample].items() for id in ids.split()}
+
+
+def report(name: str, history: dict[str, Any], found: Survey) -> str:
+    """Recall is estimated: the two samples stand for the captured commits and for the rest."""
+    of_draft = verdicts(history, "draft_states_reason")
+    of_commit = verdicts(history, "commit_states_reason")
+    drafts = [of_draft.get(commit.id[:10]) for commit, _ in found.captured[:CAPTURED_SAMPLE]]
+    others = [of_commit.get(commit.id[:10]) for commit in found.passed[:PASSED_SAMPLE]]
+    if missing := (drafts + others).count(None):
+        sys.exit(f"{name}: {missing} sampled commits have no verdict; see --unlabelled")
+    caught = len(found.captured) * drafts.count("yes") / len(drafts)
+    lost = len(found.passed) * others.count("yes") / len(others)
+    total = len(found.captured) + len(found.passed)
+    return (
+        f"{name} ({history['style']}): captured {len(found.captured) / total:.1%} of {total}; "
+        f"of {len(drafts)} drafts {drafts.count('yes')} state a reason and "
+        f"{drafts.count('breaking')} a breaking change; "
+        f"{others.count('yes')} of {len(others)} other commits state a reason; "
+        f"recall {caught / (caught + lost):.0%} ({caught:.0f} of {caught + lost:.0f})"
+    )
+
+
+def unlabelled(history: dict[str, Any], found: Survey) -> Iterator[str]:
+    for commit, lesson in found.captured[:CAPTURED_SAMPLE]:
+        if commit.id[:10] not in verdicts(history, "draft_states_reason"):
+            quotes = " ".join(dict.fromkeys([lesson.gist, *(q.text for q in lesson.quotes)]))
+            yield f"draft {commit.id[:10]} {lesson.title} > {unwrap(quotes)}"
+    for commit in found.passed[:PASSED_SAMPLE]:
+        if commit.id[:10] not in verdicts(history, "commit_states_reason"):
+            comments = (f"[{comment.text}]" for comment in added_comments(commit.files()))
+            text = " ".join([commit.subject, ">", *passages(commit.body), *comments])
+            yield f"commit {commit.id[:10]} {unwrap(text)}"
+
+
+def labelled_messages(path: str) -> str:
+    """`sampled messages.csv` of Tian et al., "What Makes a Good Commit Message?" (ICSE 2022)."""
+    with open(path, encoding="utf-8", errors="replace", newline="") as file:
+        rows = [
+            row for row in csv.DictReader(file) if row["url"].split("/")[4] in REPORTED_PROJECTS
+        ]
+    messages = [
+        (re.sub(r" ?<enter> ?", "\n", r["message"]), r["label"] in ("0", "2")) for r in rows
+    ]
+    captured = [says_why for text, says_why in messages if find_lessons(text, [], THRESHOLD)]
+    saying = sum(says_why for _, says_why in messages)
+    return (
+        f"{len(messages)} messages, {saying} say why; captured {len(captured)}, "
+        f"precision {sum(captured) / len(captured):.1%}, recall {sum(captured) / saying:.1%}"
+    )
+
+
+def speed(name: str, path: str) -> str:
+    repo = Repo(path, path, path)
+    older = repo.ask("rev-list", "--no-merges", f"--skip={SPEED_COMMITS}", "-1", "HEAD")
+    span = f"{older}..HEAD" if older else "HEAD"
+    ours = [sys.executable, "-m", "gitmem", "self-improve", "--history", "--dry-run", span]
+    runs = [(_timed(["git", "log", "-p", span], path), _timed(ours, path)) for _ in range(3)]
+    git, gitmem = (statistics.median(run[side][0] for run in runs) for side in (0, 1))
+    return (
+        f"{name}: {repo.ask('rev-list', '--count', '--no-merges', span)} commits, "
+        f"git log -p {git:.1f} s, --history {gitmem:.1f} s, ratio {gitmem / git:.1f}, "
+        f"peak {max(run[1][1] for run in runs)} MB"
+    )
+
+
+def _timed(command: list[str], folder: str) -> tuple[float, int]:
+    """Wall seconds, and the peak megabytes of the largest process, git included."""
+    start = time.perf_counter()
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{' '.join(command)} failed in {folder}")
+    return time.perf_counter() - start, usage.ru_maxrss >> 10
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("clones", nargs="*", metavar="NAME=PATH")
+    parser.add_argument("--unlabelled", action="store_true")
+    parser.add_argument("--messages", metavar="FILE")
+    parser.add_argument("--speed", action="store_true")
+    args = parser.parse_args()
+    if args.messages:
+        print(labelled_messages(args.messages))
+    for name, _, path in (clone.partition("=") for clone in args.clones):
+        if args.speed:
+            print(speed(name, path))
+            continue
+        if name not in LABELS["histories"]:
+            parser.error(f"no labels for {name}; choose from {', '.join(LABELS['histories'])}")
+        history = LABELS["histories"][name]
+        found = survey(path, history["head"])
+        print(
+            "\n".join(unlabelled(history, found))
+            if args.unlabelled
+            else report(name, history, found)
+        )
+
+
+if __name__ == "__main__":
+    main()
