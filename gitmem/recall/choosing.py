@@ -4,21 +4,24 @@ from gitmem.recall.query import Query
 from gitmem.recall.ranking import Hit, share
 from gitmem.recall.results import COMMIT, ENTRY
 
-# Nobody asked for what is injected into a prompt, so it has to be surer.
-_ASKED, _UNASKED = 0.4, 0.6
+# The least relevance. A question gets the benefit of the doubt, and nobody asked for what is
+# injected into a prompt.
+_QUESTION, _STATEMENT, _UNASKED, _UNASKED_BY_TITLE = 0.17, 0.45, 0.65, 0.25
 # Once one hit shows that the question is about this project, its rivals need less.
-_RIVAL = 0.08
-_ASKED_OF_BEST, _UNASKED_OF_BEST = 0.5, 0.7
+_RIVAL = 0.04
+_ASKED_OF_BEST, _UNASKED_OF_BEST = 0.45, 0.7
 _SURE, _SURE_TITLE, _SURE_LEAD = 0.9, 0.7, 1.3
 
 
 def for_question(query: Query, hits: list[Hit]) -> list[Hit]:
+    is_pointed = query.is_question and any(term.specific for term in query.terms)
+    floor = _QUESTION if is_pointed else _STATEMENT
     hits = [
-        hit._replace(relevance=max(hit.relevance, _ASKED)) if _is_lookup(query, hit) else hit
+        hit._replace(relevance=max(hit.relevance, _STATEMENT)) if _is_lookup(query, hit) else hit
         for hit in hits
         if query.is_question or query.is_keywords or _names_a_subject(query, hit)
     ]
-    best = next((hit for hit in hits if hit.relevance >= _ASKED), None)
+    best = next((hit for hit in hits if hit.relevance >= floor), None)
     if best is None:
         return []
     return _distinct(
@@ -27,7 +30,13 @@ def for_question(query: Query, hits: list[Hit]) -> list[Hit]:
 
 
 def for_prompt(query: Query, hits: list[Hit]) -> list[Hit]:
-    sure = [hit for hit in hits if hit.relevance >= _UNASKED and _names_a_subject(query, hit)]
+    subject = {term.stem for term in query.terms if term.specific}
+
+    def floor(hit: Hit) -> float:
+        is_its_title = subject and subject <= hit.titled and hit.document.kind == ENTRY
+        return _UNASKED_BY_TITLE if is_its_title else _UNASKED
+
+    sure = [hit for hit in hits if hit.relevance >= floor(hit) and _names_a_subject(query, hit)]
     return _distinct([hit for hit in sure if hit.score >= sure[0].score * _UNASKED_OF_BEST])
 
 
@@ -56,7 +65,9 @@ def _is_lookup(query: Query, hit: Hit) -> bool:
     if len(hit.found) < len(query.terms):
         return False
     specific = [term.specific for term in query.terms]
-    return all(specific) or (query.is_keywords and (any(specific) or hit.titled == hit.found))
+    if query.is_keywords:
+        return any(specific) or hit.titled == hit.found
+    return query.is_question and all(specific)
 
 
 def _distinct(hits: list[Hit]) -> list[Hit]:

@@ -14,9 +14,11 @@ _HEAD_CHARACTERS, _TAIL_CHARACTERS = 900, 600
 # The share of texts that we expect to hold a term, and how many documents that guess is worth.
 _COMMON_RATE, _RARE_RATE, _GUESS_WORTH = 0.2, 0.004, 100
 _COMMON_NEED = 0.35
-_SYNONYM, _COMPOUND = 0.6, 0.9
+_SYNONYM, _RESPELLED = 0.6, 0.9
 _LONGEST_PASSAGE, _MOST_KEYWORDS = 10, 4
 _QUESTION_WORDS = ("why", "how", "what", "when", "where", "which", "为什么", "怎么", "如何")
+_BRITISH = {"ise": "ize", "isi": "izi", "isa": "iza", "yse": "yze", "our": "or", "ence": "ense"}
+_SPELLINGS = (*_BRITISH.items(), *((us, uk) for uk, us in _BRITISH.items()))
 _SENTENCE_END = r"[.?!;:]\s|\n"
 
 
@@ -24,7 +26,8 @@ class Term(NamedTuple):
     """`forms` are the indexed terms that stand for it, each with how well it does, up to 1.
 
     `weight` is how much finding it tells, and `need` how much its absence does. A term that is
-    not `specific` turns up in talk about anything.
+    not `specific` turns up in talk about anything. A stranger is a proper name that no document
+    has, which suggests talk of some other project.
     """
 
     stem: str
@@ -33,6 +36,7 @@ class Term(NamedTuple):
     weight: float
     need: float
     specific: bool
+    is_stranger: bool
 
 
 class Query(NamedTuple):
@@ -64,10 +68,12 @@ def parse(text: str, size: int, spread_of: Callable[[Collection[str]], dict[str,
     forms = _forms(mentions)
     spread = spread_of({form for each in forms.values() for form in each})
     terms: dict[str, Term] = {}
-    for at, (stem, spelling, _, share, is_code) in enumerate(mentions):
+    for at, (stem, spelling, sentence, share, is_code) in enumerate(mentions):
         if stem in terms or (stem not in spread and _spans_two_words(mentions, at, spread)):
             continue
         is_small_number = stem.isdigit() and len(stem) < 3
+        opens_sentence = not at or mentions[at - 1].sentence != sentence
+        is_name = spelling.isalpha() and any(map(str.isupper, spelling[opens_sentence:]))
         specific = is_code or not (stem in vocabulary.common() or is_small_number)
         guess = _RARE_RATE if specific else _COMMON_RATE
         known = {form: fit for form, fit in forms[stem].items() if form in spread}
@@ -75,7 +81,9 @@ def parse(text: str, size: int, spread_of: Callable[[Collection[str]], dict[str,
         rate = (holders + guess * _GUESS_WORTH) / (size + _GUESS_WORTH)
         weight = -math.log(min(rate, 0.8)) * share
         need = (1 if specific else _COMMON_NEED) * share
-        terms[stem] = Term(stem, spelling, known, weight, need, specific)
+        terms[stem] = Term(
+            stem, spelling, known, weight, need, specific, specific and is_name and not known
+        )
     passages = _passages(mentions, terms)
     asks = text.lstrip().lower().startswith(_QUESTION_WORDS) or "?" in text or "？" in text
     return Query(list(terms.values()), passages, spread, size, _is_keywords(text), asks)
@@ -130,7 +138,12 @@ def _forms(mentions: list[_Mention]) -> dict[str, dict[str, float]]:
     pairs = [(a, b) for a, b in pairwise(mentions) if a.share == b.share == 1]
     joined = words.stems([(a.spelling + b.spelling).lower() for a, b in pairs])
     for (first, second), compound in zip(pairs, joined, strict=True):
-        forms[first.stem][compound] = forms[second.stem][compound] = _COMPOUND
+        forms[first.stem][compound] = forms[second.stem][compound] = _RESPELLED
+    for mention in mentions:
+        word = mention.spelling.lower()
+        respelled = [word.replace(old, new) for old, new in _SPELLINGS if old in word[2:]]
+        if respelled and mention.share == 1:
+            forms[mention.stem].update(dict.fromkeys(words.stems(respelled), _RESPELLED))
     for stem, each in forms.items():
         each[stem] = 1
     return forms

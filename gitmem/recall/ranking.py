@@ -15,9 +15,9 @@ _USUAL_LENGTH, _LENGTH_MATTERS = 60, 0.5
 _NEAR, _NEARNESS = 2, 0.25
 _COORDINATION = 0.3
 
-# A logistic model of "this answers that", fitted to benchmarks/recall-tuning.toml.
-_BASE, _FOUND, _RARITY, _PHRASE, _MISSED, _IS_ENTRY = -3.4, 5.2, 3.2, 1.0, 2.8, 2.9
-_MISSED_ELSEWHERE = 1.5
+# A logistic model of "this answers that", fitted to the tuning sets in benchmarks/.
+_BASE, _FOUND, _RARITY, _PHRASE, _IS_ENTRY = -4.4, 2.3, 4.5, 1.6, 1.8
+_MISSED, _MISSED_ELSEWHERE, _STRANGER = 1.4, 1.7, 2.5
 
 _Forms = dict[str, list[tuple[str, float]]]
 
@@ -105,6 +105,7 @@ def _log_odds(query: Query, strength: dict[str, float], phrases: list[tuple[Term
             + _FOUND * math.log(0.1 + sum(term.need * firmly for term, firmly in held))
             + _RARITY * sum(term.weight * firmly for term, firmly in held) / singling_out
             + _PHRASE * min(2, together)
+            - _STRANGER * any(term.is_stranger for term in passage.values())
             - _MISSED * math.log1p(missed)
             - _MISSED_ELSEWHERE * math.log1p(max(0, missed_in_all - missed)),
         )

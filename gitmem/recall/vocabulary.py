@@ -56,56 +56,102 @@ written wrong wrote year yesterday
 _SYNONYMS = """
 add introduce
 allow permit accept
+application app
 argument arg parameter param
+async asynchronous
 authentication auth authorization login
 backward reverse
 begin start prefix
 big large bigger larger huge
 binary executable
+blank empty
+boolean bool
 bug defect regression
-build compile
+build built compile
+catch caught
 character char
 choose chose chosen pick select
+command cmd
 config configuration setting
 connection conn
+copy duplicate dup clone
 create creation
+custom customize
+cut truncate trim
+dash hyphen
 database db
 delete remove drop rid removal discard
 dependency dep
+deploy ship publish
 directory dir folder
 disable skip
 documentation doc
+dot period
 enable activate
+enumerate iterate loop
 environment env
 error exception
+expire expiry ttl
 fail failure break broke broken crash
 fast faster quick quicker speed performance perf
+find found detect locate
+flag option switch
 forbid reject refuse disallow deny
+function func fn method
 hang freeze stuck block deadlock
+hide hidden invisible suppress
+identifier id
+ignore omit
+implementation impl
 initialize init
+integer int
+keep kept retain preserve
 launch start startup spawn
+length len
 library lib
 limit cap max maximum
+linebreak newline
+lock mutex
+lose lost vanish disappear
+memory mem ram
 message msg
 minimum min
+missing absent
 mock stub fake
 need require
+number num
 old older previous legacy ancient
+order sort
 overwrite clobber
 package pkg
 parallel concurrent simultaneous
+print display show
+reference ref
+regex regexp
+release version
+reply response
 repository repo
+request req
+retry reattempt
 run ran execute
 save store persist
 send sent
 slow slower latency
+source src
 specification spec
+stop abort cancel kill terminate
 string str
+synchronize sync
 temporary temp tmp
+throw threw thrown raise
+timeout deadline
+undo revert rollback
 upgrade bump update
 variable var
 verify verification validate
+warning complain
 write wrote written
+wrong incorrect invalid mistake
 """
 
 
