@@ -92,9 +92,8 @@ def _chosen(store: Store, config: Config, args: argparse.Namespace) -> list[Entr
         for entry in store
         if args.all or entry.is_due(today, days) or (args.short_term and entry.short_term)
     ]
-    return sorted(
-        entries, key=lambda e: (not e.short_term, (e.short_term and e.created) or date.min)
-    )
+    drafts = sorted((e for e in entries if e.short_term), key=lambda e: e.created or date.min)
+    return drafts + [entry for entry in entries if not entry.short_term]
 
 
 def _review(

@@ -45,7 +45,7 @@ class View:
 
     def line(self, text: str = "", style: str = "", lead: Text | str = "") -> None:
         """Wrap under the end of `lead`. A name is never split, so that it can be copied."""
-        lead = Text(lead) if isinstance(lead, str) else lead
+        lead = Text(lead) if isinstance(lead, str) else lead.copy()
         width = min(self.console.width, _WIDEST) - lead.cell_len
         rows = [""]
         for piece in re.findall(_PIECE, output.one_line(text).expandtabs(4)):
@@ -53,11 +53,18 @@ class View:
                 rows.append(piece.lstrip())
             else:
                 rows[-1] += piece
+        indent = lead.cell_len
         for row in rows:
+            # A name too long for its column starts further left, rather than run off the screen.
+            if (spill := cell_len(row) - width) > 0:
+                if lead.plain.strip():
+                    lead.rstrip()
+                    self.console.print(lead)
+                lead = Text(" " * max(0, indent - spill))
             whole = lead + Text(row, style)
             whole.rstrip()
             self.console.print(whole)
-            lead = Text(" " * lead.cell_len)
+            lead = Text(" " * indent)
 
     def prompt(self, text: str) -> None:
         self.console.print(Text(f"{output.one_line(text)} ", "bold blue"), end="")
@@ -66,7 +73,7 @@ class View:
         entry, suggestion = review.entry, review.suggestion
         days = (date.today() - (entry.created or date.today())).days
         age = f", {output.count(days, 'day')} old" if days > 0 else ""
-        self.line(verdicts.reference(store, entry.path), "cyan", Text(f"{place} ", "cyan"))
+        self.line(f"{place} {verdicts.reference(store, entry.path)}", "cyan")
         self.line(entry.title, "bold")
         if review.summary.rstrip(".。") != entry.title:
             self.line(shortened(review.summary, 300))
@@ -76,7 +83,8 @@ class View:
             label, good = _LABELS[answer.id]
             colour = {good: "green", UNKNOWN: "yellow"}.get(answer.answer, "red")
             lead = Text.assemble(f"{answer.id} {label:10}", (f"{answer.answer:8}", colour))
-            self.line(answer.evidence, lead=lead)
+            for number, fact in enumerate(answer.facts):
+                self.line(fact, lead=" " * lead.cell_len if number else lead)
         self.line()
         label = "Model suggests: " if suggestion.by_model else "Suggested: "
         self.line(f"{phrase(suggestion.verdict)} ({suggestion.reason})", lead=Text(label, "bold"))
@@ -121,7 +129,10 @@ def review_json(store: Store, review: Review) -> dict[str, Any]:
         "reason": suggestion.reason,
         "by_model": suggestion.by_model,
         "verdict": verdict,
-        "questions": [{**a._asdict(), "question": QUESTIONS[a.id]} for a in review.answers],
+        "questions": [
+            {"id": a.id, "question": QUESTIONS[a.id], "answer": a.answer, "evidence": a.evidence}
+            for a in review.answers
+        ],
     }
 
 

@@ -1,17 +1,17 @@
 """Candidates for the three moves of compression, found without comparing all pairs."""
 
 import heapq
-import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import mean
 from typing import NamedTuple
 
 from gitmem import words
 from gitmem.recall.similar import Similar, substance
 from gitmem.refine import merging, passages, unlink
 from gitmem.refine.verdicts import Verdict
-from gitmem.store import sections
+from gitmem.store import layout, sections
 from gitmem.store.entry import Entry
 from gitmem.store.store import Store
 
@@ -21,9 +21,11 @@ _SHINGLE, _SKETCH = 3, 4
 _LEAST_TERMS, _SAME_SENTENCE = 4, 0.75
 # Two entries may share a remark. A fact is worth an entry once it is long, or said three times.
 _PASSAGE_TERMS_OF_TWO, _PASSAGE_TERMS = 14, 6
-_ONE_PATTERN, _ONE_PRINCIPLE = 0.36, 0.3
-_LEAST_GROUP, _MOST_NEIGHBOURS = 3, 8
-_LEAST_COMMON_TERMS = 2
+_NEAR, _NEAR_IN_GIST = 0.3, 0.2
+# Two are no pattern unless they are very close. Two facts on one subject often are, and differ.
+_PAIR_OF_RULES, _PAIR_OF_FACTS = 0.4, 0.55
+_MOST_NEIGHBOURS = 8
+_LEAST_CORE, _CORE_SHARE = 3, 0.25
 _NOT_CONTENT = (sections.LINKS, "source", "sources")
 
 
@@ -146,7 +148,7 @@ class _Group(NamedTuple):
 def _groups(wholes: Mapping[str, str], gists: Mapping[str, str]) -> Iterator[_Group]:
     """Entries of one pattern are alike all through; special cases, in what they conclude."""
     taken: set[str] = set()
-    for texts, least in ((gists, _ONE_PRINCIPLE), (wholes, _ONE_PATTERN)):
+    for texts, least in ((gists, _NEAR_IN_GIST), (wholes, _NEAR)):
         similar = Similar(texts)
         near = {
             path: {m.key: m.overlap for m in matches if m.overlap >= least}
@@ -154,31 +156,44 @@ def _groups(wholes: Mapping[str, str], gists: Mapping[str, str]) -> Iterator[_Gr
             if path not in taken and (matches := similar.nearest(text, _MOST_NEIGHBOURS, [path]))
         }
         for path in sorted(near, key=lambda path: -sum(near[path].values())):
-            group = _clique(path, near, taken)
-            if len(group) >= _LEAST_GROUP:
-                common = _common_words(similar, texts, group)
-                if len(common) >= _LEAST_COMMON_TERMS:
-                    taken.update(group)
-                    yield _Group(sorted(group), common, texts is gists)
+            if path in taken or not near[path]:
+                continue
+            group, core = _around(path, [p for p in near[path] if p not in taken], texts)
+            if len(group) > 2 or (texts is wholes and _is_close_pair(group, near[path])):
+                taken.update(group)
+                yield _Group(sorted(group), _spelled(similar, texts[path], core), texts is gists)
 
 
-def _clique(start: str, near: Mapping[str, Mapping[str, float]], taken: set[str]) -> list[str]:
-    """Each member is near every other, so a chain of loose likenesses makes no group."""
-    group = [] if start in taken else [start]
-    for path in near[start] if group else ():
-        linked = (path in near[member] or member in near.get(path, ()) for member in group)
-        if path not in taken and path in near and all(linked):
+def _around(
+    start: str, near: Sequence[str], texts: Mapping[str, str]
+) -> tuple[list[str], set[str]]:
+    """The entry with those near it that keep a core of common terms, and that core.
+
+    Without a core, a chain of loose likenesses would make a group.
+    """
+    group, core = [start], set(words.terms(texts[start]))
+    sizes = [len(core)]
+    for path in near:
+        terms = set(words.terms(texts[path]))
+        if len(core & terms) >= max(_LEAST_CORE, _CORE_SHARE * mean([*sizes, len(terms)])):
             group.append(path)
-    return group
+            sizes.append(len(terms))
+            core &= terms
+    return group, core
 
 
-def _common_words(similar: Similar, texts: Mapping[str, str], group: Sequence[str]) -> list[str]:
-    common = set.intersection(*({*words.terms(texts[path])} for path in group))
-    spelled = [
+def _is_close_pair(group: Sequence[str], near: Mapping[str, float]) -> bool:
+    folders = {layout.name_of(path).partition("/")[0] for path in group}
+    least = _PAIR_OF_FACTS if folders == {"knowledge"} else _PAIR_OF_RULES
+    return len(group) == 2 and len(folders) == 1 and near[group[1]] >= least
+
+
+def _spelled(similar: Similar, text: str, core: set[str]) -> list[str]:
+    """The rarest terms of the core, as the text spells them."""
+    pieces = [
         piece
-        for word in words.split(texts[group[0]])
+        for word in words.split(text)
         for piece in (words.terms_of(word) if words.is_unspaced(word) else [word])
-        if (terms := words.terms(piece)) and terms[0] in common and not re.fullmatch(r"\d+", piece)
+        if not piece.isdigit() and core.intersection(words.terms(piece)[:1])
     ]
-    matches = similar.nearest(" ".join(spelled), 1)
-    return matches[0].shared if matches else []
+    return [word for match in similar.nearest(" ".join(pieces), 1) for word in match.shared]

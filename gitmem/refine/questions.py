@@ -29,15 +29,19 @@ _RECENT_COMMITS = 500
 # Adding a file and touching it once more does not yet show that people keep coming back to it.
 _OFTEN = 3
 # Distinct entries on one subject come to an overlap of about 0.45.
-_SAME, _CLOSE, _WORTH_SHOWING = 0.6, 0.5, 0.15
+_SAME, _CLOSE, _WORTH_SHOWING = 0.6, 0.5, 0.2
 _HELD, _LEAST_SHARED_WORDS = 0.75, 5
-_SOURCE_HEADINGS = "^source|reference|evidence|discovered|quote|来源|参考|验证"
+_SOURCE_HEADINGS = "^source|reference|evidence|discovered|quote|来源|参考"
 
 
 class Answer(NamedTuple):
     id: str
     answer: str
-    evidence: str
+    facts: list[str]
+
+    @property
+    def evidence(self) -> str:
+        return "; ".join(self.facts)
 
 
 class Neighbour(NamedTuple):
@@ -123,7 +127,7 @@ class Evidence:
 
 def needed(evidence: Evidence, entry: Entry, text: str) -> Answer:
     if formats.is_blank(text):
-        return Answer("Q1", NO, "it says nothing beyond its title")
+        return Answer("Q1", NO, ["it says nothing beyond its title"])
     linking = linkers(evidence.store, entry)
     verb = "links" if len(linking) == 1 else "link"
     facts = [f"{some(linking)} {verb} here" if linking else "no entry links here"]
@@ -131,7 +135,7 @@ def needed(evidence: Evidence, entry: Entry, text: str) -> Answer:
     count, path = max(((evidence.changes(scope), scope) for scope in scopes), default=(0, ""))
     if path:
         facts.append(f"{path} changed in {count} recent commit{'s' * (count != 1)}")
-    return Answer("Q1", YES if linking or count >= _OFTEN else UNKNOWN, "; ".join(facts))
+    return Answer("Q1", YES if linking or count >= _OFTEN else UNKNOWN, facts)
 
 
 def linkers(store: Store, entry: Entry) -> list[str]:
@@ -147,22 +151,22 @@ def backed(evidence: Evidence, entry: Entry, text: str) -> Answer:
     stated = [
         body for key, body in formats.filled(text).items() if re.search(_SOURCE_HEADINGS, key)
     ]
-    if not commit and stated and (source := sections.plain(stated[0])):
+    if not commit and stated and (source := sections.plain(stated[0].partition("\n\n")[0])):
         facts.append(f"source: {shortened(source, 100)}")
     based = [evidence.store.target(entry, e) for e in entry.links if e.relation == links.BASED_ON]
     if not facts and any(based):
         facts.append(f"based on {some(other.name for other in based if other)}")
     if not facts and (address := re.search(r"https?://[^\s)>\]]+", text)):
         facts.append(f"refers to {shortened(address[0], 100)}")
-    return Answer("Q2", YES if facts else UNKNOWN, "; ".join(facts) or "it names no source")
+    return Answer("Q2", YES if facts else UNKNOWN, facts or ["it names no source"])
 
 
 def covered(neighbours: Sequence[Neighbour]) -> Answer:
     if not neighbours:
-        return Answer("Q3", NO, "no entry is close to it")
+        return Answer("Q3", NO, ["no entry is close to it"])
     close = UNKNOWN if neighbours[0].overlap >= _CLOSE else NO
     answer = YES if any(neighbour.covers for neighbour in neighbours) else close
-    return Answer("Q3", answer, "; ".join(f"{n.entry.name} {n.why}" for n in neighbours))
+    return Answer("Q3", answer, [f"{n.entry.name} {n.why}" for n in neighbours])
 
 
 def holds(entry: Entry, checks: Sequence[Check], text: str) -> Answer:
@@ -174,7 +178,7 @@ def holds(entry: Entry, checks: Sequence[Check], text: str) -> Answer:
         answer = NO if gone else UNKNOWN
     elif any(check.source.is_comparable for check in listed):
         answer, facts = YES, [check.summary for check in checks[:2]]
-        facts += [f"so are {len(checks) - 2} more"] * (len(checks) > 2)
+        facts += [f"and {len(checks) - 2} more"] * (len(checks) > 2)
     elif listed:
         answer, facts = UNKNOWN, ["what it cites exists, but has no fingerprint to compare"]
     else:
@@ -182,15 +186,15 @@ def holds(entry: Entry, checks: Sequence[Check], text: str) -> Answer:
         answer, facts = UNKNOWN, ["it is archived" if archived else "it has no sources to verify"]
     if condition := formats.invalidation(text):
         facts.append(f"invalidation condition: {shortened(condition, 200)}")
-    return Answer("Q4", answer, "; ".join(facts))
+    return Answer("Q4", answer, facts)
 
 
 def complete(entry: Entry, text: str) -> Answer:
     if stated := formats.stated_layer(entry):
-        return Answer("Q5", NO, f"its type is {stated}, but it is filed as a {entry.layer}")
+        return Answer("Q5", NO, [f"its type is {stated}, but its layer is {entry.layer}"])
     if gaps := formats.gaps(entry, text):
-        return Answer("Q5", NO, f"lacks {some(gaps, most=9)}")
-    return Answer("Q5", YES, f"has every part of its layer, {entry.layer}")
+        return Answer("Q5", NO, [f"lacks {some(gaps, most=9)}"])
+    return Answer("Q5", YES, ["no part of its format is missing"])
 
 
 def some(names: Iterable[str], most: int = 3) -> str:

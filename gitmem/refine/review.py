@@ -34,7 +34,7 @@ class Review(NamedTuple):
 
 def review(evidence: Evidence, entry: Entry) -> Review:
     if not entry.readable:
-        answers = [Answer(id, UNKNOWN, "") for id in QUESTIONS]
+        answers = [Answer(id, UNKNOWN, ["the file cannot be read"]) for id in QUESTIONS]
         return Review(entry, "", answers, [], Suggestion(None, entry.problems[0][2]))
     text = evidence.store.text(entry)
     neighbours, checks = evidence.neighbours(entry, text), evidence.checks(entry)

@@ -1,0 +1,55 @@
+import pytest
+
+from tests.support.model import material_of, model_answering
+from tests.support.refine import Screen, files_of
+
+POOL = "The connection pool deadlocks when a worker forks while holding the checkout mutex."
+PLAN = ("refine", "--llm", "--short-term", "--format", "json")
+
+
+@pytest.fixture(autouse=True)
+def entries(project):
+    project.entry("maxims/pool", POOL)
+    project.entry("short-term/maxims/fork", f"{POOL} Fork first.")
+
+
+def test_the_model_proposes_a_verdict_and_sees_no_secret(project, monkeypatch):
+    token = "ghp_" + "a1B2" * 9
+    project.entry("short-term/maxims/fork", f"{POOL} It used {token}.")
+    before = files_of(project)
+    with model_answering(monkeypatch, {"action": "delete", "reason": "Trivial."}) as server:
+        (row,) = project.mem(*PLAN).json["entries"]
+    assert (row["suggested"], row["reason"], row["by_model"]) == ("delete", "Trivial.", True)
+    material = material_of(server.requests[0])
+    assert "=== maxims/pool ===" in material and token not in material
+    assert files_of(project) == before
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I would rather not.",
+        {"action": "burn", "reason": "x"},
+        {"action": "merge", "into": "maxims/invented", "reason": "x"},
+        {"action": "retype", "reason": "x"},
+    ],
+)
+def test_a_bad_reply_falls_back_with_one_warning(project, monkeypatch, reply):
+    with model_answering(monkeypatch, reply) as server:
+        result = project.mem(*PLAN, "--all")
+    assert [row["suggested"] for row in result.json["entries"]] == ["merge", "keep"]
+    assert result.err.count("warning") == len(server.requests) == 1
+
+
+def test_with_no_model_set_up_it_says_how(project):
+    result = project.mem(*PLAN)
+    assert result.code == 2 and "no model is set up" in result.err
+
+
+def test_a_person_accepts_the_entry_that_the_model_wrote(project, monkeypatch):
+    reply = {"type": "maxim", "title": "Fork before you lock", "body": "As [[nowhere]] shows."}
+    with model_answering(monkeypatch, reply), Screen(project, "--compress", "--llm") as screen:
+        screen.answer("y")
+        assert screen.finish() == 0
+    assert "Model proposes: Fork before you lock" in screen.text
+    assert list(project.store.by_name) == ["maxims/fork-before-you-lock"]

@@ -1,0 +1,232 @@
+import errno
+import json
+import os
+import signal
+import sys
+
+import pytest
+
+from gitmem.errors import GitmemError
+from gitmem.refine import journal, transaction
+from tests.support.refine import files_of
+
+CHANGES = {
+    ".pensieve/maxims/a.md": b"new a",
+    ".pensieve/maxims/b.md": None,
+    ".pensieve/knowledge/c/content.md": b"new c",
+    "AGENTS.md": b"new routes",
+}
+# Kills itself just before the Nth call that changes the disk.
+KILLED = f"""
+import os, signal, sys
+from gitmem.git.repo import Repo
+from gitmem.refine import transaction
+
+left = int(sys.argv[1])
+
+def counted(call):
+    def wrapper(*args, **options):
+        global left
+        if (left := left - 1) < 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return call(*args, **options)
+    return wrapper
+
+for name in ("replace", "rename", "rmdir", "mkdir"):
+    setattr(os, name, counted(getattr(os, name)))
+if sys.argv[2] == "undo":
+    transaction.undo(Repo.find())
+else:
+    transaction.apply(Repo.find(), "trial", {CHANGES!r})
+"""
+
+
+@pytest.fixture
+def before(project):
+    for path in (".pensieve/maxims/a.md", ".pensieve/maxims/b.md", "AGENTS.md"):
+        project.write(path, f"old {path}\r\n")
+    return files_of(project)
+
+
+@pytest.fixture
+def after(before):
+    return {path: data for path, data in {**before, **CHANGES}.items() if data is not None}
+
+
+def interrupt(project):
+    """Leave the journal of a run that was killed just before it counted."""
+    transaction.apply(project.repo, "trial", CHANGES)
+    os.rename(project.root / journal.TRASH / "000001", project.root / journal.PENDING)
+    return project.root / journal.PENDING / journal.RECORD
+
+
+def test_runs_are_undone_newest_first(project, before, after):
+    repo = project.repo
+    transaction.apply(repo, "first", CHANGES)
+    transaction.apply(repo, "second", {"AGENTS.md": b"newer"})
+    assert transaction.undo(repo).labels == ["second"]
+    assert files_of(project) == after
+    assert transaction.undo(repo).labels == ["first"]
+    assert files_of(project) == before
+    assert not (project.root / ".pensieve/knowledge/c").exists()
+    with pytest.raises(GitmemError, match="nothing to undo"):
+        transaction.undo(repo)
+
+
+def test_joined_runs_are_undone_together_unless_another_came_between(project, before):
+    repo = project.repo
+    first = transaction.apply(repo, "walk", {"AGENTS.md": b"1"})
+    transaction.apply(repo, "other", {"NOTES.md": b"x"})
+    second = transaction.apply(repo, "walk", {"AGENTS.md": b"2"}, joins=first)
+    transaction.apply(repo, "walk", {"AGENTS.md": b"3"}, joins=second)
+    transaction.undo(repo)
+    assert (project.read("AGENTS.md"), project.read("NOTES.md")) == ("1", "x")
+
+
+def test_undo_refuses_to_overwrite_a_later_edit(project, before):
+    transaction.apply(project.repo, "trial", CHANGES)
+    project.write(".pensieve/maxims/a.md", "edited later")
+    edited = files_of(project)
+    with pytest.raises(GitmemError, match=r"a\.md was changed after `trial`"):
+        transaction.undo(project.repo)
+    assert files_of(project) == edited
+
+
+def test_a_later_change_to_a_generated_file_does_not_block_undo(project, before):
+    transaction.apply(project.repo, "trial", CHANGES, derived=["AGENTS.md"])
+    project.write("AGENTS.md", "edited later")
+    assert transaction.undo(project.repo).left == ["AGENTS.md"]
+    assert files_of(project) == {**before, "AGENTS.md": b"edited later"}
+
+
+def test_a_file_that_changed_since_it_was_read_stops_the_run(project, before):
+    for expected in ({"AGENTS.md": b"what we read"}, {"AGENTS.md": None}):
+        with pytest.raises(GitmemError, match="nothing was written"):
+            transaction.apply(project.repo, "trial", CHANGES, expected=expected)
+    assert files_of(project) == before
+
+
+def test_modes_and_symlinks_survive_a_run_and_its_undo(project, before):
+    root, repo = project.root, project.repo
+    (root / "CLAUDE.md").symlink_to("AGENTS.md")
+    (root / ".pensieve/link").symlink_to("maxims")
+    (root / ".pensieve/maxims/b.md").chmod(0o750)
+    moved = journal.read_file(repo, ".pensieve/maxims/b.md")
+    changes = {".pensieve/maxims/b.md": None, ".pensieve/b.sh": moved, ".pensieve/link": None}
+    transaction.apply(repo, "trial", {**changes, "CLAUDE.md": b"through"})
+    assert (root / "CLAUDE.md").is_symlink() and project.read("AGENTS.md") == "through"
+    assert (root / ".pensieve/b.sh").stat().st_mode & 0o777 == 0o750
+    transaction.undo(repo)
+    assert os.readlink(root / ".pensieve/link") == "maxims"
+    assert (root / ".pensieve/maxims/b.md").stat().st_mode & 0o777 == 0o750
+
+
+def test_the_trash_is_ignored_by_git(project, before):
+    transaction.apply(project.repo, "trial", CHANGES)
+    assert ".state" not in project.git("status", "--porcelain", "--untracked-files=all")
+
+
+@pytest.mark.parametrize("what", ["apply", "undo"])
+def test_a_kill_at_any_point_leaves_all_or_nothing(project, before, after, what):
+    repo, rolled_back = project.repo, 0
+    start, end = (before, after) if what == "apply" else (after, before)
+    for calls in range(0, 100, 2 if what == "undo" else 1):
+        if files_of(project) != start:
+            transaction.undo(repo) if what == "apply" else transaction.apply(repo, "x", CHANGES)
+        code = project.run(sys.executable, "-c", KILLED, calls, what).code
+        torn = files_of(project) not in (start, end)
+        notice = transaction.recover(repo)
+        assert files_of(project) in (start, end)
+        assert notice or not torn
+        rolled_back += torn
+        if code != -signal.SIGKILL:
+            break
+    assert (code, files_of(project)) == (0, end)
+    assert rolled_back
+
+
+def test_a_disk_that_fills_at_any_point_leaves_nothing_changed(project, before, after, monkeypatch):
+    repo, room = project.repo, 0
+
+    def needing_space(call):
+        def wrapper(*args, **options):
+            nonlocal left
+            if (left := left - 1) < 0 and not (call is mkdir and os.path.isdir(args[0])):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            return call(*args, **options)
+
+        return wrapper
+
+    mkdir = os.mkdir
+    while files_of(project) == before:
+        left, room = room, room + 1
+        with monkeypatch.context() as patch:
+            for name in ("mkdir", "fsync"):
+                patch.setattr(os, name, needing_space(getattr(os, name)))
+            try:
+                transaction.apply(repo, "trial", CHANGES)
+            except (GitmemError, OSError) as error:
+                assert "No space left" in str(error)
+                assert files_of(project) == before
+        assert not (project.root / journal.PENDING).exists()
+    assert room > 10 and files_of(project) == after
+
+
+def test_any_command_rolls_back_a_killed_run(project, before):
+    interrupt(project)
+    assert "`trial` was interrupted, and is now rolled back" in project.mem("list").err
+    assert files_of(project) == before
+
+
+def test_recovery_keeps_an_edit_made_after_the_kill(project, before):
+    interrupt(project)
+    project.write(".pensieve/maxims/a.md", "edited since")
+    assert "but for .pensieve/maxims/a.md" in transaction.recover(project.repo)
+    assert files_of(project) == {**before, ".pensieve/maxims/a.md": b"edited since"}
+    assert before[".pensieve/maxims/a.md"] in project.snapshot().values()
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["../out.md", "{home}/out.md", ".git/info/x.md", "Makefile", ".claude/agents/x.md", "way/x.md"],
+)
+def test_a_journal_that_names_a_file_not_ours_is_refused(project, before, after, home, path):
+    record = interrupt(project)
+    (project.root / "way").symlink_to(home)
+    document = json.loads(record.read_text())
+    document["steps"][0]["path"] = path.format(home=home)
+    record.write_text(json.dumps(document))
+    with pytest.raises(GitmemError, match="which gitmem does not write"):
+        transaction.recover(project.repo)
+    assert files_of(project) == after
+
+
+def test_a_journal_that_came_with_a_clone_is_refused(project, before, after):
+    interrupt(project)
+    project.git("add", "--force", journal.PENDING)
+    assert "is tracked by git" in project.mem("list").err
+    assert files_of(project) == after
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"version": 2}', "newer gitmem"),
+        ("{", "damaged"),
+        ('{"version": 1, "steps": 1}', "damaged"),
+    ],
+)
+def test_a_newer_or_damaged_journal_is_left_untouched(project, before, text, message):
+    record = interrupt(project)
+    record.write_text(text)
+    with pytest.raises(GitmemError, match=message):
+        transaction.apply(project.repo, "next", {"AGENTS.md": b"x"})
+    assert record.read_text() == text
+
+
+def test_a_trash_that_is_a_symlink_is_not_written_through(project, before, home):
+    (project.root / ".pensieve/.state").mkdir()
+    (project.root / journal.TRASH).symlink_to(home)
+    with pytest.raises(GitmemError, match="symlink"):
+        transaction.apply(project.repo, "trial", CHANGES)
+    assert os.listdir(home) == [".gitconfig"] and files_of(project) == before

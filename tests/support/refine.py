@@ -1,0 +1,82 @@
+"""Applying verdicts, comparing stores, and typing at `git mem refine` in a pseudo-terminal."""
+
+import fcntl
+import json
+import os
+import pty
+import re
+import select
+import struct
+import subprocess
+import sys
+import termios
+from contextlib import suppress
+
+
+def files_of(project):
+    """Every file but the trash and the ignored graph."""
+    return {path: data for path, data in project.snapshot().items() if "/.state/" not in path}
+
+
+def apply(project, *verdicts, code=0):
+    result = project.mem("refine", "--apply", "-", stdin=json.dumps({"verdicts": verdicts}))
+    assert result.code == code, result.text
+    return result
+
+
+def errors(project):
+    findings = project.mem("lint", "--format", "json").json["findings"]
+    return [finding for finding in findings if finding["severity"] == "error"]
+
+
+class Screen:
+    """`git mem refine` on an 80-column terminal of its own."""
+
+    def __init__(self, project, *args, **env):
+        self.keyboard, terminal = pty.openpty()
+        fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 80, 0, 0))
+        inherited = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES")}
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "gitmem", "refine", *args],
+            cwd=project.root,
+            env={**inherited, "TERM": "xterm", **env},
+            stdin=terminal,
+            stdout=terminal,
+            stderr=terminal,
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        )
+        os.close(terminal)
+        self.raw, self.seen = b"", 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.process.kill()
+        self.process.wait()
+        os.close(self.keyboard)
+
+    @property
+    def text(self):
+        return re.sub(r"\x1b\[[\d;]*m|\r", "", self.raw.decode(errors="ignore"))
+
+    def _read(self):
+        assert select.select([self.keyboard], [], [], 60)[0], self.text
+        with suppress(OSError):
+            data = os.read(self.keyboard, 4096)
+            self.raw += data
+            return bool(data)
+        return False
+
+    def answer(self, keys, prompt="[?] "):
+        """Wait for the next prompt, then type."""
+        while prompt not in self.text[self.seen :]:
+            assert self._read(), self.text
+        self.seen = self.text.index(prompt, self.seen) + len(prompt)
+        os.write(self.keyboard, keys.encode())
+
+    def finish(self):
+        while self._read():
+            pass
+        return self.process.wait()
