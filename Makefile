@@ -24,6 +24,9 @@ demo: $(READY)
 bench: $(READY)
 	$(BIN)/python benchmarks/speed.py $(BENCH)
 
+docs: $(READY)
+	$(BIN)/python scripts/generate_manual.py
+
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'

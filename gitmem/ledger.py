@@ -21,6 +21,9 @@ class Ledger:
 
     def __init__(self, repo: Repo) -> None:
         self._path = os.path.join(repo.state_dir, "ledger")
+        self._read()
+
+    def _read(self) -> None:
         try:
             with open(self._path, "rb") as file:
                 self._data = file.read()
@@ -54,6 +57,15 @@ class Ledger:
             raise files.write_error(self._path, error) from None
         self._data += record
 
+    def claim(self, kind: str, key: str) -> bool:
+        """Record a key, unless this or any other process has."""
+        with files.lock(f"{self._path}.lock"):
+            self._read()
+            if self.get(kind, key) is not None:
+                return False
+            self.put(kind, key)
+            return True
+
 
 def change_key(
     repo: Repo, ledger: Ledger, commit: Commit, *, fresh: bool = False, replaces: str = ""
@@ -79,8 +91,7 @@ def change_key(
         key = next(filter(None, (ledger.get("like", each) for each in likenesses)), None)
     if key is None:
         # Two branches can each gain a commit in one second.
-        key = natural if ledger.get("taken", natural) is None else _digest(natural, commit.id)
-        ledger.put("taken", key)
+        key = natural if ledger.claim("taken", natural) else _digest(natural, commit.id)
     for likeness in likenesses:
         ledger.put("like", likeness, key)
     ledger.put("change", commit.id, key)

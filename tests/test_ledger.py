@@ -48,7 +48,10 @@ def test_branches_that_gain_a_commit_in_the_same_second_get_two_keys(project):
     first = project.commit("wip", {"a": "1\n"})
     project.git("checkout", "--quiet", base)
     second = project.commit("wip", {"b": "2\n"})
-    assert key(project, first, fresh=True) != key(project, second, fresh=True)
+    repo = project.repo
+    # As two worktrees would, each opens the ledger before the other has written.
+    opened = [(Ledger(repo), commits.read(repo, id)) for id in (first, second)]
+    assert len({change_key(repo, *each, fresh=True) for each in opened}) == 2
 
 
 def test_a_key_survives_amend_and_rebase(project, monkeypatch):
