@@ -14,7 +14,7 @@ _MAX_SOURCES = 5
 # Enough to tell which symbols a big change is mostly in, without fingerprinting them all.
 _SAMPLED_LINES = 12
 # Shorter lines, such as `}` or `return None`, are found anywhere.
-_DISTINCT_LINE = 12
+_DISTINCT_LINE = 11
 
 
 def sources(
@@ -76,10 +76,15 @@ def _changed_lines(diff: FileDiff, quotes: Sequence[Quote]) -> Iterator[tuple[in
                     yield below, ""
 
 
+def bare_lines(content: bytes) -> list[str]:
+    """A file's lines in a form that a formatter's spacing and quotes do not change."""
+    return [mechanical.bare(line) for line in content.decode(errors="replace").split("\n")]
+
+
 def _relocated(lines: list[tuple[int, str]], content: bytes) -> list[int]:
     """The numbers that these lines have in `content`, leaving out those that are not in it."""
-    now = [line.strip() for line in content.decode(errors="replace").split("\n")]
-    texts = [(number, text.strip()) for number, text in lines if text.strip()]
+    now = bare_lines(content)
+    texts = [(number, mechanical.bare(text)) for number, text in lines if text.strip()]
     if texts and all(now[number - 1 : number] == [text] for number, text in texts):
         return [number for number, _ in lines]
     places: dict[str, int | None] = {}
@@ -90,7 +95,7 @@ def _relocated(lines: list[tuple[int, str]], content: bytes) -> list[int]:
 
 
 def survives(diffs: Sequence[FileDiff], quotes: Sequence[Quote], now: dict[str, set[str]]) -> bool:
-    """Whether the code that the quotes are about is in `now`, the stripped lines of each file.
+    """Whether the code that the quotes are about is in `now`, the `bare_lines` of each file.
 
     It is if half of the lines that the change added are there; or, when it only removed lines,
     if most of them have not come back.
@@ -98,10 +103,10 @@ def survives(diffs: Sequence[FileDiff], quotes: Sequence[Quote], now: dict[str, 
     added, removed = [], []
     for diff in diffs:
         lines = now[diff.path]
-        new = [text.strip() for _, text in _changed_lines(diff, quotes)]
+        new = [mechanical.bare(text) for _, text in _changed_lines(diff, quotes)]
         distinct = [text for text in new if len(text) >= _DISTINCT_LINE]
         added += [text in lines for text in distinct or filter(None, new)]
-        old = (line.strip() for hunk in diff.hunks for line in hunk.removed)
+        old = (mechanical.bare(line) for hunk in diff.hunks for line in hunk.removed)
         removed += [bool(lines) and text not in lines for text in old if text]
     held = added or removed
     return bool(held) and 2 * sum(held) >= len(held)

@@ -135,7 +135,7 @@ class _Present:
 
     def _read(self, path: str) -> set[str]:
         content = self._repo.blobs([f"HEAD:{path}"])[0] if path in self._tracked else None
-        return set(map(str.strip, (content or b"").decode(errors="replace").splitlines()))
+        return set(code.bare_lines(content)) if content else set()
 
 
 class _Recurring:

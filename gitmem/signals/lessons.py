@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gitmem.git.patch import FileDiff
 from gitmem.signals import mechanical
 from gitmem.signals.comments import Comment, added_comments, letters, was_there
+from gitmem.signals.cues import cues
 from gitmem.signals.markers import TYPES, Marker, comment_markers, message_markers
 from gitmem.signals.prose import item_spans, length, passages, split_message
 from gitmem.signals.reasons import (
@@ -25,7 +26,13 @@ _SWEEPING = -0.08
 _SWEEPING_FILES = 30
 _SWEEPING_LINES = 1500
 
+# Above this score a lesson is sound, and what is left to judge is how it ranks.
+_SOUND = 0.6
+_DEPTH = 0.1
+_FEW_WORDS, _MANY_WORDS = 14, 100
+
 _MAX_COMMENTS = 300
+_MAX_MARKERS = 50
 _MAX_QUOTED = 1400
 _MAX_ITEMS = 5
 
@@ -78,7 +85,7 @@ def find_lessons(
     if mechanical.is_chore(subject, diffs) and not is_breaking(message):
         return []
     sweeping = len(authored) > _SWEEPING_FILES or sum(d.added for d in authored) > _SWEEPING_LINES
-    floor = threshold - _SWEEPING * sweeping
+    floor = min(threshold, max(_SOUND, threshold - _DEPTH)) - _SWEEPING * sweeping
     told = _message_lesson(message, authored, floor)
     noted = next(_comment_lessons(comments[:_MAX_COMMENTS], diffs, floor), None)
     # The message speaks for the whole change; a comment only for its lines.
@@ -87,7 +94,22 @@ def find_lessons(
         return []
     if told and noted:
         best = told._replace(quotes=told.quotes + noted.quotes, score=max(told.score, noted.score))
-    return [best._replace(score=min(0.99, round(best.score + _SWEEPING * sweeping, 2)))]
+    score = _standing(best._replace(score=best.score + _SWEEPING * sweeping), subject, authored)
+    return [best._replace(score=score)] if score >= threshold else []
+
+
+def _standing(lesson: Lesson, subject: str, diffs: Sequence[FileDiff]) -> float:
+    """Rank sound lessons: a full explanation rises, and one about upkeep stays at the bottom."""
+    score = round(lesson.score, 2)
+    if score < _SOUND:
+        return score
+    comment = lesson.quotes[0].comment
+    paths = [comment.path] if comment else [diff.path for diff in diffs]
+    words = sum(length(quote.text) for quote in lesson.quotes)
+    upkeep = bool(paths) and all(map(mechanical.is_upkeep, paths))
+    if upkeep or words < _FEW_WORDS or (not comment and "testing" in cues(subject)):
+        return round(_SOUND + (score - _SOUND) / 4, 2)
+    return min(0.99, round(score + _DEPTH * min(1, words / _MANY_WORDS), 2))
 
 
 def _marked_lessons(
@@ -102,7 +124,7 @@ def _marked_lessons(
         found += [pair for pair in in_code if letters([pair[0].text]) not in removed]
     lessons: list[Lesson] = []
     seen = set()
-    for marker, comment in found:
+    for marker, comment in found[:_MAX_MARKERS]:
         if letters([marker.text]) not in seen:
             seen.add(letters([marker.text]))
             lessons.append(_marked_lesson(marker, comment))

@@ -40,6 +40,7 @@ _CHORES = (
 )
 
 _TEST_FOLDERS = word_set("test tests t testing __tests__ spec e2e")
+_NOTICES = word_set("MANIFEST AUTHORS LICENSE NOTICE README CODEOWNERS")
 _SUPPORT_FOLDERS = word_set(
     "doc docs documentation examples example .github .circleci ci benches benchmarks playground"
 )
@@ -95,10 +96,10 @@ def _changes_code(diff: FileDiff) -> bool:
     shifts = len(added) <= 10 and list(map(str.lstrip, added)) == list(map(str.lstrip, removed))
     if shifts and diff.path.endswith((".py", ".yaml", ".yml")):
         return True
-    return _bare("".join(added)) != _bare("".join(removed))
+    return bare("".join(added)) != bare("".join(removed))
 
 
-def _bare(code: str) -> str:
+def bare(code: str) -> str:
     """Code without what formatters change: spacing, quote style and trailing commas."""
     code = "".join(code.split()).replace("'", '"')
     return code.replace(",)", ")").replace(",]", "]").replace(",}", "}")
@@ -110,6 +111,12 @@ def is_support(path: str) -> bool:
     if name.endswith(_PROSE_ENDS):
         return name not in ("cmakelists.txt", "requirements.txt")
     return is_test(path) or not _SUPPORT_FOLDERS.isdisjoint(folders)
+
+
+def is_upkeep(path: str) -> bool:
+    """Support, and the settings and notices that lie about the top of a project."""
+    setting = path.startswith((".", "tox.ini", "setup.cfg", "pytest.ini"))
+    return is_support(path) or setting or path.partition(".")[0] in _NOTICES
 
 
 def is_test(path: str) -> bool:

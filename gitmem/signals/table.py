@@ -18,46 +18,45 @@ class Signal(NamedTuple):
 
 _WHY = "reason consequence"
 _ANY_WHY = "reason consequence avoidance purpose inference cause"
+_TROUBLE = f"{_ANY_WHY} symptom limitation"
 
 SIGNALS = (
     Signal("root-cause", "knowledge", 0.72, ("symptom", "reason"), "message"),
     Signal("root-cause", "knowledge", 0.62, ("symptom", "cause"), "message"),
-    Signal("root-cause", "knowledge", 0.54, ("symptom", "inference consequence"), "message"),
     Signal("root-cause", "knowledge", 0.56, ("before", "cause inference symptom"), "message"),
+    Signal("root-cause", "knowledge", 0.54, ("symptom", "inference consequence"), "message"),
     Signal("root-cause", "knowledge", 0.54, ("symptom", "avoidance purpose"), "message"),
     Signal("choice", "decision", 0.74, ("rejection", _WHY)),
-    Signal("choice", "decision", 0.62, ("rejection", f"{_ANY_WHY} symptom limitation gloss")),
     Signal("choice", "decision", 0.68, ("contrast", _WHY), "message"),
+    Signal("choice", "decision", 0.62, ("rejection", f"{_TROUBLE} gloss")),
     Signal("choice", "decision", 0.58, ("contrast", "reason"), "comment"),
     Signal("choice", "decision", 0.52, ("contrast", f"{_ANY_WHY} limitation"), "message"),
     Signal("replacement", "decision", 0.68, ("replacement", _WHY), "message"),
-    Signal("replacement", "decision", 0.54, ("replacement", "symptom"), "message"),
     Signal("replacement", "decision", 0.60, ("replacement", "limitation"), "message"),
-    Signal("workaround", "knowledge", 0.68, ("workaround", f"{_ANY_WHY} symptom limitation")),
+    Signal("replacement", "decision", 0.54, ("replacement", "symptom"), "message"),
+    Signal("workaround", "knowledge", 0.68, ("workaround", _TROUBLE)),
     Signal("workaround", "knowledge", 0.56, ("workaround",)),
     Signal("constraint", "knowledge", 0.66, ("obligation", _WHY)),
     Signal("constraint", "knowledge", 0.60, ("obligation", "symptom gloss"), "comment"),
     Signal("constraint", "knowledge", 0.60, ("obligation", _ANY_WHY), "comment"),
     Signal("constraint", "knowledge", 0.58, ("symptom limitation", _ANY_WHY), "comment"),
-    Signal("constraint", "knowledge", 0.54, ("necessity", _ANY_WHY), "comment"),
-    Signal("reason", "knowledge", 0.55, ("reason consequence avoidance",), "comment"),
-    Signal("constraint", "knowledge", 0.52, ("obligation", f"{_ANY_WHY} limitation")),
     Signal("constraint", "knowledge", 0.55, ("necessity", _WHY)),
+    Signal("constraint", "knowledge", 0.54, ("necessity", _ANY_WHY), "comment"),
+    Signal("constraint", "knowledge", 0.52, ("obligation", f"{_ANY_WHY} limitation")),
     Signal("rule", "maxim", 0.73, ("rule", _WHY)),
     Signal("rule", "maxim", 0.60, ("rule", "symptom cause avoidance gloss")),
-    Signal(
-        "warning", "knowledge", 0.68, ("warning", f"{_ANY_WHY} symptom limitation obligation rule")
-    ),
+    Signal("warning", "knowledge", 0.68, ("warning", f"{_TROUBLE} obligation rule")),
     Signal("warning", "knowledge", 0.60, ("warning",), "comment"),
     Signal("limitation", "knowledge", 0.62, ("limitation", _WHY), "message"),
     Signal("limitation", "knowledge", 0.54, ("limitation", "reason inference")),
     Signal("limitation", "knowledge", 0.42, ("limitation",), "message"),
     Signal("reason", "decision", 0.56, ("reason",), "message"),
-    Signal("reason", "decision", 0.50, ("consequence avoidance purpose inference",)),
+    Signal("reason", "knowledge", 0.55, ("reason consequence avoidance",), "comment"),
     Signal("reason", "knowledge", 0.51, ("before",), "message"),
+    Signal("reason", "decision", 0.50, ("consequence avoidance purpose inference",)),
     Signal("reason", "decision", 0.45, ("cause effect",)),
     Signal("breaking-change", "decision", 0.80, ("breaking",), "message"),
-    Signal("revert", "decision", 0.80, ("revert", f"{_ANY_WHY} symptom limitation"), "message"),
+    Signal("revert", "decision", 0.80, ("revert", _TROUBLE), "message"),
     Signal("revert", "decision", 0.62, ("revert",), "message"),
 )
 
