@@ -2,15 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitmem.capture import change, code, transcript
+from gitmem.capture import change, mentions, transcript
 from gitmem.capture.draft import Draft
 from gitmem.capture.transcript import Message
 from gitmem.git import commits
 from gitmem.git.commits import Commit
-from gitmem.git.patch import FileDiff
 from gitmem.git.repo import Repo
 from gitmem.redact import redact
 from gitmem.signals import mechanical
@@ -29,10 +28,10 @@ _BY_USER, _BY_AGENT, _WHILE_WORKING, _ABOUT_THE_CHANGE = 0.04, -0.06, -0.06, 0.0
 _SAME_LESSON = 0.5
 _PASSING = (
     r"(?i)\b(?:let me|let's|I'll|I will|I'm going to|I need to|I (?:can't|cannot|couldn't)"
-    r"|I (?:think|suspect|guess)|might|maybe|perhaps|probably|likely|would you|do you want"
+    r"|I (?:think|suspect|guess|forgot|accidentally|mistakenly)|my (?:mistake|earlier|previous)"
+    r"|might|maybe|perhaps|probably|likely|would you|do you want"
     r"|can you|could you|if you|for now|sandbox)\b|让我|我来|我先|可能|也许|要不要|暂时|帮我"
 )
-_CODE_NAME = r"[A-Za-z]\w*(?:_|[a-z][A-Z])\w+|(?<=`)\w{4,}|\w{4,}(?=\()"
 _SPEAKERS = {"user": "the user", "assistant": "the agent"}
 
 
@@ -42,7 +41,7 @@ class Conversation(NamedTuple):
     name: str
     messages: list[Message]
     change: Commit
-    diffs: list[FileDiff]
+    code: list[mentions.ChangedFile]
 
 
 def read(repo: Repo, path: str, commit: Commit | None = None) -> Conversation:
@@ -52,7 +51,9 @@ def read(repo: Repo, path: str, commit: Commit | None = None) -> Conversation:
         commit = commits.uncommitted(repo)
         if not any(map(mechanical.is_authored, commit.files())) and repo.commit_id("HEAD"):
             commit = commits.read(repo, "HEAD")
-    return Conversation(os.path.basename(path), messages, commit, commit.files())
+    return Conversation(
+        os.path.basename(path), messages, commit, mentions.changed_files(repo, commit)
+    )
 
 
 def drafts(repo: Repo, talk: Conversation, threshold: float) -> list[Draft]:
@@ -65,7 +66,7 @@ def drafts(repo: Repo, talk: Conversation, threshold: float) -> list[Draft]:
         if draft.score < threshold or len(chosen) == MAX_DRAFTS:
             break
         if not any(_same_lesson(draft, other) for other in marked + chosen):
-            chosen.append(with_sources(repo, talk, draft))
+            chosen.append(with_sources(talk, draft))
     return marked + (chosen or _from_diff(repo, talk, threshold, explicit=False))
 
 
@@ -77,7 +78,7 @@ def marked_drafts(repo: Repo, talk: Conversation) -> Iterator[Draft]:
         )
         for lesson in find_lessons(message, [], 1) if message_markers(message) else ():
             parts = (lesson.type, lesson.title, lesson.quotes, lesson.score, lesson.signal)
-            yield with_sources(repo, talk, Draft(*parts, lesson.gist, origin(talk, role)))
+            yield with_sources(talk, Draft(*parts, lesson.gist, origin(talk, role)))
     yield from _from_diff(repo, talk, 1, explicit=True)
 
 
@@ -86,18 +87,16 @@ def origin(talk: Conversation, role: str = "") -> str:
     return f"{speaker} the conversation `{talk.name.replace('`', '')}`"
 
 
-def with_sources(repo: Repo, talk: Conversation, draft: Draft) -> Draft:
-    """Only files that the words point to: a conversation wanders, and the change may be another."""
-    about = _mentioned(talk.diffs, f"{draft.title}\n{draft.text}")
-    if not about:
-        return draft
-    cited = code.sources(repo, about, draft.quotes, "HEAD" if talk.change.id else "")
-    return draft._replace(sources=cited, commit=talk.change.id)
+def with_sources(talk: Conversation, draft: Draft) -> Draft:
+    cited = mentions.sources(talk.code, f"{draft.title}\n{draft.text}")
+    return draft._replace(sources=cited, commit=talk.change.id) if cited else draft
 
 
 def _from_diff(repo: Repo, talk: Conversation, threshold: float, *, explicit: bool) -> list[Draft]:
     """What the comments of an uncommitted change teach. A commit's are the hook's to capture."""
-    found = [] if talk.change.id else change.drafts_of(repo, talk.change, talk.diffs, threshold)
+    if talk.change.id:
+        return []
+    found = change.drafts_of(repo, talk.change, talk.change.files(), threshold)
     return [draft for draft in found if draft.explicit == explicit]
 
 
@@ -112,7 +111,9 @@ def _reasoned(talk: Conversation) -> Iterator[Draft]:
             plain = reason._replace(text=_plain(reason.text), passage=_plain(passage))
             title = comment_title(plain) or statement(_plain(gist(reason)))
             score = (
-                reason.score + weight + _ABOUT_THE_CHANGE * bool(_mentioned(talk.diffs, passage))
+                reason.score
+                + weight
+                + _ABOUT_THE_CHANGE * bool(mentions.sources(talk.code, passage))
             )
             is_whole = len(passage) <= _MAX_QUOTED and not re.search(_PASSING, passage)
             quote = Quote(passage if is_whole else gist(reason))
@@ -134,19 +135,3 @@ def _plain(markdown: str) -> str:
 def _same_lesson(one: Draft, other: Draft) -> bool:
     ours, theirs = set(terms(one.gist or one.text)), set(terms(other.gist or other.text))
     return len(ours & theirs) >= _SAME_LESSON * min(len(ours), len(theirs))
-
-
-def _mentioned(diffs: Sequence[FileDiff], text: str) -> list[FileDiff]:
-    """The changed files that a text names, or whose changed lines hold a name from it."""
-    names = set(re.findall(_CODE_NAME, text[:_MAX_QUOTED]))
-
-    def is_meant(diff: FileDiff) -> bool:
-        stem = diff.path.rpartition("/")[2].partition(".")[0]
-        if len(stem) > 2 and re.search(
-            rf"(?i)(?<![a-z]){re.escape(stem)}(?:s|ing|ed)?(?![a-z])", text
-        ):
-            return True
-        changed = "\n".join(line for hunk in diff.hunks for line in hunk.added + hunk.removed)
-        return any(name in changed for name in names)
-
-    return [diff for diff in diffs if mechanical.is_authored(diff) and is_meant(diff)]

@@ -90,7 +90,7 @@ def from_conversation(writer: Writer, config: Config, talk: Conversation) -> lis
     shown = _with_context(writer, said, "Conversation", talk.change, limit)
     origin = f"{conversation.origin(talk)}. {_CREDIT}"
     return marked + [
-        conversation.with_sources(writer.repo, talk, draft._replace(origin=origin))
+        conversation.with_sources(talk, draft._replace(origin=origin))
         for draft in _proposals(config, "conversation and diff", shown, conversation.MAX_DRAFTS)
     ]
 

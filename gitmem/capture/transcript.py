@@ -17,6 +17,8 @@ _INJECTED_TAGS = (
 )
 _OPENER = rf"<({_INJECTED_TAGS})(?: [^<>]{{0,300}})?>|<!-- (gitmem:routes):start -->"
 _INJECTED_STARTS = ("# AGENTS.md instructions", "Stop hook feedback:", "[Request interrupted")
+# Other types of line, such as Claude Code's copies of its requests, can hold a message too.
+_LINE_TYPES = (None, "user", "assistant", "message", "response_item")
 _NOT_SPOKEN = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 _TEXT_BLOCKS = ("text", "input_text", "output_text")
 
@@ -87,7 +89,7 @@ def _record(line: bytes | str) -> dict[str, Any] | None:
 
 
 def _message(record: dict[str, Any]) -> Iterator[Message]:
-    if any(record.get(flag) for flag in _NOT_SPOKEN):
+    if record.get("type") not in _LINE_TYPES or any(record.get(flag) for flag in _NOT_SPOKEN):
         return
     inner = record.get("payload") if record.get("type") == "response_item" else None
     inner = inner or record.get("message") or record

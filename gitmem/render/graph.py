@@ -6,7 +6,7 @@ from gitmem.render import block, diagram, outputs
 from gitmem.store import layout
 from gitmem.store.store import Store
 
-DEFAULT_PATH = f"{layout.STATE_FOLDER}/pensieve-user-data-graph.md"
+DEFAULT_PATH = layout.GRAPH_FILE
 _NOTICE = "<!-- Drawn by `git mem graph`, which replaces this block, a merge conflict included. -->"
 
 

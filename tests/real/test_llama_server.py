@@ -122,7 +122,7 @@ def test_the_anthropic_protocol_gets_a_message_back():
 
 
 def test_more_input_than_the_context_holds_gives_the_servers_reason():
-    with pytest.raises(GitmemError, match="answered 400.*context"):
+    with pytest.raises(GitmemError, match=r"answered 400.*context"):
         ask(load(None), "Judge the note.", "1 2 3 4 " * 2500, VERDICT)
 
 
