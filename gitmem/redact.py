@@ -8,10 +8,10 @@ MASK = "[REDACTED]"
 
 # Every repeat below is bounded or possessive and starts at a word's edge, so time stays linear.
 _EDGE = r"(?<![A-Za-z0-9_-])"
-_VALUE = r"""(?P<quote>\\?["'`])?(?P<secret>(?(quote)[^"'`\n]{1,512}+|[^\s"'`,;，。；]{1,512}+))"""
+_VALUE = r"""(?P<quote>\\?["'`])?(?P<secret>(?(quote)[^"'`\n]{1,512}+|[^\s"'`,;<，。；]{1,512}+))"""
 _PASSWORD = r"pass(?:word|wd|phrase)|(?<=_)pass|pwd|密码|口令"
 _KEY = (
-    r"secret|token|credentials?|密钥|令牌"
+    r"secret|(?<!publickey)token|credentials?|密钥|令牌"
     r"|(?:api|access|account|app|auth|encryption|license|master|private|secret|signing)[ _-]?key"
     r"(?:_base)?"
 )
@@ -19,8 +19,8 @@ _NAME = rf"(?P<name>(?P<password>{_PASSWORD})|{_KEY})"
 _NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key", "密", "口令", "令牌")
 
 _PLACEHOLDER = (
-    r"(?i)[$%][{(]|\$[a-z_]+$|%s$|[<{\[(]|\.\.\.|…|~?\.{0,2}/[a-z._-]+(?:/|$)|https?://|&\w+="
-    r"|(.)\1*$|(?:your|my)[_ -]|(?:pass(?:word|wd)?|secret|token)$"
+    r"(?i)[$%][{(]|\$[a-z_]+(?:/|$)|%s$|[\^~]?\d+\.\d+\.\d+$|[<{\[(]|\.\.\.|…|~?\.{0,2}/[a-z._-]+(?:/|$)|https?://|&\w+="
+    r"|(.)\1*$|your[_ -]|(?:pass(?:word|wd)?|secret|token)$"
 )
 # Dotted names, calls, subscripts and generics: code that fetches a secret, not the secret.
 _EXPRESSION = r"[&*@$!]?[A-Za-z_]\w*+(?:[(\[<]|(?:(?:\.|->|::)[A-Za-z_]\w*+)++(?:[(\[<?!)]|\.?$))"
@@ -62,9 +62,13 @@ def _is_secret_value(match: re.Match[str]) -> bool:
             return bool(match["password"]) and not re.search(r"(?i:pass)|^[A-Z ].*\D$", value)
         if match["password"]:
             return not re.fullmatch(r"(?i)[a-z_.-]*pass(?:word|wd)[a-z_.:-]*", value)
-        return _looks_random(value) or (len(value) >= 8 and has_digit)
+        # To a parser, a token is a word. A value that names a secret is a variable's name.
+        is_word = match["name"].lower() == "token" or re.search(r"(?i)key|secret|token", value)
+        return _looks_random(value) or (len(value) >= 8 and (has_digit or not is_word))
     if re.match(_EXPRESSION, value):
-        return False
+        words = re.findall(r"\w+", value[:128])[:2]
+        disguised = match["password"] and re.match(r"[A-Za-z]*+\d++[A-Za-z]", value)
+        return bool(disguised) or (has_digit and any(map(_looks_random, words)))
     if re.fullmatch(_WORDS, value):
         return _looks_random(value) or _is_setting(match)
     if match["password"]:
@@ -141,8 +145,16 @@ _RULES = (
     _Rule(
         _NAME_HINTS,
         rf"(?i){_NAME}(?P<sign>(?:\\?[\"'`]\]?|\*\*)?[ \t]{{0,40}}+"
-        rf"(?:: ?&?str(?:ing)? ?=|:=|=>|=(?!=)|:(?!:)(?:\*\*)?|：|是|为)[ \t]{{0,40}}+){_VALUE}",
+        rf"(?:: ?&?str(?:ing)? ?=|:=|=>|=(?!=)|:(?!:)(?:\*\*)?"
+        rf"|>(?=[^\s<]{{1,200}}+</)|：|是|为)[ \t]{{0,40}}+){_VALUE}",
         _is_secret_value,
+    ),
+    _Rule(
+        _NAME_HINTS,
+        # A vaguer name, such as `STRIPE_KEY` or `TOKEN_PROD`, needs a long random value.
+        r"(?i)(?:key|password|secret|token)(?:_[a-z0-9]{1,12}+)?[\"']? ?[=:] ?[\"']?"
+        r"(?P<secret>(?=[^\s\d]{0,40}+\d)[a-z0-9+/=]{24,512}+)(?![\w(.-])",
+        _is_random,
     ),
     _Rule(
         _NAME_HINTS,
