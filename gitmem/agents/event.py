@@ -16,6 +16,8 @@ from gitmem.config.load import ZCODE_FILE, Config, load
 from gitmem.git.repo import Repo
 from gitmem.hindsight import server
 
+_RESERVE = 0.7
+
 
 class Event(NamedTuple):
     """`store` is `repo` if that has a store. `deadline` is on the monotonic clock."""
@@ -28,6 +30,11 @@ class Event(NamedTuple):
     config: Config
     deadline: float
     log: Callable[[str], None]
+
+    @property
+    def seconds_left(self) -> float:
+        """How long a step can take, and still leave time to answer without it."""
+        return max(self.deadline - time.monotonic() - _RESERVE, 0.001)
 
     def conversation(self) -> AbstractContextManager[Conversation]:
         session = self.payload.session

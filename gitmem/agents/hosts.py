@@ -65,7 +65,7 @@ CODEX = Host(
     # Codex reads files through the shell, and Edit|Write stands for its apply_patch.
     events={START: "", PROMPT: "", AFTER_TOOL: "Bash|Edit|Write", SUBAGENT: "", STOP: "", END: ""},
     subagent_format="toml",
-    next_step="restart Codex and trust the hooks with /hooks; until then it skips them silently",
+    next_step="restart Codex and trust the hooks with /hooks (until then it skips them silently)",
     project_step="restart Codex, trust this project, then trust the hooks with /hooks",
 )
 ZCODE = Host(

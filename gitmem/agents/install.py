@@ -69,10 +69,12 @@ def install(target: Target) -> list[str]:
         others = [line for _, line in registration.lines(host, hooks) if not is_ours(line)]
         if others and not hooks.get("enabled"):
             done.append("Set hooks.enabled, which also lets your other hooks run")
+    # What uninstall puts back: whether there was a file, and its `hooks` key if it had one.
     if not _has_ours(host, hooks):
-        # What uninstall puts back: whether there was a file, and its `hooks` key if it had one.
         before = {"hooks": value["hooks"] and hooks} if "hooks" in value else {}
         files.write_cache(_receipt(file), _RECEIPT_VERSION, (os.path.lexists(file.path), before))
+    elif not os.path.exists(_receipt(file)):
+        files.write_cache(_receipt(file), _RECEIPT_VERSION, (False, {}))
     changed = file.write({**value, "hooks": registration.with_ours(host, hooks)})
     done.insert(0, f"{'Added hooks to' if changed else 'The hooks are already in'} {file.name}")
     for relative, path, text in wanted:
@@ -112,7 +114,10 @@ def _remove_hooks(target: Target, file: JsonFile, hooks: Hooks) -> None:
     else:
         _remove(target, target.config)
     with suppress(OSError):
-        os.unlink(_receipt(file))
+        os.unlink(receipt_path := _receipt(file))
+        # This fails while a config of any project has a receipt, and so may need the link.
+        os.rmdir(os.path.dirname(receipt_path))
+        os.unlink(_link_path())
 
 
 def _receipt(file: JsonFile) -> str:

@@ -3,16 +3,15 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 
 from gitmem.agents.block import UNREVIEWED, Block, as_data, memory_line
 from gitmem.agents.event import Event, OutOfTime, time_limit
 from gitmem.agents.hosts import LINK_FOLDER
-from gitmem.config.load import Config
 from gitmem.git.repo import Repo
-from gitmem.store import layout, sections
+from gitmem.store import layout, load, sections
 from gitmem.store.entry import Entry
 from gitmem.store.store import Store
 
@@ -24,26 +23,41 @@ _VERIFY_SECONDS, _VERIFY_BATCH = 1, 20
 _NOT_KEYWORDS = {"seed", "captured", "by-hook", *layout.FOLDERS}
 
 
-def inject(event: Event, store: Store, reminders: Sequence[str] = ()) -> str:
+def inject(event: Event, repo: Repo, *, remind: bool) -> str:
     """Nothing, if this conversation already has it."""
-    entries = [each for each in store if each.readable and each.status != "archived"]
     with event.block() as block:
         if _KEY in block.shown:
             return ""
-        block.shown.add(_KEY)
-        block.section("Maxims, which the project holds to:")
-        for entry in entries:
-            if entry.layer == "maxim" and not _is_unreviewed(entry):
-                line = entry_line(entry, store.text(entry))
-                if not block.add(line, f"entry:{entry.name}", _AFTER_MAXIMS):
-                    break
-        _index(block, [each for each in entries if f"entry:{each.name}" not in block.shown])
-        block.section()
-        for line in reminders:
-            block.add(line)
-        if entries:
-            block.add(f'To search: `{_program()} recall "QUESTION"`, `{_program()} why PATH`.')
+    program = _program()
+    how_to_search = f'To search: `{program} recall "QUESTION"`, `{program} why PATH`.'
+    try:
+        with time_limit(event.seconds_left):
+            store = load.work_tree(repo)
+    except OutOfTime:
+        block.add(f"{layout.STORE}/ was too large to list in time. {how_to_search}")
+        return block.text()
+    entries = [each for each in store if each.readable and each.status != "archived"]
+    reminders = _reminders(event, repo, store) if remind else []
+    with event.block() as block:
+        # The same hook, registered twice, may have got here first.
+        if entries and _KEY not in block.shown:
+            block.shown.add(_KEY)
+            _maxims(block, store, entries)
+            _index(block, [each for each in entries if f"entry:{each.name}" not in block.shown])
+            block.section()
+            for line in (*reminders, how_to_search):
+                block.add(line)
     return block.text()
+
+
+def _maxims(block: Block, store: Store, entries: list[Entry]) -> None:
+    block.section("Maxims, which the project holds to:")
+    for entry in entries:
+        key = f"entry:{entry.name}"
+        if entry.layer != "maxim" or _is_unreviewed(entry) or key in block.shown:
+            continue
+        if not block.add(entry_line(entry, store.text(entry)), key, _AFTER_MAXIMS):
+            break
 
 
 def entry_line(entry: Entry, text: str) -> str:
@@ -94,11 +108,12 @@ def _program() -> str:
     return "git mem" if shutil.which("git-mem", path=path) else shlex.quote(sys.argv[0])
 
 
-def reminders(repo: Repo, config: Config, store: Store) -> list[str]:
+def _reminders(event: Event, repo: Repo, store: Store) -> list[str]:
+    config = event.config
     today, days = date.today(), config["review.due_days"]
     due = [entry.name for entry in store if config["review.remind"] and entry.is_due(today, days)]
     stale: dict[str, None] = {}
-    with suppress(OutOfTime), time_limit(_VERIFY_SECONDS):
+    with suppress(OutOfTime), time_limit(min(_VERIFY_SECONDS, event.seconds_left)):
         stale.update((name, None) for name in _stale(repo, store))
     notices = (
         (due, "Due for review, which `git mem refine` does if the user wishes"),

@@ -67,7 +67,7 @@ def set_up(target: Target, choices: Choices, repo: Repo | None) -> Report:
     warnings = [*config.warnings, *_without_effect(config), *_rivals(target)]
     step = host.project_step if target.project else host.next_step
     if repo and not layout.has_store(repo) and not server.enabled(config):
-        step = f"run `git mem init`, since this repository has no store yet; then {step}"
+        step = f"give this repository a store with `git mem init`, then {step}"
     return Report(done, warnings, _retaining(host, config), step)
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from gitmem import process
+from gitmem.agents import hosts
 from tests.support.agent import Agent
 
 
@@ -15,4 +16,7 @@ def detached(monkeypatch):
 @pytest.fixture
 def agent(project, monkeypatch):
     monkeypatch.setenv("GITMEM_DEBUG", "1")
+    # On a busy machine a hook would rightly give up, and fail a test about something else.
+    for event in hosts.TIMEOUTS:
+        monkeypatch.setitem(hosts.TIMEOUTS, event, 60)
     return Agent(project.root)

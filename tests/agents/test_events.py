@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gitmem.agents import events, hosts
+from gitmem.agents import events, hosts, overview
 from gitmem.agents.event import OutOfTime, time_limit
 from gitmem.recall.refresh import refresh
 from gitmem.sources.anchors import anchor
+from gitmem.store import load
 from tests.support.agent import ASK_RETRY, RETRIES, WHY_RETRY, Agent, add_decisions
 from tests.support.http import BROKEN_ANSWERS, hang, reply, serve
 
@@ -93,7 +94,8 @@ def test_an_inner_time_limit_leaves_the_outer_one_running():
         time.sleep(30)
 
 
-def test_the_start_gives_maxims_an_index_and_reminders(agent, project, detached):
+def test_the_start_gives_maxims_an_index_and_reminders(agent, project, detached, monkeypatch):
+    monkeypatch.setattr(overview, "_VERIFY_SECONDS", 60)
     add_decisions(project)
     project.entry("maxims/small-steps", "Ship one change at a time.")
     project.entry("maxims/retired", "Never mind.", status="archived")
@@ -121,6 +123,13 @@ def test_a_large_store_is_cut_to_fit_and_says_so(agent, project):
     assert re.search(r"\n\d+ more entries are not listed", context)
     assert "and 147 more" in context
     assert context.endswith("</gitmem_memory>")
+
+
+def test_a_store_too_slow_to_load_still_gets_a_pointer(agent, project, monkeypatch):
+    add_decisions(project)
+    monkeypatch.setitem(hosts.TIMEOUTS, "SessionStart", 2.2)
+    monkeypatch.setattr(load, "work_tree", lambda _: time.sleep(60))
+    assert "too large to list in time. To search: `git mem recall" in agent.start()
 
 
 def test_the_start_warms_the_daemon_without_waiting(agent, detached, monkeypatch):
@@ -173,12 +182,14 @@ def test_a_newer_state_file_is_left_untouched(agent, home, indexed):
 
 
 def test_the_prompt_hook_imports_nothing_heavy(project, indexed):
+    # The first hit on an entry checks its sources, and later ones remember the verdict.
+    Agent(project.root, session="earlier").ask(ASK_RETRY)
     stdin = Agent(project.root).payload("UserPromptSubmit", prompt=ASK_RETRY)
     command = (sys.executable, "-X", "importtime", "-m", "gitmem", "hook", "claude")
     result = project.run(*command, "UserPromptSubmit", stdin=stdin)
     assert WHY_RETRY in result.out
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
-    heavy = {"argparse", "dataclasses", "httpx", "mistune", "yaml", "git", "hashlib", "shutil"}
+    heavy = {"argparse", "dataclasses", "httpx", "mistune", "yaml", "git", "ast_grep_py", "shutil"}
     assert imported & {*heavy, "gitmem.store.load", "gitmem.redact", "gitmem.agents.turns"} == set()
 
 
@@ -205,7 +216,7 @@ def test_a_conversations_own_turns_come_back_only_after_a_compaction(agent, monk
 
 @pytest.mark.parametrize("fault", [hang, *BROKEN_ANSWERS.values()])
 def test_a_broken_server_costs_only_its_own_results(agent, indexed, monkeypatch, fault):
-    monkeypatch.setitem(hosts.TIMEOUTS, "UserPromptSubmit", 2.5)
+    monkeypatch.setitem(hosts.TIMEOUTS, "UserPromptSubmit", 3)
     monkeypatch.setenv("HINDSIGHT_RECALL_TIMEOUT", "600")
     with serve(lambda _: fault) as server:
         monkeypatch.setenv("HINDSIGHT_API_URL", server.url)

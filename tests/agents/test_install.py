@@ -175,6 +175,16 @@ def test_the_hook_line_finds_gitmem_and_survives_its_loss(project, home, host):
     assert project.run(*command, stdin=stdin, env=SYSTEM_PATH)[:2] == (0, "")
 
 
+def test_the_link_goes_with_the_last_config_that_may_need_it(project, home):
+    link = home / ".local/share/gitmem/bin/git-mem"
+    project.mem("install", "claude")
+    project.mem("install", "codex", "--project")
+    project.mem("uninstall", "claude")
+    assert link.exists()
+    project.mem("uninstall", "codex", "--project")
+    assert not link.exists()
+
+
 def test_doctor_hears_why_hooks_would_not_run(project, home, monkeypatch):
     project.mem("install", "claude", "codex", "zcode")
     repo = project.repo

@@ -95,6 +95,16 @@ def test_reading_cited_code_and_breaking_an_entry_are_both_answered(project, con
     assert "[broken-link]" in after_write
 
 
+@both_clients
+def test_a_part_batch_is_queued_when_the_client_exits(project, converse, host):
+    project.mem("install", host, "--retain")
+    # Inside the client's own network, nothing listens there.
+    save_user({"hindsight.api_url": "http://127.0.0.1:8766", "agents.retain_every_n_turns": 3})
+    converse(host, "Tidy up", "All tidy.")
+    (item,) = project.root.glob(".git/gitmem/state/outbox/*/*.item")
+    assert "All tidy." in item.read_text()
+
+
 def test_each_client_finds_the_skill_and_the_subagent(project, converse):
     project.mem("install", "claude", "codex")
     (request,) = converse("claude", "Tidy up")

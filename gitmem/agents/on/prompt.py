@@ -11,8 +11,6 @@ from gitmem.recall.results import COMMIT, ENTRY, HINDSIGHT, Result
 
 _MIN_BYTES = 5
 _MAX_QUERY = 20_000
-# Seconds kept for answering once the server has had its time.
-_RESERVE = 0.7
 
 
 def answer(event: Event) -> str:
@@ -38,8 +36,7 @@ def _with_hindsight(event: Event, query: str, results: list[Result]) -> list[Res
     from gitmem.hindsight.search import search as ask_server
     from gitmem.recall import remote
 
-    left = event.deadline - time.monotonic() - _RESERVE
-    timeout = min(event.config["hindsight.recall_timeout"], left)
+    timeout = min(event.config["hindsight.recall_timeout"], event.seconds_left)
     memories, warning = ask_server(event.repo, event.config, query, caller(event), timeout)
     if warning:
         event.log(warning)

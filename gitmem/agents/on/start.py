@@ -6,7 +6,6 @@ from gitmem.agents import overview, turns
 from gitmem.agents.event import Event
 from gitmem.hindsight import daemon, sender
 from gitmem.recall import refresh
-from gitmem.store import load
 
 # After these, what we injected is no longer in the model's context.
 _FORGETTING = ("compact", "clear")
@@ -24,7 +23,8 @@ def answer(event: Event) -> str:
             sender.start(outbox_owner, event.config)
     if not event.store:
         return ""
-    refresh.start(event.store)
-    store = load.work_tree(event.store)
-    reminders = overview.reminders(event.store, event.config, store)
-    return overview.inject(event, store, reminders)
+    try:
+        return overview.inject(event, event.store, remind=True)
+    finally:
+        # Afterwards, so that it does not compete with the hook for the processor.
+        refresh.start(event.store)

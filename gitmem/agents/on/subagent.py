@@ -3,7 +3,6 @@
 from gitmem.agents import overview
 from gitmem.agents.event import Event
 from gitmem.agents.guides import SUBAGENT
-from gitmem.store import load
 
 # Codex calls its searching subagent explorer.
 _SEARCHERS = ("explore", "explorer", "plan", SUBAGENT)
@@ -14,4 +13,4 @@ def answer(event: Event) -> str:
     kind = event.payload.text("agent_type").rpartition(":")[2].lower()
     if not event.store or kind not in _SEARCHERS:
         return ""
-    return overview.inject(event, load.work_tree(event.store))
+    return overview.inject(event, event.store, remind=False)
