@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitmem.capture import change, mentions, transcript
+from gitmem.capture import change, mentions, remarks, transcript
 from gitmem.capture.draft import Draft
 from gitmem.capture.transcript import Message
 from gitmem.git import commits
@@ -13,25 +13,14 @@ from gitmem.git.commits import Commit
 from gitmem.git.repo import Repo
 from gitmem.redact import redact
 from gitmem.signals import mechanical
-from gitmem.signals.lessons import Quote, find_lessons
+from gitmem.signals.lessons import Lesson, find_lessons
 from gitmem.signals.markers import message_markers
-from gitmem.signals.prose import MAX_MESSAGE, passages, unwrap
-from gitmem.signals.reasons import best_reason, gist
-from gitmem.signals.titles import comment_title, statement
 from gitmem.words import terms
 
 MAX_DRAFTS = 3
 
-_MAX_QUOTED = 900
-# Added to a passage's score. An agent explains everything, and guesses aloud between tool calls.
-_BY_USER, _BY_AGENT, _WHILE_WORKING, _ABOUT_THE_CHANGE = 0.04, -0.06, -0.06, 0.04
+_ABOUT_THE_CHANGE = 0.04
 _SAME_LESSON = 0.5
-_PASSING = (
-    r"(?i)\b(?:let me|let's|I'll|I will|I'm going to|I need to|I (?:can't|cannot|couldn't)"
-    r"|I (?:think|suspect|guess|forgot|accidentally|mistakenly)|my (?:mistake|earlier|previous)"
-    r"|might|maybe|perhaps|probably|likely|would you|do you want"
-    r"|can you|could you|if you|for now|sandbox)\b|让我|我来|我先|可能|也许|要不要|暂时|帮我"
-)
 _SPEAKERS = {"user": "the user", "assistant": "the agent"}
 
 
@@ -66,7 +55,7 @@ def drafts(repo: Repo, talk: Conversation, threshold: float) -> list[Draft]:
         if draft.score < threshold or len(chosen) == MAX_DRAFTS:
             break
         if not any(_same_lesson(draft, other) for other in marked + chosen):
-            chosen.append(with_sources(talk, draft))
+            chosen.append(draft)
     return marked + (chosen or _from_diff(repo, talk, threshold, explicit=False))
 
 
@@ -77,8 +66,7 @@ def marked_drafts(repo: Repo, talk: Conversation) -> Iterator[Draft]:
             r"(?m)^(?:[-*] )?\*\*(\w+)(?::\*\*|\*\*:)", r"\1:", text
         )
         for lesson in find_lessons(message, [], 1) if message_markers(message) else ():
-            parts = (lesson.type, lesson.title, lesson.quotes, lesson.score, lesson.signal)
-            yield with_sources(talk, Draft(*parts, lesson.gist, origin(talk, role)))
+            yield _draft(talk, lesson, role, lesson.signal)
     yield from _from_diff(repo, talk, 1, explicit=True)
 
 
@@ -103,33 +91,15 @@ def _from_diff(repo: Repo, talk: Conversation, threshold: float, *, explicit: bo
 def _reasoned(talk: Conversation) -> Iterator[Draft]:
     roles = [message.role for message in talk.messages]
     for (role, text), following in zip(talk.messages, [*roles[1:], "user"], strict=False):
-        weight = _BY_USER if role == "user" else _BY_AGENT + _WHILE_WORKING * (following == role)
-        for passage in passages(text[:MAX_MESSAGE]):
-            reason = best_reason(passage, "message")
-            if reason is None or re.search(_PASSING, reason.text):
-                continue
-            plain = reason._replace(text=_plain(reason.text), passage=_plain(passage))
-            title = comment_title(plain) or statement(_plain(gist(reason)))
-            score = (
-                reason.score
-                + weight
-                + _ABOUT_THE_CHANGE * bool(mentions.sources(talk.code, passage))
-            )
-            is_whole = len(passage) <= _MAX_QUOTED and not re.search(_PASSING, passage)
-            quote = Quote(passage if is_whole else gist(reason))
-            yield Draft(
-                reason.signal.type,
-                title,
-                (quote,),
-                min(0.99, round(score, 2)),
-                "conversation",
-                gist(reason),
-                origin(talk, role),
-            )
+        for found in remarks.lessons(text, by_agent=role != "user", last=following != role):
+            draft = _draft(talk, found, role, "conversation")
+            bonus = _ABOUT_THE_CHANGE if draft.sources else 0
+            yield draft._replace(score=min(0.99, round(draft.score + bonus, 2)))
 
 
-def _plain(markdown: str) -> str:
-    return unwrap(markdown.replace("**", ""))
+def _draft(talk: Conversation, lesson: Lesson, role: str, signal: str) -> Draft:
+    parts = (lesson.type, lesson.title, lesson.quotes, lesson.score)
+    return with_sources(talk, Draft(*parts, signal, lesson.gist, origin(talk, role)))
 
 
 def _same_lesson(one: Draft, other: Draft) -> bool:

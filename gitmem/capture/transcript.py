@@ -16,7 +16,12 @@ _INJECTED_TAGS = (
     "|user_shell_command|subagent_notification"
 )
 _OPENER = rf"<({_INJECTED_TAGS})(?: [^<>]{{0,300}})?>|<!-- (gitmem:routes):start -->"
-_INJECTED_STARTS = ("# AGENTS.md instructions", "Stop hook feedback:", "[Request interrupted")
+_INJECTED_STARTS = (
+    "This session is being continued from",
+    "# AGENTS.md instructions",
+    "Stop hook feedback:",
+    "[Request interrupted",
+)
 # Other types of line, such as Claude Code's copies of its requests, can hold a message too.
 _LINE_TYPES = (None, "user", "assistant", "message", "response_item")
 _NOT_SPOKEN = ("isMeta", "isCompactSummary", "isApiErrorMessage")
