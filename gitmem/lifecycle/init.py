@@ -26,6 +26,7 @@ class Report(NamedTuple):
 
 def run(repo: Repo, config: Config, *, hooks: bool, url: str | None, rev: str | None) -> Report:
     report = Report([], [], [], [])
+    seeds.require_checked_out(repo)
     # A config that we cannot edit is refused before anything is written.
     hook_config = _planned_config(repo, url, rev) if hooks or url or rev else None
     _set_up_store(repo, report)
@@ -37,7 +38,10 @@ def run(repo: Repo, config: Config, *, hooks: bool, url: str | None, rev: str | 
         _write_config(repo, hook_config, report)
     if hooks:
         _install(repo, report)
-    return report
+    ignored = [path for path in report.to_stage if repo.ask("check-ignore", "--", path)]
+    if layout.STORE in ignored:
+        report.warnings.append(f"git ignores {layout.STORE}/, so the memory stays on this machine")
+    return report._replace(to_stage=[path for path in report.to_stage if path not in ignored])
 
 
 def _planned_config(repo: Repo, url: str | None, rev: str | None) -> files.Text:
@@ -59,7 +63,7 @@ def _asked_pin(repo: Repo, url: str | None, rev: str | None, known: Pin | None) 
         raise GitmemError("--repo needs a revision to go with it", "add --rev TAG or --rev COMMIT")
     if url and os.path.exists(url) and not os.path.isabs(url):
         # pre-commit reads a relative path from the root, wherever it was typed.
-        url = os.path.join(os.curdir, repo.relative(url)).replace("./../", "../", 1)
+        url = repo.relative(url)
     known = known or Pin("", "")
     return Pin(url or known.url, rev or known.rev)
 
@@ -99,7 +103,7 @@ def _write_config(repo: Repo, file: files.Text, report: Report) -> None:
         return
     pin = hookconfig.configured(file.text).pin
     source = f"{origin.without_credentials(pin.url)} at {pin.rev}" if pin else "`repo: local`"
-    report.done.append(f"Added the hooks to {hookconfig.FILE}, from {source}")
+    report.done.append(f"Put our hooks in {hookconfig.FILE}, from {source}")
     report.to_stage.append(hookconfig.FILE)
     if pin is None:
         report.hints.append(

@@ -36,6 +36,7 @@ class Migration:
         self._edits: dict[str, bytes] = {}
         self._expected: dict[str, bytes | None] = {}
         self._came_from: dict[str, str] = {}
+        seeds.require_checked_out(repo)
         old_stores = legacy.find(repo)
         if not old_stores:
             layout.require_store(repo)
@@ -166,6 +167,9 @@ class Migration:
         spans = metadata.history(self._repo, (layout.STORE, *legacy.FOLDERS)) if incomplete else {}
         for entry in incomplete:
             old = self._came_from.get(entry.path, entry.path)
+            if os.path.islink(os.path.join(self._repo.root, old)):
+                self.actions.append(Action(KEEP, old, "a symlink; its target lacks front matter"))
+                continue
             file = entry_parser.decode(entry.path, store.read(entry.path))
             span = spans.get(old) or metadata.modified(self._repo, old)
             try:

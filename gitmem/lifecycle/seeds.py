@@ -4,7 +4,9 @@ import os
 
 import gitmem
 from gitmem import files
-from gitmem.git.repo import Repo
+from gitmem.errors import GitmemError
+from gitmem.git.repo import Repo, split_z
+from gitmem.render.outputs import real_path
 from gitmem.store import entry, layout
 from gitmem.store.write import is_taken
 
@@ -46,6 +48,22 @@ def planted_by_pensieve(repo: Repo) -> bool:
             if _OUR_TAG in entry.parse(path, file.read(entry.MAX_ENTRY_BYTES)).tags:
                 return False
     return bool(present)
+
+
+def tracked(repo: Repo) -> list[str]:
+    """A row for each file of the store in the index: `H PATH`, or `S PATH` if it is left out."""
+    return split_z(repo.git("ls-files", "-z", "-t", "--", real_path(repo, layout.STORE)))
+
+
+def require_checked_out(repo: Repo) -> None:
+    """A seed written where a sparse checkout hides the team's own would replace it."""
+    if any(
+        row.startswith("S ") and not os.path.lexists(repo.path(row[2:])) for row in tracked(repo)
+    ):
+        raise GitmemError(
+            f"this sparse checkout leaves out files of {layout.STORE}/",
+            f"run `git sparse-checkout add {layout.STORE}`",
+        )
 
 
 def absent_folders(repo: Repo) -> list[str]:

@@ -65,8 +65,8 @@ def _commands(installer: str, source: str) -> tuple[list[str], ...]:
         return (["uv", "tool", "install", "--reinstall", "--python", _base_python(), source],)
     if installer == "uv":
         return (["uv", "pip", "install", "--python", sys.executable, "--refresh", source],)
-    user = ["--user"] if __file__.startswith(site.getusersitepackages()) else []
-    pip = [sys.executable, "-P", "-m", "pip", "install", *user]
+    for_user = site.ENABLE_USER_SITE and __file__.startswith(site.getusersitepackages())
+    pip = [sys.executable, "-P", "-m", "pip", "install", *(["--user"] if for_user else [])]
     # pip skips new code that kept its version number, and forcing it would upgrade every
     # dependency in what may be a shared environment. So: the dependencies, then only us.
     return [*pip, source], [*pip, "--force-reinstall", "--no-deps", source]

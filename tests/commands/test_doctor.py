@@ -83,7 +83,7 @@ def test_removing_the_store_leads_to_empty_and_restoring_it_back(healthy, body, 
     healthy.entry("maxims/be-kind", body)
     healthy.commit()
     shutil.rmtree(".pensieve")
-    assert doctor(healthy)["state"] == "EMPTY"
+    assert verdict(healthy) == ("EMPTY", "git restore .pensieve")
     healthy.git("restore", ".pensieve")
     assert doctor(healthy)["state"] == state
 
@@ -109,11 +109,13 @@ def test_a_fresh_clone_is_aligned_and_only_lacks_its_hooks(healthy, tmp_path):
     assert clone.git("status", "--short") == ""
 
 
-def test_lint_fix_is_suggested_only_where_it_helps(healthy):
+def test_a_command_is_suggested_only_where_it_helps(healthy):
     healthy.entry("maxims/be-kind", "See [[nowhere]].")
     assert verdict(healthy) == ("DRIFTED", None)
     healthy.entry("maxims/be-kind", created="2026/3/15")
     assert verdict(healthy) == ("ALIGNED", "git mem lint --fix")
+    healthy.entry("maxims/be-kind", created=None)
+    assert verdict(healthy) == ("DRIFTED", "git mem migrate")
 
 
 def test_an_edited_seed_is_not_drift(healthy):

@@ -142,6 +142,22 @@ def test_a_store_that_is_a_symlink_out_of_the_repository_is_refused(project, tmp
     assert not list((tmp_path / "outside").iterdir())
 
 
+@pytest.mark.parametrize("command", ["init", "migrate", "doctor"])
+def test_a_store_that_a_sparse_checkout_hides_is_not_seeded_anew(project, command):
+    project.mem("init", "--no-hooks")
+    project.commit()
+    project.git("sparse-checkout", "set", "src")
+    assert "git sparse-checkout add .pensieve" in project.mem(command).text
+    assert not (project.root / ".pensieve/pipelines").exists()
+
+
+def test_files_that_git_ignores_are_not_offered_for_staging(project):
+    project.write(".gitignore", "CLAUDE.md\n.pensieve/\n")
+    result = project.mem("init", "--no-hooks")
+    assert "git add AGENTS.md\n" in result.out
+    assert "stays on this machine" in result.err
+
+
 def test_outside_a_repository_it_says_so(home):
     assert "not inside a git work tree" in Project(home).mem("init").err
 

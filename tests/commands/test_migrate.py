@@ -190,6 +190,14 @@ def test_nothing_outside_the_repository_is_moved(project, home):
     assert (home / OLD / "maxims/mine.md").exists()
 
 
+def test_a_document_that_is_linked_into_the_store_is_not_edited(project):
+    project.mem("init", "--no-hooks")
+    project.write("README.md", "# Shop\n")
+    os.symlink("../../README.md", ".pensieve/knowledge/shop.md")
+    assert "a symlink" in project.mem("migrate").out
+    assert project.read("README.md") == "# Shop\n"
+
+
 def test_an_installed_pensieve_keeps_its_engine(old):
     skill = "---\nname: pensieve\n---\n## Lifecycle State\n"
     old.write(f"{OLD}/SKILL.md", skill)

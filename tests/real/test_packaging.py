@@ -122,8 +122,9 @@ def test_from_a_git_url_pre_commit_fetches_the_same_and_pip_upgrades(
 
 @pytest.mark.parametrize("installer", ["uv tool", "uv pip from a clone", "pipx"])
 def test_upgrade_uses_the_installer_that_was_used(
-    project, upstream, url, home, tmp_path, monkeypatch, installer
+    project, upstream, home, tmp_path, monkeypatch, installer
 ):
+    url = upstream.root.as_uri()
     tools = tmp_path / "tools"
     tools.mkdir()
     (tools / "uv").symlink_to(UV)

@@ -1,4 +1,4 @@
-"""Completion for fish. Its completion for git asks that of `git-mem` for `git mem`."""
+"""Completion for fish: rules for `git-mem`, which `git mem` and `gitmem` are sent to."""
 
 from collections.abc import Iterator
 
@@ -19,6 +19,13 @@ end
 function __gitmem_revisions
     echo HEAD
     git for-each-ref --format='%(refname:short)' 2>/dev/null
+end
+
+# Fish means to do this for any git-* program, but 3.6 looks for `git git-mem`.
+function __gitmem_for_git
+    set -l words (commandline -opc)
+    set -e words[1..(contains -i -- mem $words)]
+    complete -C "$(string join ' ' -- git-mem (string escape -- $words)) $(commandline -ct)"
 end
 
 # Whether the line is at this command, with from $least to $most of its positionals given.
@@ -46,6 +53,7 @@ _TAIL = """\
 complete -c git-mem -f
 complete -c git-mem -s h -d 'show help'
 complete -c gitmem -w git-mem
+complete -c git -f -n '__fish_git_using_command mem' -a '(__gitmem_for_git)'
 """
 
 

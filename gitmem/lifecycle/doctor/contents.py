@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from datetime import date
 
 from gitmem.config.load import Config
-from gitmem.git.repo import Repo, split_z
-from gitmem.lifecycle import legacy, metadata, pensieve_block, seeds
+from gitmem.git.repo import Repo
+from gitmem.lifecycle import legacy, pensieve_block, seeds
 from gitmem.lifecycle.doctor.results import INFO, MUST_FIX, SHOULD_FIX, Item, Result, counted
 from gitmem.lint import fix
 from gitmem.lint import run as lint_run
@@ -14,7 +14,6 @@ from gitmem.render import graph, outputs, routes
 from gitmem.sources import prose, verify
 from gitmem.sources.checks import FRESH
 from gitmem.store import layout
-from gitmem.store.entry import FRONT_MATTER
 from gitmem.store.store import Store
 
 NO_STORE, NO_FOLDER, NO_SEED = "missing-store", "missing-folder", "missing-seed"
@@ -22,13 +21,14 @@ INIT, MIGRATE = "git mem init", "git mem migrate"
 
 
 def structure(repo: Repo, store: Store | None) -> Result:
+    seeds.require_checked_out(repo)
     items = [
         Item(MUST_FIX, "legacy-store", "an older store, which nothing reads", MIGRATE, f.path)
         for f in legacy.find(repo)
         if f.data
     ]
     if store is None:
-        mend = MIGRATE if items else INIT
+        mend = MIGRATE if items else f"git restore {layout.STORE}" if seeds.tracked(repo) else INIT
         return Result("none", [*items, Item(MUST_FIX, NO_STORE, "there is no store", mend)])
     # `init` adds no seed to a store that Pensieve made.
     mend = MIGRATE if items or seeds.planted_by_pensieve(repo) else INIT
@@ -49,7 +49,7 @@ def structure(repo: Repo, store: Store | None) -> Result:
 
 def _lost_folders(repo: Repo, mend: str) -> Iterator[Item]:
     """Git drops an empty folder, so in a tracked store one is lost only if git has files in it."""
-    rows = split_z(repo.git("ls-files", "-z", "-t", "--", outputs.real_path(repo, layout.STORE)))
+    rows = seeds.tracked(repo)
     for folder in seeds.LAYER_FOLDERS:
         if os.path.isdir(repo.path(folder)):
             continue
@@ -66,8 +66,7 @@ def lint(repo: Repo, config: Config, store: Store) -> Result:
     items = []
     for found in lint_run.describe(store, hits):
         command = "git mem lint --fix" * ((found.path, found.rule) in repairable)
-        if found.rule == FRONT_MATTER and metadata.lacking(store.by_path[found.path]):
-            command = MIGRATE
+        command = MIGRATE if MIGRATE in found.message else command
         items.append(Item(found.severity, found.rule, found.message, command, *found[:2]))
     errors = sum(item.severity == MUST_FIX for item in items)
     summary = f"{counted(errors, 'error')}, {counted(len(items) - errors, 'warning')}"
