@@ -1,14 +1,16 @@
 """`git mem recall`: answer a question from entries, history and Hindsight."""
 
 import argparse
+import os
 import shutil
+import sys
 import textwrap
 
 from gitmem.commands import context, output
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.hindsight.server import enabled
-from gitmem.recall import search
+from gitmem.recall import index, search
 from gitmem.recall.results import COMMIT, HINDSIGHT, Result, pack
 from gitmem.recall.search import Answer
 from gitmem.store.store import listing
@@ -41,6 +43,8 @@ def run(args: argparse.Namespace) -> int:
             raise GitmemError(f"{flag} is {value}, which leaves no room", "give 1 or more")
     question = context.text_or_stdin(" ".join(args.query))
     repo = context.repository()
+    if sys.stderr.isatty() and not os.path.exists(index.path_of(repo)):
+        output.note("building the search index; later questions are quicker")
     answer = search.recall(repo, question, args.limit, deep=args.deep)
     found = answer.results if args.local else _with_hindsight(repo, question, answer.results)
     found = found[: args.limit]
@@ -89,9 +93,10 @@ def _as_text(result: Result) -> str:
     labels += ["unreviewed"] * (not result.reviewed) + ["stale"] * result.stale
     where = [result.path or (result.ref[:10] if result.kind == COMMIT else result.ref), result.date]
     where += [f"linked with {result.via}"] * bool(result.via)
-    text = " ".join(result.text.split()).removeprefix(result.title).strip()
-    if result.kind != HINDSIGHT and text:
-        text = result.text
+    text = " ".join(result.text.split())
+    # A memory's title is often just its first line.
+    if result.kind == HINDSIGHT or text == result.title:
+        text = text.removeprefix(result.title).strip()
     if len(text) > _LONGEST_MEMORY:
         text = f"{text[:_LONGEST_MEMORY]}…"
     width = max(40, min(shutil.get_terminal_size().columns, 100) - 4)

@@ -10,6 +10,8 @@ _QUESTION, _STATEMENT, _UNASKED, _UNASKED_BY_TITLE = 0.17, 0.45, 0.65, 0.25
 # Once one hit shows that the question is about this project, its rivals need less.
 _RIVAL = 0.04
 _ASKED_OF_BEST, _UNASKED_OF_BEST = 0.45, 0.7
+# Keywords that open with one of these are an order, such as "run tests".
+_ORDERS = "add build check commit fix make merge next push rerun revert run show stop test try undo"
 _SURE, _SURE_TITLE, _SURE_LEAD = 0.9, 0.7, 1.3
 
 
@@ -66,7 +68,8 @@ def _is_lookup(query: Query, hit: Hit) -> bool:
         return False
     specific = [term.specific for term in query.terms]
     if query.is_keywords:
-        return any(specific) or hit.titled == hit.found
+        is_order = query.terms[0].spelling.lower() in _ORDERS.split() and not any(specific)
+        return not is_order or (hit.document.kind == ENTRY and hit.titled == hit.found)
     return query.is_question and all(specific)
 
 

@@ -34,6 +34,7 @@ _TERMS_IN_ORDER = 3000
 _LONGEST_TITLE, _LONGEST_TEXT, _LONGEST_MESSAGE = 200, 400, 100_000
 _SHORTEST_MERGE_BODY = 200
 _TRAILER = r"(?im)^(?:[a-z-]+-(?:by|id|on)|cc|git-svn-id): .*|^\(cherry picked from .*"
+_BOLD = r"(?<![\w*`/])\*\*(\w[^*\n]{0,200})(?<! )\*\*"
 _LINK_LINE = r"(?m)^[ \t]*[-*+] [^\n\[]{0,20}\[\[[^\]\n]*\]\][ \t]*$"
 
 
@@ -43,7 +44,8 @@ def of_entry(path: str, data: bytes) -> Document:
         return Document(ENTRY, path)
     text = files.with_lf(entry_parser.decode(path, data).text)
     parts = [part for part in sections.sections(text) if part.key != sections.LINKS]
-    summary = sections.summary(text)
+    # Without its bold marks, a summary seldom needs the Markdown parser, which is slow to load.
+    summary = sections.summary(re.sub(_BOLD, r"\1", text))
     reviewed = entry.status != "draft" and not entry.short_term
     prior = _LAYER_PRIORS[entry.layer] * (_CITES_CODE if entry.sources else 1)
     cited = [source.partition("@")[0] for source in entry.sources]

@@ -1,7 +1,8 @@
 """The SQLite file that holds one worktree's entries and commit messages as terms."""
 
+# The sqlite3 package only adds date adapters, and they would double the time to import it.
+import _sqlite3
 import os
-import sqlite3
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -15,6 +16,10 @@ from gitmem.recall.results import ENTRY
 VERSION = 1
 # Entries have the ids below this, so that a list of ids tells them from commits.
 COMMIT_IDS = 1 << 29
+
+Error = _sqlite3.Error
+# SQLite keeps no checksums, so damage can also surface as a value of the wrong type.
+FAULTS = (Error, ArithmeticError, AttributeError, TypeError, ValueError)
 
 _TABLES = """
 BEGIN IMMEDIATE;
@@ -71,17 +76,17 @@ def discard(path: str) -> None:
             os.unlink(each)
 
 
-def is_damage(error: sqlite3.Error) -> bool:
+def is_damage(error: Exception) -> bool:
     """False where the file is sound, but busy or on a disk that is full or read-only."""
     outside = ("BUSY", "LOCKED", "READONLY", "FULL", "CANTOPEN", "IOERR", "PERM")
     return not any(name in getattr(error, "sqlite_errorname", "") for name in outside)
 
 
 class Index:
-    """Changes take effect together, at `save`. Any method may raise `sqlite3.Error`."""
+    """Changes take effect together, at `save`. Any method may raise `Error`."""
 
     def __init__(self, path: str, patience: float) -> None:
-        self._db = sqlite3.connect(path, timeout=patience)
+        self._db = _sqlite3.connect(path, timeout=patience)
         self._spread: Counter[str] = Counter()
 
     def close(self) -> None:
@@ -91,10 +96,14 @@ class Index:
         # Readers are shut out only while pages are written, so hold those back until `save`.
         self._db.executescript(f"PRAGMA synchronous = OFF; PRAGMA cache_spill = OFF; {_TABLES}")
 
-    def copy_to(self, other: "Index") -> None:
-        # A backup would wait for a writer without end, but a read gives up.
+    def hold(self) -> None:
+        """Read one state from here on, whatever a refresh does meanwhile."""
         self._db.execute("BEGIN")
         self.fact("size")
+
+    def copy_to(self, other: "Index") -> None:
+        # A backup would wait for a writer without end, but a read gives up.
+        self.hold()
         self._db.backup(other._db)
 
     def fact(self, name: str) -> Any:

@@ -10,7 +10,7 @@ from gitmem import words
 from gitmem.recall import vocabulary
 
 # People put what they want at the start or the end, and paste logs in between.
-_HEAD_CHARACTERS, _TAIL_CHARACTERS = 900, 600
+_HEAD_CHARACTERS, _TAIL_CHARACTERS = 700, 400
 # The share of texts that we expect to hold a term, and how many documents that guess is worth.
 _COMMON_RATE, _RARE_RATE, _GUESS_WORTH = 0.2, 0.004, 100
 _COMMON_NEED = 0.35
@@ -47,6 +47,7 @@ class Query(NamedTuple):
     """
 
     terms: list[Term]
+    need: float
     passages: list[dict[str, Term]]
     spread: dict[str, int]
     size: int
@@ -69,7 +70,7 @@ def parse(text: str, size: int, spread_of: Callable[[Collection[str]], dict[str,
     spread = spread_of({form for each in forms.values() for form in each})
     terms: dict[str, Term] = {}
     for at, (stem, spelling, sentence, share, is_code) in enumerate(mentions):
-        if stem in terms or (stem not in spread and _spans_two_words(mentions, at, spread)):
+        if stem in terms or (stem not in spread and _is_noise(mentions, at, spread)):
             continue
         is_small_number = stem.isdigit() and len(stem) < 3
         opens_sentence = not at or mentions[at - 1].sentence != sentence
@@ -86,7 +87,8 @@ def parse(text: str, size: int, spread_of: Callable[[Collection[str]], dict[str,
         )
     passages = _passages(mentions, terms)
     asks = text.lstrip().lower().startswith(_QUESTION_WORDS) or "?" in text or "？" in text
-    return Query(list(terms.values()), passages, spread, size, _is_keywords(text), asks)
+    total = sum(term.need for term in terms.values())
+    return Query(list(terms.values()), total, passages, spread, size, _is_keywords(text), asks)
 
 
 def _is_keywords(text: str) -> bool:
@@ -149,9 +151,11 @@ def _forms(mentions: list[_Mention]) -> dict[str, dict[str, float]]:
     return forms
 
 
-def _spans_two_words(mentions: list[_Mention], at: int, spread: dict[str, int]) -> bool:
-    """Whether a Chinese pair shares a character with a pair that is a known word."""
+def _is_noise(mentions: list[_Mention], at: int, spread: dict[str, int]) -> bool:
+    """Whether an unknown term is a number, or a Chinese pair that overlaps a known word."""
     stem = mentions[at].stem
+    if not words.is_unspaced(stem):
+        return stem.isdigit()
     before = [m.stem for m in mentions[max(0, at - 1) : at] if m.stem[-1] == stem[0]]
     after = [m.stem for m in mentions[at + 1 : at + 2] if m.stem[0] == stem[-1]]
-    return words.is_unspaced(stem) and any(pair in spread for pair in before + after)
+    return any(pair in spread for pair in before + after)

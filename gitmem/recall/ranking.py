@@ -1,7 +1,7 @@
 """How well a document answers a query, and whether it is worth showing at all."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ _COORDINATION = 0.3
 # A logistic model of "this answers that", fitted to the tuning sets in benchmarks/.
 _BASE, _FOUND, _RARITY, _PHRASE, _IS_ENTRY = -4.4, 2.3, 4.5, 1.6, 1.8
 _MISSED, _MISSED_ELSEWHERE, _STRANGER = 1.4, 1.7, 2.5
+_MOST_MISSED = 12
 
 _Forms = dict[str, list[tuple[str, float]]]
 
@@ -44,10 +45,9 @@ def rank(query: Query, documents: Iterable[Document]) -> list[Hit]:
     return sorted(hits, key=lambda hit: (-hit.score, hit.document.key))
 
 
-def share(query: Query, stems: frozenset[str]) -> float:
+def share(query: Query, stems: Container[str]) -> float:
     """How much of the query these stems are."""
-    needs = [(term.need, term.stem in stems) for term in query.terms]
-    return sum(need for need, met in needs if met) / sum(need for need, _ in needs)
+    return sum([term.need for term in query.terms if term.stem in stems]) / query.need
 
 
 def _judge(query: Query, document: Document, stands_for: _Forms) -> Hit:
@@ -62,8 +62,11 @@ def _judge(query: Query, document: Document, stands_for: _Forms) -> Hit:
     score = sum(term.weight * strength[term.stem] for term in query.terms if term.stem in found)
     score += _NEARNESS * sum(min(first.weight, second.weight) for first, second in phrases)
     score *= share(query, found) ** _COORDINATION * document.prior
-    odds = _log_odds(query, strength, phrases) + _IS_ENTRY * (document.kind == ENTRY)
-    titled = (stem for form in document.head.split() for stem, _ in stands_for.get(form, ()))
+    titled = {stem for form in document.head.split() for stem, _ in stands_for.get(form, ())}
+    is_entry = document.kind == ENTRY
+    # "Use Kafka for the job queue" brings a stranger to a subject that an entry has settled.
+    stranger = 0 if is_entry and len(titled) > 1 else _STRANGER
+    odds = _log_odds(query, strength, phrases, stranger) + _IS_ENTRY * is_entry
     return Hit(document, score, 1 / (1 + math.exp(-odds)), found, frozenset(titled))
 
 
@@ -87,16 +90,18 @@ def _read(document: Document, stands_for: _Forms) -> tuple[dict[str, float], set
     return {s: fits[s] * count / (count + _SATURATION) for s, count in counts.items()}, near
 
 
-def _log_odds(query: Query, strength: dict[str, float], phrases: list[tuple[Term, Term]]) -> float:
+def _log_odds(
+    query: Query, strength: dict[str, float], phrases: list[tuple[Term, Term]], stranger: float
+) -> float:
     """By the passage that the document answers best: over a long text, chance matches add up."""
-    missed_in_all = sum(term.need for term in query.terms if term.stem not in strength)
+    missed_in_all = query.need * (1 - share(query, strength))
     # What it takes to single out one document, so that a larger store asks for more.
     singling_out = math.log(query.size + 100)
     best = -50.0
     for passage in query.passages:
-        held = [(term, strength[stem]) for stem, term in passage.items() if stem in strength]
-        if not held:
+        if strength.keys().isdisjoint(passage):
             continue
+        held = [(term, strength[stem]) for stem, term in passage.items() if stem in strength]
         missed = sum(term.need for stem, term in passage.items() if stem not in strength)
         together = sum(a.stem in passage and b.stem in passage for a, b in phrases)
         best = max(
@@ -105,8 +110,8 @@ def _log_odds(query: Query, strength: dict[str, float], phrases: list[tuple[Term
             + _FOUND * math.log(0.1 + sum(term.need * firmly for term, firmly in held))
             + _RARITY * sum(term.weight * firmly for term, firmly in held) / singling_out
             + _PHRASE * min(2, together)
-            - _STRANGER * any(term.is_stranger for term in passage.values())
+            - stranger * any(term.is_stranger for term in passage.values())
             - _MISSED * math.log1p(missed)
-            - _MISSED_ELSEWHERE * math.log1p(max(0, missed_in_all - missed)),
+            - _MISSED_ELSEWHERE * math.log1p(min(_MOST_MISSED, abs(missed_in_all - missed))),
         )
     return best

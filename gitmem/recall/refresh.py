@@ -2,7 +2,6 @@
 
 import math
 import os
-import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -11,7 +10,7 @@ from typing import TypeVar
 from gitmem import files
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
-from gitmem.recall.index import Index, discard, is_damage, path_of
+from gitmem.recall.index import FAULTS, Error, Index, discard, is_damage, path_of
 
 _PATIENCE = 60
 _T = TypeVar("_T")
@@ -28,9 +27,15 @@ def start(repo: Repo) -> None:
 
 
 def refresh(repo: Repo) -> None:
-    with suppress(sqlite3.Error, GitmemError):
+    with suppress(Error, GitmemError):
         _on_disk(repo, lambda index: None, math.inf)
     _forget_removed_worktrees(repo)
+
+
+def forget(repo: Repo) -> None:
+    """Remove a damaged index, unless it only looks so because it is being made."""
+    with suppress(GitmemError), files.lock(f"{path_of(repo)}.lock", 0):
+        discard(path_of(repo))
 
 
 def with_current(repo: Repo, use: Callable[[Index], _T], deadline: float = math.inf) -> _T:
@@ -38,14 +43,14 @@ def with_current(repo: Repo, use: Callable[[Index], _T], deadline: float = math.
 
     At the `deadline`, a time on the monotonic clock, it makes do with what has been indexed.
     """
-    with suppress(sqlite3.Error, GitmemError):
+    with suppress(Error, GitmemError):
         return _on_disk(repo, use, deadline)
     try:
         if os.path.isfile(path_of(repo)):
-            with suppress(sqlite3.Error):
+            with suppress(*FAULTS):
                 return _in_memory(repo, use, deadline, path_of(repo))
         return _in_memory(repo, use, deadline)
-    except sqlite3.Error as error:
+    except Error as error:
         cause = f"SQLite cannot build the search index: {error}"
         raise GitmemError(cause, "use a Python whose sqlite3 module has FTS5") from None
 
@@ -61,7 +66,7 @@ def _on_disk(repo: Repo, use: Callable[[Index], _T], deadline: float) -> _T:
     with files.lock(f"{path}.lock", _PATIENCE if deadline == math.inf else 0):
         try:
             return attempt()
-        except sqlite3.Error as error:
+        except FAULTS as error:
             if not is_damage(error):
                 raise
         discard(path)

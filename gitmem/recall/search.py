@@ -1,7 +1,6 @@
 """Searching a worktree's entries and history: for a question, and for an agent's prompt."""
 
 import os
-import sqlite3
 import time
 from contextlib import closing
 from typing import NamedTuple
@@ -11,14 +10,14 @@ from gitmem.git.repo import Repo
 from gitmem.recall import choosing, freshness, refresh
 from gitmem.recall import query as queries
 from gitmem.recall.candidates import candidates
-from gitmem.recall.index import Document, Index, discard, is_damage, path_of
+from gitmem.recall.index import FAULTS, Document, Index, is_damage, path_of
 from gitmem.recall.query import Query
 from gitmem.recall.ranking import Hit, rank
 from gitmem.recall.results import ENTRY, Result
 
 DEFAULT_LIMIT = 5
 # How many documents of each kind are read in full, and how many postings choose them.
-_THOROUGH, _QUICK = (60, 500_000), (8, 4000)
+_THOROUGH, _QUICK = (60, 500_000), (6, 4500)
 # The step under way at the deadline, and the search, have to fit in the rest of 200 ms.
 _PROMPT_WAIT = 0.15
 
@@ -68,11 +67,12 @@ def for_prompt(repo: Repo, prompt: str) -> list[Result]:
     try:
         if os.path.isfile(path_of(repo)):
             with closing(Index(path_of(repo), _PROMPT_WAIT / 2)) as index:
+                index.hold()
                 if small is None or index.fact("store stamp") == small:
                     return _results(repo, answer(index))
-    except sqlite3.Error as error:
+    except FAULTS as error:
         if is_damage(error):
-            discard(path_of(repo))
+            refresh.forget(repo)
     if small is None:
         refresh.start(repo)
         return []

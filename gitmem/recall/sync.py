@@ -14,6 +14,8 @@ MAX_COMMITS = 50_000
 # Under a deadline there is no time to list a long history, let alone read it.
 _COMMITS_IN_A_HURRY = 500
 _STEP = 500
+# So few take no time to speak of, and a tiny store then answers however busy the machine is.
+_DESPITE_DEADLINE = 15
 
 
 def entries(repo: Repo, index: Index, deadline: float) -> None:
@@ -28,7 +30,7 @@ def entries(repo: Repo, index: Index, deadline: float) -> None:
         index.remove(ENTRY, path)
     changed = [p for p, stamp in stamps.items() if not stamp or known.get(p, ("",))[0] != stamp]
     for count, path in enumerate(sorted(changed), 1):
-        if time.monotonic() > deadline:
+        if _is_late(deadline, count):
             store_stamp = ""
             break
         _reread(repo, index, path, stamps[path], known.get(path, ("", ""))[1])
@@ -55,7 +57,7 @@ def _reread(repo: Repo, index: Index, path: str, stamp: str, known_digest: str) 
 def commits(repo: Repo, index: Index, deadline: float) -> None:
     """The fact `head` reaches every indexed commit. `head stamp` is set once none is missing."""
     stamp = freshness.head_stamp(repo)
-    if index.fact("head stamp") == stamp or time.monotonic() > deadline:
+    if index.fact("head stamp") == stamp or _is_late(deadline, index.fact("size") or 0):
         return
     hurried = deadline < math.inf
     if hurried and (index.fact("commits") or 0) >= _COMMITS_IN_A_HURRY:
@@ -70,7 +72,8 @@ def commits(repo: Repo, index: Index, deadline: float) -> None:
     index.set_fact("head stamp", "")
     index.set_fact("commits", len(ids))
     missing = [id for id in ids if id not in known]
-    if _add_commits(repo, index, missing, deadline) and not (hurried and len(ids) == most):
+    is_whole = _add_commits(repo, index, missing, deadline) and not (hurried and len(ids) == most)
+    if is_whole and freshness.head_stamp(repo) == stamp:
         index.set_fact("head stamp", stamp)
     index.save()
 
@@ -79,10 +82,14 @@ def _add_commits(repo: Repo, index: Index, ids: list[str], deadline: float) -> b
     for at in range(0, len(ids), _STEP):
         from gitmem.recall import documents
 
-        step = ids[at : at + _STEP]
-        for commit in git_commits.log(repo, "--no-walk=unsorted", *step, patches=False):
-            if time.monotonic() > deadline:
+        step = git_commits.log(repo, "--no-walk=unsorted", *ids[at : at + _STEP], patches=False)
+        for count, commit in enumerate(step, at + 1):
+            if _is_late(deadline, count):
                 return False
             index.add(documents.of_commit(commit))
         index.save()
     return True
+
+
+def _is_late(deadline: float, count: int) -> bool:
+    return count > _DESPITE_DEADLINE and time.monotonic() > deadline

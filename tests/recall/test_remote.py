@@ -1,0 +1,53 @@
+from gitmem.hindsight.search import Memory
+from gitmem.recall.remote import merge
+from gitmem.recall.results import Result
+
+QUESTION = "why is the queue in SQLite?"
+ENTRY = Result("entry", "maxims/queue", "Queue", "Jobs wait in SQLite.", 0.9)
+COMMIT = Result("commit", "a" * 40, "Move the queue", "The broker lost jobs.", 0.5)
+
+
+def memory(text, similarity=0.6, **fields):
+    blank = dict.fromkeys(Memory._fields, "")
+    return Memory(**{**blank, "text": text, "document": text, "similarity": similarity, **fields})
+
+
+def test_the_two_lists_take_turns_and_linked_entries_come_last():
+    linked = ENTRY._replace(ref="maxims/clock", text="Tick.", via=ENTRY.ref)
+    merged = merge([ENTRY, linked, COMMIT], [memory("one"), memory("two", 0.7)], QUESTION)
+    assert [each.ref for each in merged] == [ENTRY.ref, "one", "two", COMMIT.ref, linked.ref]
+    assert [each.score for each in merged] == sorted((each.score for each in merged), reverse=True)
+    assert (merged[1].kind, merged[1].reviewed) == ("hindsight", False)
+
+
+def test_what_was_found_locally_is_not_repeated():
+    memories = [
+        memory("its mirror", entry=ENTRY.ref),
+        memory("its summary", commit=COMMIT.ref),
+        memory("before a rebase", commit="b" * 40, title=COMMIT.title),
+        memory(ENTRY.text),
+    ]
+    assert merge([ENTRY, COMMIT], memories, QUESTION) == [ENTRY, COMMIT]
+
+
+def test_a_faint_memory_needs_a_shared_word():
+    memories = [memory("Lunch is at noon", 0.31), memory("SQLite locks the file", 0.31)]
+    assert [each.text for each in merge([], memories, QUESTION)] == ["SQLite locks the file"]
+
+
+def test_chatter_and_vague_orders_get_no_memory():
+    assert merge([], [memory("Thanks!", 0.99)], "thanks") == []
+    assert merge([], [memory("We ran the tests", 0.6), memory("x", None)], "run the tests") == []
+
+
+def test_the_work_tree_stands_for_the_servers_copy_of_an_entry(project):
+    project.entry("maxims/current", "As it is now.")
+    project.entry("maxims/retired", status="archived")
+    names = ["maxims/current", "maxims/retired", "maxims/not-pulled", "../outside"]
+    memories = [memory(f"As {name} was.", entry=name) for name in names]
+    merged = merge([], memories, QUESTION, repo=project.repo)
+    assert [(each.kind, each.text) for each in merged] == [
+        ("entry", "As it is now."),
+        ("hindsight", "As maxims/not-pulled was."),
+        ("hindsight", "As ../outside was."),
+    ]

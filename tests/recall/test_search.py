@@ -1,0 +1,167 @@
+# ruff: noqa: F811
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gitmem.recall import search
+from gitmem.sources import anchors
+from tests.support.memories import (  # noqa: F401
+    CHARGE,
+    CHINESE,
+    CLOCK,
+    PIDFILE,
+    QUEUE,
+    answers,
+    injected,
+    refreshes,
+    remembered,
+)
+
+pytestmark = pytest.mark.usefixtures("refreshes")
+
+OFF_TOPIC = [
+    "thanks",
+    "run the tests",
+    "run tests",
+    "ok, start over",
+    "好的，继续",
+    "my React hook fires twice in strict mode",
+    "Our Android app shows a blank map after rotation. It started on Monday, and only some users "
+    "see it. The clock in the corner still ticks. Find the cause and add a test.",
+]
+
+
+def test_every_kind_of_word_finds_its_entry(remembered):
+    expected = {
+        "retried payments": CHARGE,
+        "max_attempts": CHARGE,
+        "attempts": CHARGE,
+        "src/billing/gateway.py": CHARGE,
+        "缓存": CHINESE,
+        "为什么启动的时候要预热？": CHINESE,
+        "why did we choose SQLite?": QUEUE,
+        "why is the pid file opened that way?": remembered.pidfile,
+    }
+    assert {question: answers(remembered, question)[0] for question in expected} == expected
+
+
+def test_a_synonym_or_a_british_spelling_finds_the_entry(project):
+    project.entry("maxims/a", title="Never delete the cache directory")
+    project.entry("maxims/b", title="Normalize colors early")
+    assert answers(project, "may I remove the cache folder?") == ["maxims/a"]
+    assert answers(project, "normalise colours") == ["maxims/b"]
+
+
+def test_off_topic_text_gets_nothing(remembered):
+    remembered.commit("Run the tests on every push")
+    assert [text for text in OFF_TOPIC if answers(remembered, text)] == []
+    assert [text for text in OFF_TOPIC if injected(remembered, text)] == []
+
+
+def test_the_floor_holds_in_a_large_store(remembered):
+    subjects = ["map", "hook", "mode", "rotation", "corner", "worker", "payment", "queue"]
+    for number in range(600):
+        body = f"Run the tests when the {subjects[number % 8]} changes in part{number}."
+        remembered.entry(f"maxims/rule-{number}", body)
+    assert answers(remembered, "does retrying a payment charge twice?")[0] == CHARGE
+    assert injected(remembered, "does retrying a payment charge twice?") == [CHARGE]
+    assert [text for text in OFF_TOPIC if injected(remembered, text)] == []
+
+
+def test_a_prompt_gets_what_bears_on_it_even_inside_a_long_one(remembered):
+    assert injected(remembered, "why did we choose SQLite?") == [QUEUE]
+    assert injected(remembered, "Let's use Kafka for the job queue") == [QUEUE]
+    log = "\n".join(f"worker {number} exited normally" for number in range(5000))
+    assert injected(remembered, f"See this:\n{log}\nAdd a retry when the payment times out.") == [
+        CHARGE
+    ]
+
+
+def test_any_text_is_a_safe_question(remembered):
+    for text in ['"', "NEAR(a b", "a AND", "head: x*", "^(", "'; DROP TABLE facts", "\0", "\udcff"]:
+        assert answers(remembered, text) == []
+    assert answers(remembered, 'NOT "payment" OR (gateway*')[0] == CHARGE
+    repo = remembered.repo
+
+    @settings(max_examples=40)
+    @given(st.text())
+    def ask(text):
+        assert {result.ref for result in search.for_prompt(repo, text)} <= known
+
+    known = {QUEUE, CHARGE, CLOCK, CHINESE, remembered.pidfile}
+    ask()
+
+
+def test_a_title_hit_answers_at_once_with_the_conclusion(remembered):
+    answer = search.recall(remembered.repo, "job queue")
+    assert answer.confident
+    assert [result.text for result in answer.results] == [
+        "Jobs wait in SQLite, so a restart loses none."
+    ]
+    assert answers(remembered, "job queue", deep=True) == [QUEUE, CLOCK]
+
+
+def test_a_weaker_hit_follows_links_and_says_what_is_missing(remembered):
+    answer = search.recall(remembered.repo, "why were jobs dropped by the broker in staging?")
+    assert not answer.confident
+    assert [(result.ref, result.via) for result in answer.results] == [(QUEUE, ""), (CLOCK, QUEUE)]
+    assert answer.missing == ["staging"]
+
+
+def test_links_are_followed_within_the_budget_and_never_to_an_archived_entry(project):
+    names = [f"maxims/rule-{letter}" for letter in "abcdefgh"]
+    project.entry("maxims/hub", "Shards rebalance nightly.\n" + " ".join(f"[[{n}]]" for n in names))
+    for name in names:
+        project.entry(name, "[[maxims/hub]]", status="archived" if name < names[2] else "active")
+    assert answers(project, "shards rebalance") == ["maxims/hub", *names[2:6]]
+    assert answers(project, "shards rebalance", limit=2) == ["maxims/hub", names[2]]
+
+
+def test_equal_texts_rank_by_review_layer_and_sources(project):
+    project.write("a.py", "x = 1\n")
+    order = ["maxims/x", "decisions/x", "pipelines/x", "short-term/maxims/y"]
+    for name in order:
+        project.entry(name, title="Vacuum weekly")
+    project.entry("pipelines/z", title="Vacuum weekly", sources=["a.py"])
+    project.entry("maxims/w", title="Vacuum weekly", status="archived")
+    results = search.recall(project.repo, "vacuum", 9).results
+    assert [(result.ref, result.reviewed) for result in results] == [
+        ("maxims/x", True),
+        ("decisions/x", True),
+        ("pipelines/z", True),
+        ("pipelines/x", True),
+        ("maxims/y", False),
+    ]
+
+
+def test_an_entry_is_stale_while_its_code_differs(project):
+    project.commit(files={"a.py": "def f():\n    return 1\n"})
+    project.entry(
+        "maxims/x", title="Vacuum weekly", sources=[anchors.anchor(project.repo, "a.py#f")]
+    )
+    for value, stale in ((1, False), (2, True), (1, False)):
+        project.write("a.py", f"def f():\n    return {value}\n")
+        assert search.recall(project.repo, "vacuum").results[0].stale is stale
+        assert search.for_prompt(project.repo, "vacuum weekly")[0].stale is stale
+
+
+def test_a_commit_is_not_listed_beside_its_draft_or_its_copy(project):
+    project.commit(PIDFILE)
+    project.commit(PIDFILE)
+    (commit,) = answers(project, "pidfile")
+    project.git("reset", "--hard", "HEAD~")
+    origin = project.git("rev-parse", "--short=12", "HEAD")
+    project.entry("short-term/maxims/x", title="Open the pidfile exclusively", commit=origin)
+    assert answers(project, "pidfile") == ["maxims/x"] != [commit]
+
+
+def test_trailers_and_secrets_in_a_commit_are_not_repeated(project):
+    secret = "ghp_" + "a1B2" * 9
+    project.commit(f"Rotate the deploy key\n\nIt was {secret}.\n\nSigned-off-by: Zebra <z@x.org>")
+    assert search.recall(project.repo, "deploy key").results[0].text == "It was [REDACTED]."
+    assert answers(project, "Zebra") == []
+
+
+def test_the_end_of_a_very_long_entry_is_searched(project):
+    project.entry("maxims/x", "Keep it.\n\n" + "filler words " * 20_000 + "zeppelin")
+    assert answers(project, "zeppelin") == ["maxims/x"]

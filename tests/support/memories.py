@@ -1,0 +1,52 @@
+"""A small store and history to ask questions of."""
+
+import pytest
+
+from gitmem.recall import refresh, search
+
+QUEUE, CHARGE = "decisions/2026-01-05-sqlite-queue", "knowledge/double-charge/content"
+CLOCK, CHINESE = "maxims/monotonic-clock", "knowledge/warm-up/content"
+PIDFILE = (
+    "Open the pidfile exclusively\n\n"
+    "Two servers that start together both passed the check, and one clobbered the other's file."
+)
+
+
+@pytest.fixture
+def remembered(project):
+    project.entry(
+        QUEUE,
+        "## One-line Conclusion\n> Jobs wait in **SQLite**, so a restart loses none.\n\n"
+        "## Context\nThe broker dropped jobs whenever it was upgraded.\n\n"
+        f"## Context Links\n- Based on: [[{CLOCK}]]",
+        title="Keep the job queue in SQLite",
+    )
+    project.entry(
+        CHARGE,
+        "## Summary\nThe gateway is not idempotent: a retry after a timeout bills the card again."
+        "\n\n## Content\n`maxAttempts` in `src/billing/gateway.py` must stay at one.",
+        title="Retrying a payment charges twice",
+    )
+    project.entry(
+        CLOCK, "Wall time jumps, so deadlines never use it.", title="Use a monotonic clock"
+    )
+    project.entry(CHINESE, "服务启动时必须先预热缓存，否则数据库会被压垮。", title="启动顺序")
+    project.commit("Start")
+    project.pidfile = project.commit(PIDFILE)
+    return project
+
+
+@pytest.fixture
+def refreshes(monkeypatch):
+    """The background refreshes that were asked for. None runs, so the index stays as it stands."""
+    asked = []
+    monkeypatch.setattr(refresh, "start", asked.append)
+    return asked
+
+
+def answers(project, question, **options):
+    return [result.ref for result in search.recall(project.repo, question, **options).results]
+
+
+def injected(project, prompt):
+    return [result.ref for result in search.for_prompt(project.repo, prompt)]
