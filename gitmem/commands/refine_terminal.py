@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -17,6 +18,19 @@ _ESCAPE = "\x1b"
 
 def is_interactive() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C back until the block is done."""
+    pressed = []
+    previous = signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if pressed:
+        raise KeyboardInterrupt
 
 
 class Terminal:
@@ -70,6 +84,9 @@ class Terminal:
             if (key := msvcrt.getwch()) == "\x03":
                 raise KeyboardInterrupt
             return key
+        # A Ctrl-C that lands just before a blocking read would go unseen until the next key.
+        while not self._is_pending():
+            pass
         return os.read(sys.stdin.fileno(), 1).decode("ascii", errors="replace")
 
     def _is_pending(self) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 
 from gitmem import files
 from gitmem.commands import context, output, refine_report
-from gitmem.commands.refine_terminal import Terminal
+from gitmem.commands.refine_terminal import Terminal, uninterrupted
 from gitmem.commands.refine_view import View
 from gitmem.config.load import Config
 from gitmem.errors import GitmemError
@@ -195,6 +195,7 @@ class Walk:
     def _edit(self, entry: Entry) -> bool:
         before = self.store.read(entry.path)
 
+        @uninterrupted()
         def save(data: bytes) -> None:
             space = Workspace(self.repo, self.config)
             space.expected[entry.path] = before
@@ -241,6 +242,7 @@ class Walk:
                 os.unlink(absolute)
         return saved
 
+    @uninterrupted()
     def _apply(self, verdict: Verdict) -> Outcome:
         space = Workspace(self.repo, self.config)
         outcomes = verdicts.carry_out(space, [verdict])
@@ -256,6 +258,7 @@ class Walk:
         for warning in saved.warnings:
             output.warn(warning)
 
+    @uninterrupted()
     def _undo(self) -> None:
         number, outcomes, at, queue = self.done[-1]
         for warning in runs.undo(self.repo, self.config, only=number)[1] if number else ():

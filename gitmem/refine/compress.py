@@ -21,7 +21,7 @@ _SHINGLE, _SKETCH = 3, 4
 _LEAST_TERMS, _SAME_SENTENCE = 4, 0.75
 # Two entries may share a remark. A fact is worth an entry once it is long, or said three times.
 _PASSAGE_TERMS_OF_TWO, _PASSAGE_TERMS = 14, 6
-_NEAR, _NEAR_IN_GIST = 0.3, 0.2
+_NEAR, _NEAR_IN_GIST = 0.36, 0.2
 # Two are no pattern unless they are very close. Two facts on one subject often are, and differ.
 _PAIR_OF_RULES, _PAIR_OF_FACTS = 0.4, 0.55
 _MOST_NEIGHBOURS = 8
@@ -64,9 +64,10 @@ def candidates(store: Store) -> list[Candidate]:
     found = []
     for group in _groups(wholes, gists):
         members = [store.by_path[path] for path in group.paths]
-        rules = all(entry.layer != "knowledge" for entry in members)
+        layers = {entry.layer for entry in members}
         said = [f"- {sections.summary(texts[e.path]) or e.title}" for e in members]
-        move = PRINCIPLE if rules and group.alike_in_gist else ABSTRACT
+        cases = layers == {"maxim"} or (group.alike_in_gist and "knowledge" not in layers)
+        move = PRINCIPLE if cases else ABSTRACT
         found.append(Candidate(move, members, "\n".join(said), group.words))
     return found + repeated
 
@@ -158,7 +159,9 @@ def _groups(wholes: Mapping[str, str], gists: Mapping[str, str]) -> Iterator[_Gr
         for path in sorted(near, key=lambda path: -sum(near[path].values())):
             if path in taken or not near[path]:
                 continue
-            group, core = _around(path, [p for p in near[path] if p not in taken], texts)
+            # A rule and the fact behind it share their words, and are apart on purpose.
+            free = [p for p in near[path] if p not in taken and _is_fact(p) == _is_fact(path)]
+            group, core = _around(path, free, texts)
             if len(group) > 2 or (texts is wholes and _is_close_pair(group, near[path])):
                 taken.update(group)
                 yield _Group(sorted(group), _spelled(similar, texts[path], core), texts is gists)
@@ -182,9 +185,13 @@ def _around(
     return group, core
 
 
+def _is_fact(path: str) -> bool:
+    return layout.name_of(path).startswith("knowledge/")
+
+
 def _is_close_pair(group: Sequence[str], near: Mapping[str, float]) -> bool:
     folders = {layout.name_of(path).partition("/")[0] for path in group}
-    least = _PAIR_OF_FACTS if folders == {"knowledge"} else _PAIR_OF_RULES
+    least = _PAIR_OF_FACTS if _is_fact(group[0]) else _PAIR_OF_RULES
     return len(group) == 2 and len(folders) == 1 and near[group[1]] >= least
 
 

@@ -75,7 +75,12 @@ class Evidence:
 
     @cached_property
     def _tracked(self) -> dict[str, list[str]]:
-        return prose.by_name(p for p in self.store.other_files() if not p.startswith(layout.STORE))
+        """The repository's files by their last name."""
+        found: dict[str, list[str]] = {}
+        for path in self.store.other_files():
+            if not path.startswith(layout.STORE):
+                found.setdefault(path.rpartition("/")[2], []).append(path)
+        return found
 
     @cached_property
     def _lost_citations(self) -> list[Check]:
@@ -83,8 +88,12 @@ class Evidence:
 
     def cited_files(self, entry: Entry) -> list[str]:
         """The files that its prose names beyond doubt."""
-        matches = (prose.matching(self._tracked, span) for span in entry.citations)
-        return list(dict.fromkeys(paths[0] for paths in matches if len(paths) == 1))
+        found = []
+        for suffix in map(items.cited_path, entry.citations):
+            namesakes = self._tracked.get(suffix.rpartition("/")[2], [])
+            paths = [path for path in namesakes if items.ends_with(path, suffix)]
+            found += paths if len(paths) == 1 else []
+        return list(dict.fromkeys(found))
 
     def changes(self, scope: str) -> int:
         """How many recent commits changed a file, or the busiest file of a folder or glob."""
@@ -99,6 +108,12 @@ class Evidence:
         keys = ((entry.name, item) for item in entry.sources)
         lost = [check for check in self._lost_citations if check.entry.name == entry.name]
         return [self._checks[key] for key in keys if key in self._checks] + lost
+
+    def is_mentioned(self, source: items.Source) -> bool:
+        """Whether a missing symbol's own name is still in the code, as it is after a refactoring."""
+        name = re.split(r"[.:]", source.symbol)[-1]
+        search = ("grep", "--quiet", "--word-regexp", "--fixed-strings", "-e", name)
+        return bool(name) and self.repo.ask(*search, "--", f":!{layout.STORE}") is not None
 
     def neighbours(self, entry: Entry, text: str) -> list[Neighbour]:
         """The entries that might cover this one, likeliest first."""
@@ -169,13 +184,13 @@ def covered(neighbours: Sequence[Neighbour]) -> Answer:
     return Answer("Q3", answer, [f"{n.entry.name} {n.why}" for n in neighbours])
 
 
-def holds(entry: Entry, checks: Sequence[Check], text: str) -> Answer:
+def holds(evidence: Evidence, entry: Entry, checks: Sequence[Check], text: str) -> Answer:
     stale = [check for check in checks if check.is_stale]
     listed = [check for check in checks if not check.is_prose]
     if stale:
         facts = [check.summary for check in stale[:3]]
-        gone = listed and all(check.state == MISSING for check in listed)
-        answer = NO if gone else UNKNOWN
+        gone = (c.state == MISSING and not evidence.is_mentioned(c.source) for c in listed)
+        answer = NO if listed and all(gone) else UNKNOWN
     elif any(check.source.is_comparable for check in listed):
         answer, facts = YES, [check.summary for check in checks[:2]]
         facts += [f"and {len(checks) - 2} more"] * (len(checks) > 2)

@@ -42,7 +42,7 @@ def review(evidence: Evidence, entry: Entry) -> Review:
         questions.needed(evidence, entry, text),
         questions.backed(evidence, entry, text),
         questions.covered(neighbours),
-        questions.holds(entry, checks, text),
+        questions.holds(evidence, entry, checks, text),
         questions.complete(entry, text),
     ]
     stale = any(check.is_stale for check in checks)
@@ -117,6 +117,8 @@ def _for(entry: Entry, answers: list[Answer]) -> Suggestion:
         return Suggestion(None, "nothing here backs it: promote it if you know it to be true")
     if complete == YES:
         return Suggestion(Verdict("promote", [entry.path]), "it is backed and complete")
+    if entry.layer == "pipeline":
+        return Suggestion(None, "agents follow a pipeline once it is promoted: fill its gaps first")
     if YES in (needed, holds):
         return Suggestion(Verdict("promote", [entry.path]), "it is backed; its gaps can wait")
     return Suggestion(None, "it is backed, but thin: fill its gaps, or delete it")

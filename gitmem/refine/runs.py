@@ -1,18 +1,22 @@
 """Saving a workspace, or undoing a run, with the graph, the routes and state.md kept current."""
 
+import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from gitmem.config.load import Config
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
+from gitmem.lint import run as lint
 from gitmem.refine import journal, transaction
 from gitmem.refine.transaction import Undone
 from gitmem.refine.verbs import Outcome
 from gitmem.refine.workspace import Workspace
 from gitmem.render import graph, outputs, refresh
 from gitmem.store import layout, load
+from gitmem.store.findings import ERROR
 
 PAST = {
     "promote": "promoted",
@@ -59,7 +63,7 @@ def save(space: Workspace, label: str, note: str, joins: int = 0) -> Saved:
 
 def undo(repo: Repo, config: Config, only: int = 0) -> tuple[Undone, list[str]]:
     """A generated file gets its old bytes back, or is made afresh if it has changed since."""
-    undone = transaction.undo(repo, only=only)
+    undone = transaction.undo(repo, only=only, check=partial(_require_later_entries_whole, repo))
     planned, warnings = refresh.plan(repo, config, load.work_tree(repo), "refine", "undo")
     again = {
         path: data
@@ -67,6 +71,34 @@ def undo(repo: Repo, config: Config, only: int = 0) -> tuple[Undone, list[str]]:
         if outputs.real_path(repo, path) in undone.left or not _is_journaled(repo, path)
     }
     return undone, warnings + _write(repo, again)
+
+
+def _require_later_entries_whole(
+    repo: Repo, old_files: Mapping[str, journal.File | None], since: int
+) -> None:
+    """An entry written after the run may link to a name that it made, or hold one that it freed."""
+    now = load.work_tree(repo)
+    # The journal names real paths, and the store's folder may be a symlink.
+    store = journal.real(repo, f"{layout.STORE}/.")
+    contents = {
+        layout.STORE + path.removeprefix(store): file.data if file else None
+        for path, file in old_files.items()
+        if path.startswith(f"{store}/")
+    }
+    then = now.changed(contents)
+    names = {layout.name_of(path) for path, data in contents.items() if data is not None}
+    later = []
+    for entry in now:
+        if entry.path in contents or os.lstat(f"{repo.root}/{entry.path}").st_mtime_ns < since:
+            continue
+        if entry.name in names:
+            cause = f"{entry.path} has since taken the name of an entry that undo would restore"
+            raise GitmemError(cause, "rename it with `git mv`; nothing was undone")
+        later.append(entry)
+    errors = [hit for hit in lint.hits(then, entries=later) if hit.rule.severity == ERROR]
+    if broken := lint.describe(then, lint.introduced(errors, now, {})):
+        cause = f"undo would break {broken[0].path}:{broken[0].line}, which was written since"
+        raise GitmemError(cause, "take that link out first; nothing was undone")
 
 
 def _is_journaled(repo: Repo, path: str) -> bool:

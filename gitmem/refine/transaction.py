@@ -9,7 +9,7 @@ import os
 import posixpath
 import shutil
 import stat
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from gitmem.refine.journal import PENDING, TRASH, File, Run, Step, digest, read_
 from gitmem.store import layout
 
 Changes = Mapping[str, bytes | File | None]
+Check = Callable[[Mapping[str, File | None], int], None]
 
 # Doctor calls a store EMPTY if one of these is missing.
 _KEPT_FOLDERS = {
@@ -85,10 +86,11 @@ def recover(repo: Repo) -> str:
         return notice
 
 
-def undo(repo: Repo, *, only: int = 0) -> Undone:
+def undo(repo: Repo, *, only: int = 0, check: Check | None = None) -> Undone:
     """Take back the last run that still stands, with those that it joins.
 
-    `only` names the last run, and takes back that one alone.
+    `only` names the last run, and takes back that one alone. `check` is given the files to put
+    back and the time of the run in nanoseconds, and may refuse by raising.
     """
     with _locked(repo):
         runs = _last_runs(repo, only)
@@ -111,6 +113,9 @@ def undo(repo: Repo, *, only: int = 0) -> Undone:
             for path, file in sorted(wanted.items())
             if path not in left and digest(file) != digest(read_file(repo, path))
         }
+        if check:
+            record = journal.own_path(repo, f"{_folder(min(runs))}/{journal.RECORD}")
+            check(wanted, os.stat(record).st_mtime_ns)
         _commit(repo, Run("undo", [], 0, list(runs)), wanted, ())
     restored = [path for path, file in wanted.items() if file]
     removed = [path for path, file in wanted.items() if not file]

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.support.refine import errors, files_of
@@ -69,6 +71,26 @@ def test_a_bad_name_changes_nothing(project, typed, message):
     result = project.mem("mv", "old", typed)
     assert result.code == 2 and message in result.err
     assert files_of(project) == before
+
+
+def test_undo_breaks_no_link_that_was_written_since(project):
+    project.entry("maxims/old", "Text.")
+    project.mem("mv", "old", "new")
+    later = project.entry("maxims/later", "[[maxims/new]]")
+    assert f"undo would break {later}:13" in project.mem("refine", "--undo").err
+    project.entry("maxims/later", "Text.")
+    twin = project.entry("short-term/maxims/old", "Text.")
+    assert f"{twin} has since taken the name" in project.mem("refine", "--undo").err
+    (project.root / twin).unlink()
+    assert project.mem("refine", "--undo").code == 0 and not errors(project)
+
+
+def test_undo_may_bring_back_a_broken_link_that_the_run_mended(project):
+    linker = project.entry("maxims/a", "[[maxims/new]]")
+    os.utime(project.root / linker, (0, 0))
+    project.entry("maxims/old", "Text.")
+    project.mem("mv", "old", "new")
+    assert project.mem("refine", "--undo").code == 0
 
 
 def test_a_draft_that_is_evidence_for_the_entry_follows_it(project):

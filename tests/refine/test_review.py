@@ -47,6 +47,15 @@ def test_a_draft_on_busy_code_that_still_holds_is_promoted(project):
     assert row["suggested"] == "promote"
 
 
+def test_a_file_named_in_prose_is_evidence_but_its_loss_is_only_a_doubt(project):
+    project.entry("short-term/maxims/once", "See `retry.py`, or any `x.py`.")
+    project.commit(files={"src/retry.py": RETRY, "a/x.py": "", "b/x.py": ""})
+    assert answer(plan(project, "once")["maxims/once"], "Q2") == ("yes", "cites src/retry.py")
+    project.git("rm", "src/retry.py")
+    row = plan(project, "once")["maxims/once"]
+    assert row["suggested"] == "unknown" and "is missing" in answer(row, "Q4")[1]
+
+
 def test_what_cannot_be_computed_is_left_to_the_person(project):
     project.entry("short-term/maxims/hunch", "Fridays feel risky.")
     row = plan(project, "hunch")["maxims/hunch"]
@@ -60,6 +69,8 @@ def test_changed_code_is_a_doubt_and_only_a_draft_goes_with_code_that_is_gone(pr
     citing_retry(project, "short-term/maxims/draft")
     project.entry("maxims/settled", POOL, sources=project.store.by_name["maxims/draft"].sources)
     project.write("retry.py", RETRY.replace("call()", "call(2)"))
+    assert {row["suggested"] for row in plan(project, "--all").values()} == {"unknown"}
+    project.write("retry.py", "class Client:\n    def retry(self):\n        pass\n")
     assert {row["suggested"] for row in plan(project, "--all").values()} == {"unknown"}
     project.git("rm", "--force", "retry.py")
     rows = plan(project, "--all")

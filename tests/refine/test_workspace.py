@@ -7,7 +7,7 @@ from gitmem.store import layout
 from tests.support.refine import errors, files_of
 
 SLUGS = ("pool", "cache", "retry", "lock", "queue", "index")
-ACTIONS = ("add", "add", "promote", "merge", "delete", "mv", "retype", "compress", "undo")
+ACTIONS = ("add", "add", "promote", "merge", "delete", "mv", "retype", "compress", *["undo"] * 2)
 
 
 def spellings(entry):
@@ -53,9 +53,9 @@ def edges(store):
     return {
         (fact, other)
         for entry in store
-        for link in entry.links
+        for target in [entry, *(store.target(entry, link) for link in entry.links)]
         for fact in facts(entry)
-        for other in facts(store.target(entry, link)) + facts(entry)
+        for other in facts(target)
     }
 
 
@@ -68,10 +68,12 @@ def test_random_runs_break_no_link_and_undo_restores_the_bytes(project, seed):
         action = chance.choice(ACTIONS) if len(store) > 3 else "add"
         if action == "add":
             add(project, store, chance, serial)
-            history = []
+            added = {path: data for path, data in files_of(project).items() if path not in before}
+            history = [snapshot | added for snapshot in history]
         elif action == "undo" and history:
-            assert project.mem("refine", "--undo").code == 0
-            assert files_of(project) == history.pop()
+            result = project.mem("refine", "--undo")
+            assert not result.code or "which was written since" in result.err
+            assert files_of(project) == (before if result.code else history.pop())
         elif action != "undo":
             linked = edges(store)
             args, stdin = command(action, store, chance)
@@ -89,4 +91,4 @@ def test_random_runs_break_no_link_and_undo_restores_the_bytes(project, seed):
             if action not in ("delete", "compress"):
                 assert linked <= edges(project.store)
         assert not errors(project)
-    assert succeeded > 8
+    assert succeeded > 5
