@@ -102,8 +102,7 @@ def _status(args: argparse.Namespace, repo: Repo | None) -> None:
     rows = found.rows()
     if found.enabled:
         rows.insert(1, ("Server", problem or "up"))
-    for label, text in rows:
-        output.say(f"{label + ':':<12}{output.one_line(text)}")
+    output.print_rows(rows)
 
 
 def _reflect(args: argparse.Namespace, repo: Repo | None) -> None:

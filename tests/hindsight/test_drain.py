@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from gitmem.config.load import load
+from gitmem.git import commits
 from gitmem.hindsight import drain, retain, sender
 from gitmem.hindsight.bank import Caller
 from gitmem.hindsight.outbox import Outbox
@@ -118,7 +119,8 @@ def test_eight_worktrees_at_once_send_each_commit_once(project, hindsight):
 
     def work(n):
         tree = Project(project.root.parent / f"tree{n}")
-        queue(tree, f"Work {n}", {f"{n}.txt": "x"})
+        commit = commits.read(tree.repo, tree.commit(f"Work {n}", {f"{n}.txt": "x"}))
+        retain.queue_commit(tree.repo, tree.config, commit, key=commit.id)
         sender.start(tree.repo, tree.config)
 
     with ThreadPoolExecutor(8) as pool:
