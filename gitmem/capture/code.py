@@ -22,25 +22,24 @@ def sources(
 ) -> tuple[str, ...]:
     """The symbols that the quotes are about, fingerprinted as they are in `rev`, or "" (the index).
 
-    Code that is not in `rev` is fingerprinted as the change left it.
+    Where the change's lines are not in `rev` any more, or not yet, only files are cited.
     """
     chosen = subject_files(diffs, quotes)
-    contents = repo.blobs([f"{rev}:{diff.path}" for diff in chosen])
+    now = repo.blobs([f"{rev}:{diff.path}" for diff in chosen])
+    then = repo.blobs([diff.blob for diff in chosen])
     cited = []
-    for diff, content in zip(chosen, contents, strict=True):
+    for diff, content, as_left in zip(chosen, now, then, strict=True):
         lines = list(_changed_lines(diff, quotes))
-        numbers = _relocated(lines, content) if content is not None else []
-        if content is None or not numbers:
-            content = repo.blobs([diff.blob])[0]
-            numbers = [number for number, _ in lines]
-        if content is not None:
-            cited.append(
-                touched(diff.path, content, numbers[:: len(numbers) // _SAMPLED_LINES + 1])
-            )
+        same = content == as_left
+        numbers = [n for n, _ in lines] if same else _relocated(lines, content or b"")
+        if content is not None and numbers:
+            sample = numbers[:: len(numbers) // _SAMPLED_LINES + 1]
+            cited.append(touched(diff.path, content, sample))
     room = _MAX_SOURCES // max(1, len(cited)) + (len(cited) > 1)
     found = [item for per_file in cited for item in per_file[:room]][:_MAX_SOURCES]
-    present = (diff for diff in diffs if diff.status != "D" and mechanical.is_authored(diff))
-    return tuple(found or [str(Source(diff.path)) for diff in present][:_MAX_FILES])
+    kept = [diff for diff, content in zip(chosen, now, strict=True) if content is not None]
+    others = [diff for diff in diffs if diff.status != "D" and mechanical.is_authored(diff)]
+    return tuple(found or [str(Source(diff.path)) for diff in kept or others][:_MAX_FILES])
 
 
 def subject_files(diffs: Sequence[FileDiff], quotes: Sequence[Quote]) -> list[FileDiff]:
@@ -83,14 +82,11 @@ def bare_lines(content: bytes) -> list[str]:
 
 def _relocated(lines: list[tuple[int, str]], content: bytes) -> list[int]:
     """The numbers that these lines have in `content`, leaving out those that are not in it."""
-    now = bare_lines(content)
-    texts = [(number, mechanical.bare(text)) for number, text in lines if text.strip()]
-    if texts and all(now[number - 1 : number] == [text] for number, text in texts):
-        return [number for number, _ in lines]
     places: dict[str, int | None] = {}
-    for number, text in enumerate(now, 1):
+    for number, text in enumerate(bare_lines(content), 1):
         places[text] = None if text in places else number
-    found = (places.get(text) for _, text in texts if len(text) >= _DISTINCT_LINE)
+    texts = (mechanical.bare(text) for _, text in lines)
+    found = (places.get(text) for text in texts if len(text) >= _DISTINCT_LINE)
     return [number for number in found if number]
 
 

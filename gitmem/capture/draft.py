@@ -102,7 +102,7 @@ def _body(draft: Draft) -> str:
         "Alternatives Considered": "\n\n".join(
             _quoted(quote.text) for quote in others if quote.role == "rejected"
         ),
-        "Source": "\n".join(f"- {inert(origin)}" for origin in origins if origin),
+        "Source": "\n".join(f"- {inert(unwrap(origin))}" for origin in origins if origin),
     }
     names = _CHINESE if any(map(is_wide, draft.title)) else {}
     return "\n\n".join(

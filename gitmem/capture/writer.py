@@ -5,7 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 from gitmem.capture import drafted
-from gitmem.capture.draft import BY_HOOK, Draft, as_entry
+from gitmem.capture.draft import BY_HOOK, CAPTURED, Draft, as_entry
 from gitmem.git.commits import Commit
 from gitmem.git.repo import Repo
 from gitmem.ledger import Ledger, change_key
@@ -100,7 +100,8 @@ class Writer:
         merge_into = ""
         if matches and draft.type != "pipeline":
             entry = self.store.by_path[matches[0].key]
-            needed = _SAME_THING_ON_SAME_CODE if entry.name in neighbours else _SAME_THING
+            same_code = not _paths(entry.sources).isdisjoint(_paths(draft.sources))
+            needed = _SAME_THING_ON_SAME_CODE if same_code else _SAME_THING
             sibling = draft.commit and entry.field("commit") == draft.commit[:12]
             if matches[0].overlap >= needed and entry.layer != "pipeline" and not sibling:
                 merge_into = entry.name
@@ -116,7 +117,9 @@ class Writer:
             for entry in entries_citing(self.repo, self.store, path):
                 theirs = _symbols(entry.sources, path)
                 same_symbol = bool(symbols & theirs - {""})
-                if entry.status != "archived" and (same_symbol or "" in symbols | theirs):
+                # An unreviewed draft may well be deleted, and a link to it would break.
+                lasting = not (entry.short_term and CAPTURED in entry.tags)
+                if lasting and (same_symbol or "" in symbols | theirs):
                     ranked.append((not same_symbol, entry.short_term, entry.name))
         return list(dict.fromkeys(name for *_, name in sorted(ranked)))
 
@@ -133,6 +136,10 @@ class Writer:
         self.store = self.store.changed({path: text.encode(errors="replace")})
         self._unindexed[path] = substance(text, new.title)
         self.written.append(draft._replace(path=path))
+
+
+def _paths(sources: Iterable[str]) -> set[str]:
+    return {items.parse(item).path for item in sources}
 
 
 def _symbols(sources: Iterable[str], path: str) -> set[str]:

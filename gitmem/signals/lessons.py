@@ -208,7 +208,8 @@ def _explanation(body: list[str], best: Reason, reasons: list[Reason]) -> list[s
     for index in sorted(range(len(body)), key=lambda index: abs(index - centre + 0.1)):
         passage = body[index]
         # A passage that ends in a colon introduces code or a list, which is not quoted.
-        neighbour = abs(index - centre) == 1 and length(passage) >= 12 and passage[-1] not in ":："
+        near = index == 0 or abs(index - centre) == 1
+        neighbour = near and length(passage) >= 12 and passage[-1] not in ":："
         fits = len(passage) <= room and len(item_spans(passage)) <= _MAX_ITEMS
         if index != centre and fits and (neighbour or passage in explaining):
             chosen.add(index)

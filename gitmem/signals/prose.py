@@ -26,8 +26,16 @@ def word_set(words: str) -> frozenset[str]:
 
 
 def split_message(message: str) -> tuple[str, str]:
-    """A message's first line, and the rest."""
-    subject, _, body = message[:MAX_MESSAGE].replace("\r\n", "\n").strip().partition("\n")
+    """A message's subject, and its body. Plain wrapped prose is all body, and its first
+    sentence serves as the subject.
+    """
+    message = message[:MAX_MESSAGE].replace("\r\n", "\n").strip()
+    subject, _, body = message.partition("\n")
+    second = body.partition("\n")[0]
+    runs_on = len(subject) >= _WRAPPED_WIDTH - 10 and subject.isascii() and subject[-1] not in ".:"
+    labelled = second[:1].isupper() and second.partition(" ")[0].endswith(":")
+    if runs_on and _is_prose(second) and not labelled and not _BULLET.match(second):
+        return sentences(message.partition("\n\n")[0])[0], message
     return subject.strip(), body
 
 

@@ -48,10 +48,11 @@ def message_reasons(message: str) -> list[Reason]:
     label, headline = split_label(subject)
     reverts = is_revert(message)
     announced = frozenset({"revert"}) if reverts else cues(headline) & _ANNOUNCED
-    # A revert's subject is the reverted commit's, and so are any reasons in it.
-    found = [] if reverts and '"' in subject else [_subject_reason(headline)]
     # A squashed message repeats the subjects that went into it.
     blocks = [block for block in passages(body) if not _repeats(block, headline)]
+    # A revert's subject is the reverted commit's, and so are any reasons in it.
+    quoted = (reverts and '"' in subject) or (bool(blocks) and blocks[0].startswith(subject))
+    found = [] if quoted else [_subject_reason(headline)]
     flagged = _flags_breaking(label) and not any(block.startswith(_BREAKING) for block in blocks)
     for passage in blocks:
         breaking = passage.startswith(_BREAKING) or (flagged and passage is blocks[0])
@@ -62,7 +63,7 @@ def message_reasons(message: str) -> list[Reason]:
 
 def _repeats(passage: str, headline: str) -> bool:
     said = split_label(unwrap(passage).removeprefix("* "))[1]
-    return said in headline or (said.startswith('Revert "') and said.endswith(('"', ")")))
+    return said in unwrap(headline) or (said.startswith('Revert "') and said.endswith(('"', ")")))
 
 
 def _subject_reason(headline: str) -> Reason | None:

@@ -25,7 +25,7 @@ _LEAD_IN = (
 _JOINT = (
     r",? (?:because|since|so that|otherwise|or else|due to|in order to|to avoid|to prevent)\b"
     r"|, (?:so|which|as|but|causing|leading|resulting|making|meaning|and (?:the|it|we|this))\b"
-    r"|[;:] | [-–—]+ |—|[，；：]"
+    r"|[;:]\s|(?<=\w\w\w)\. | [-–—]+ |—|[，；：]"
 )
 _CAUSE = (
     r"(?i)(?:\bbecause (?!of\b)|root cause(?: is that| was that|:) "
@@ -65,7 +65,7 @@ def message_title(subject: str, reasons: Sequence[Reason]) -> tuple[str, str]:
     A choice is stated by the subject, which says what was chosen. A fact is stated by a sentence
     of the explanation, when one holds it whole and is about the same thing as the subject.
     """
-    signal = reasons[0].signal
+    subject, signal = unwrap(subject), reasons[0].signal
     if signal.type == "maxim":
         return "maxim", comment_title(reasons[0]) or _headline(subject)
     if signal.name == "revert":
@@ -76,7 +76,8 @@ def message_title(subject: str, reasons: Sequence[Reason]) -> tuple[str, str]:
     adds = any(opening.startswith(_FEATURES) for opening in openings)
     is_fact = (signal.type == "knowledge" and not adds) or (signal.name == "reason" and repairs)
     topic = _topic(subject)
-    vague = len(topic) < 2
+    unrelated = is_fact and topic.isdisjoint(_topic(reasons[0].passage))
+    vague = len(topic) < 2 or unrelated
     layer = "knowledge" if is_fact else "decision"
     if is_fact or vague:
         # "Fix the hang" concludes nothing, so any finding is better; other subjects do.
@@ -87,6 +88,8 @@ def message_title(subject: str, reasons: Sequence[Reason]) -> tuple[str, str]:
             for fact in _findings(reason, lenient):
                 if len(_topic(fact) & topic) >= shared:
                     return layer, _labelled(label, fact)
+        if vague and _stands_alone(opening := statement(reasons[0].passage)):
+            return layer, _labelled(label, opening)
     return layer, _headline(subject)
 
 
@@ -205,7 +208,12 @@ def _stands_alone(title: str) -> bool:
     if length(title) < 5 or title.endswith((":", "：", "?")) or re.search(r"://|#\d", title):
         return False
     words = [word.strip(",.") for word in title.lower().split()]
-    return _is_whole(title) and not leans_back(title) and _POINTERS.isdisjoint(words[:8])
+    return (
+        _is_whole(title)
+        and not leans_back(title)
+        and _POINTERS.isdisjoint(words[:8])
+        and "that" not in words[:2]
+    )
 
 
 def _truncated(sentence: str) -> str:
