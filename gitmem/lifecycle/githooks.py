@@ -4,10 +4,9 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from collections.abc import Sequence
 
-from gitmem import files
+from gitmem import files, process
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.lifecycle import hookconfig
@@ -111,7 +110,7 @@ def uninstall(repo: Repo) -> list[str]:
 def _manage(repo: Repo, verb: str, stages: Sequence[str], *flags: str) -> None:
     """Run the framework that this clone already uses, or else the pre-commit that we depend on."""
     prek = shutil.which(PREK) if any(runner(repo, stage) == PREK for stage in STAGES) else None
-    program = [prek] if prek else [sys.executable, "-P", "-m", "pre_commit"]
+    program = [prek] if prek else [*process.PYTHON, "pre_commit"]
     command = [*program, verb, *flags, *(f"--hook-type={stage}" for stage in stages)]
     done = subprocess.run(
         command, cwd=repo.root, stdin=subprocess.DEVNULL, capture_output=True, check=False

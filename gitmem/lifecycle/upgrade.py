@@ -14,7 +14,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from gitmem import files
+from gitmem import files, process
 from gitmem.errors import GitmemError
 from gitmem.git.repo import GIT, Repo
 from gitmem.lifecycle import hookconfig
@@ -66,7 +66,7 @@ def _commands(installer: str, source: str) -> tuple[list[str], ...]:
     if installer == "uv":
         return (["uv", "pip", "install", "--python", sys.executable, "--refresh", source],)
     for_user = site.ENABLE_USER_SITE and __file__.startswith(site.getusersitepackages())
-    pip = [sys.executable, "-P", "-m", "pip", "install", *(["--user"] if for_user else [])]
+    pip = [*process.PYTHON, "pip", "install", *(["--user"] if for_user else [])]
     # pip skips new code that kept its version number, and forcing it would upgrade every
     # dependency in what may be a shared environment. So: the dependencies, then only us.
     return [*pip, source], [*pip, "--force-reinstall", "--no-deps", source]
@@ -98,16 +98,21 @@ def plan_repin(repo: Repo, origin: Origin | None, rev: str | None) -> Repin | No
     if old is None:
         return None
     refs = _remote_refs(old.url, repo.root)
-    followed = old.rev
-    if origin and old.rev == origin.commit and origin.requested in refs:
+    # `pre-commit autoupdate --freeze` writes a commit, and its tag in a comment.
+    frozen = re.search(rf"{re.escape(old.rev)}['\"]? +# frozen: (\S+)", file.text)
+    followed = frozen[1] if frozen else old.rev
+    if not frozen and origin and old.rev == origin.commit and origin.requested in refs:
         followed = origin.requested
     target = rev or _successor(followed, refs)
     if target not in refs and not re.fullmatch(r"[0-9a-f]{7,64}", target):
         url = without_credentials(old.url)
         raise GitmemError(f"{url} has no revision {target}", "name a tag, a branch or a commit")
     # pre-commit fetches a rev only once, so a branch is written as the commit that it is at.
-    new = Pin(old.url, target if is_release(target) else refs.get(target, target))
-    return Repin(old, new, file.encode(hookconfig.with_hooks(file.text, new)))
+    new = Pin(old.url, target if is_release(target) and not frozen else refs.get(target, target))
+    text = (
+        file.text[: frozen.start(1)] + target + file.text[frozen.end(1) :] if frozen else file.text
+    )
+    return Repin(old, new, file.encode(hookconfig.with_hooks(text, new)))
 
 
 def write_repin(repo: Repo, repin: Repin) -> None:

@@ -62,6 +62,15 @@ def test_a_commit_moves_to_head_or_to_what_was_asked(project, upstream):
     assert "has no revision v9.9" in project.mem("upgrade", "--rev", "v9.9").err
 
 
+def test_a_frozen_release_stays_frozen(project, upstream):
+    old, new = commit(upstream, "v1.9.0"), commit(upstream, "v1.10.0")
+    pin(project, upstream, old)
+    config = project.read(hookconfig.FILE)
+    project.write(hookconfig.FILE, config.replace(old, f"{old}  # frozen: v1.9.0"))
+    project.mem("upgrade")
+    assert project.read(hookconfig.FILE) == config.replace(old, f"{new}  # frozen: v1.10.0")
+
+
 def test_a_source_that_cannot_be_reached_changes_nothing(project, upstream):
     pin(project, upstream, "v1.9.0")
     upstream.root.rename(upstream.root.with_name("moved"))
@@ -91,7 +100,7 @@ def test_an_engine_that_is_current_is_not_reinstalled(upstream):
         ("pipx_metadata.json", "pip", ["pipx", "install"]),
         ("uv-receipt.toml", "uv", ["uv", "tool"]),
         ("pyvenv.cfg", "uv", ["uv", "pip"]),
-        ("pyvenv.cfg", "pip", [sys.executable, "-P"]),
+        ("pyvenv.cfg", "pip", [sys.executable, "-X"]),
     ],
 )
 def test_each_installer_is_given_a_path_and_never_our_name(
