@@ -18,6 +18,7 @@ def drafts_of(
 ) -> list[Draft]:
     """Secrets go before the text is cut up, because half of one matches no pattern."""
     lessons = find_lessons(commit.message, diffs, threshold, commit.author, redact)
+    rev = "HEAD" if commit.id else ""
     return [
         Draft(
             lesson.type,
@@ -28,7 +29,7 @@ def drafts_of(
             lesson.gist,
             origin(commit),
             commit.id,
-            code.sources(repo, diffs, lesson.quotes, "HEAD" if commit.id else ""),
+            code.sources(repo, diffs, lesson.quotes, rev, code.PARSE_BUDGET // len(lessons)),
         )
         for lesson in lessons
     ]

@@ -9,6 +9,9 @@ from gitmem.signals.lessons import Quote
 from gitmem.sources.anchors import touched
 from gitmem.sources.items import Source
 
+# Parsing takes up to a second for each megabyte, and a commit is waiting.
+PARSE_BUDGET = 400_000
+
 _MAX_FILES = 3
 _MAX_SOURCES = 5
 # Enough to tell which symbols a big change is mostly in, without fingerprinting them all.
@@ -18,11 +21,16 @@ _DISTINCT_LINE = 11
 
 
 def sources(
-    repo: Repo, diffs: Sequence[FileDiff], quotes: Sequence[Quote], rev: str = "HEAD"
+    repo: Repo,
+    diffs: Sequence[FileDiff],
+    quotes: Sequence[Quote],
+    rev: str = "HEAD",
+    budget: int = PARSE_BUDGET,
 ) -> tuple[str, ...]:
     """The symbols that the quotes are about, fingerprinted as they are in `rev`, or "" (the index).
 
     Where the change's lines are not in `rev` any more, or not yet, only files are cited.
+    So are files beyond the `budget` of bytes to parse.
     """
     chosen = subject_files(diffs, quotes)
     now = repo.blobs([f"{rev}:{diff.path}" for diff in chosen])
@@ -32,7 +40,10 @@ def sources(
         lines = list(_changed_lines(diff, quotes))
         same = content == as_left
         numbers = [n for n, _ in lines] if same else _relocated(lines, content or b"")
-        if content is not None and numbers:
+        if content is not None and len(content) > budget:
+            cited.append([str(Source(diff.path))])
+        elif content is not None and numbers:
+            budget -= len(content)
             sample = numbers[:: len(numbers) // _SAMPLED_LINES + 1]
             cited.append(touched(diff.path, content, sample))
     room = _MAX_SOURCES // max(1, len(cited)) + (len(cited) > 1)

@@ -38,7 +38,7 @@ def _english_cues(text: str) -> set[str]:
     for start, token in enumerate(tokens):
         if token not in phrases or start < resume:
             continue
-        node, kind, end = phrases, "", start
+        node, kind, end = _phrases_from(token), "", start
         for at in range(start, len(tokens)):
             if tokens[at] not in node:
                 break
@@ -95,17 +95,27 @@ def _tokens(text: str) -> list[str]:
 
 
 @cache
-def _english() -> dict[str, Any]:
+def _english() -> dict[str, list[tuple[str, list[str]]]]:
+    """For each first word, the kind and the remaining words of the phrases that it opens."""
+    opened: dict[str, list[tuple[str, list[str]]]] = {}
+    for kind, row in vocabulary.ENGLISH.items():
+        for first, *rest in map(str.split, row.split("|")):
+            for word in first.split("/"):
+                opened.setdefault(word, []).append((kind, rest))
+    return opened
+
+
+@cache
+def _phrases_from(first: str) -> dict[str, Any]:
     """A tree of words, in which the last word of a phrase holds its kind."""
     tree: dict[str, Any] = {}
-    for kind, row in vocabulary.ENGLISH.items():
-        for pattern in row.split("|"):
-            nodes = [tree]
-            for choice in pattern.split():
-                nodes = [node.setdefault(word, {}) for node in nodes for word in choice.split("/")]
-            for node in nodes:
-                node.setdefault(_KIND, kind)
-    return tree
+    for kind, rest in _english()[first]:
+        nodes = [tree]
+        for choice in rest:
+            nodes = [node.setdefault(word, {}) for node in nodes for word in choice.split("/")]
+        for node in nodes:
+            node.setdefault(_KIND, kind)
+    return {first: tree}
 
 
 def _chinese_cues(text: str) -> set[str]:

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 MAX_MESSAGE = 20_000
 
 _BULLET = re.compile(r"\s{0,4}(?:[-*+•]|\d{1,2}[.)、])\s+")
-_FOOTER = re.compile(
+_FOOTER = (
     r"(?:[\w-]+-(?:by|id|to|on)|cc|refs?|see|link|bug|pr|issue|related|changelog)\s*:"
     r"|(?:close|reopen|fixe?|resolve|ref|see|follow-up to|pr)[sd]?:?\s+"
     r"(?:\S*#\d|http|gh-|[\da-f]{7})"
     r"\S*(?:\s*$|[,\s]+(?:#|\(|and |close|fix))"
     r"|\[\d+\]|\(cherry picked|🤖"
-    r"|this reverts commit \w+(?:\.$|, reversing|$)|changes made to \w+\.$",
-    re.IGNORECASE,
+    r"|this reverts commit \w+(?:\.$|, reversing|$)|changes made to \w+\.$"
 )
 _STOP = re.compile(r"[.!?][)\"']?\s+|[。！？]\s*|\n\s*")
 _OPENING_WORDS = ("The", "This", "We", "If", "It", "In", "But", "However", "When", "Currently")
@@ -57,10 +57,15 @@ def passages(body: str) -> list[str]:
     return ["\n".join(block).strip() for block in blocks if block]
 
 
+@cache
+def _footer() -> re.Pattern[str]:
+    return re.compile(_FOOTER)
+
+
 def _is_prose(line: str) -> bool:
     if line.startswith(("```", "~~~", ">", "|", "$ ", "# ", "##", "<!--")):
         return False
-    return any(map(str.isalnum, line)) and not _FOOTER.match(line)
+    return any(map(str.isalnum, line)) and not _footer().match(line.lower())
 
 
 def sentences(passage: str) -> list[str]:

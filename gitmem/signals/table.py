@@ -61,7 +61,7 @@ SIGNALS = (
 )
 
 # Added to the weight of the strongest signal.
-ADJUSTMENTS = {"platform": 0.06, "ticket": 0.04, "doubt": -0.22, "chore": -0.14, "testing": -0.06}
+ADJUSTMENTS = {"platform": 0.06, "ticket": 0.04, "doubt": -0.25, "chore": -0.14, "testing": -0.06}
 _NEWS = 0.80
 _EACH_FURTHER_CUE = 0.03
 _FULL_SENTENCE, _FULL_SENTENCE_WORDS = 0.02, 18

@@ -87,7 +87,9 @@ def message_title(subject: str, reasons: Sequence[Reason]) -> tuple[str, str]:
         for reason in reasons if lenient else reasons[:1]:
             for fact in _findings(reason, lenient):
                 if len(_topic(fact) & topic) >= shared:
-                    return layer, _labelled(label, fact)
+                    return "knowledge" if signal.type == "knowledge" else layer, _labelled(
+                        label, fact
+                    )
         if vague and _stands_alone(opening := statement(reasons[0].passage)):
             return layer, _labelled(label, opening)
     return layer, _headline(subject)
