@@ -17,7 +17,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,8 +33,11 @@ LABELS = json.loads(Path(__file__).with_name("capture_labels.json").read_text())
 THRESHOLD = SETTINGS["capture.threshold"].default
 WINDOW, CAPTURED_SAMPLE, PASSED_SAMPLE = 2000, 40, 100
 SPEED_COMMITS = 10_000
-# The set's other two projects, junit4 and spring-boot, were used for tuning.
-REPORTED_PROJECTS = ("dubbo", "okhttp", "retrofit")
+# The set's other projects, junit4, okhttp and spring-boot, were used for tuning.
+HELD_OUT_PROJECTS = ("dubbo", "retrofit")
+CUE_WORDS = re.compile(
+    r"(?i)because|since|otherwise|so that|due to|to avoid|in order to|instead of"
+)
 
 
 class Survey(NamedTuple):
@@ -88,21 +91,25 @@ def unlabelled(history: dict[str, Any], found: Survey) -> Iterator[str]:
             yield f"commit {commit.id[:10]} {unwrap(text)}"
 
 
-def labelled_messages(path: str) -> str:
+def labelled_messages(path: str) -> Iterator[str]:
     """`sampled messages.csv` of Tian et al., "What Makes a Good Commit Message?" (ICSE 2022)."""
     with open(path, encoding="utf-8", errors="replace", newline="") as file:
-        rows = [
-            row for row in csv.DictReader(file) if row["url"].split("/")[4] in REPORTED_PROJECTS
-        ]
-    messages = [
-        (re.sub(r" ?<enter> ?", "\n", r["message"]), r["label"] in ("0", "2")) for r in rows
-    ]
-    captured = [says_why for text, says_why in messages if find_lessons(text, [], THRESHOLD)]
-    saying = sum(says_why for _, says_why in messages)
-    return (
-        f"{len(messages)} messages, {saying} say why; captured {len(captured)}, "
-        f"precision {sum(captured) / len(captured):.1%}, recall {sum(captured) / saying:.1%}"
-    )
+        rows = list(csv.DictReader(file))
+    held_out = [row for row in rows if row["url"].split("/")[4] in HELD_OUT_PROJECTS]
+    finders: dict[str, Callable[[str], object]] = {
+        f"threshold {THRESHOLD}": lambda text: find_lessons(text, [], THRESHOLD),
+        "threshold 0.5": lambda text: find_lessons(text, [], 0.5),
+        "cue words": CUE_WORDS.search,
+    }
+    for group, chosen in (("all projects", rows), ("held out", held_out)):
+        texts = [re.sub(r" ?<enter> ?", "\n", row["message"]) for row in chosen]
+        says_why = [row["label"] in ("0", "2") for row in chosen]
+        for name, finds in finders.items():
+            found = [why for text, why in zip(texts, says_why, strict=True) if finds(text)]
+            yield (
+                f"{group} ({sum(says_why)} of {len(chosen)} say why), {name}: "
+                f"precision {sum(found) / len(found):.1%}, recall {sum(found) / sum(says_why):.1%}"
+            )
 
 
 def speed(name: str, path: str) -> str:
@@ -140,7 +147,7 @@ def main() -> None:
     parser.add_argument("--speed", action="store_true")
     args = parser.parse_args()
     if args.messages:
-        print(labelled_messages(args.messages))
+        print("\n".join(labelled_messages(args.messages)))
     for name, _, path in (clone.partition("=") for clone in args.clones):
         if args.speed:
             print(speed(name, path))

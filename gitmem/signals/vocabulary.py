@@ -5,8 +5,8 @@
 # the `nothing` row takes back the innocent uses of a cue word.
 ENGLISH = {
     "reason": """
-        because | the reason is/was/being/for/why | the rationale | root cause | rationale :
-        | reason : | why : | given that | that's/this/that/which is/explains why
+        because | the reason is/was/being/for/why | the rationale/motivation | root cause
+        | rationale : | reason : | why : | given that | that's/this/that/which is/explains why
         | since the/it/it's/we/we're/they/they're/this/that/these/those/there/there's/a/an/its
         | since our/some/all/no/not/only/most/each/both/you/otherwise/_ | ^ since
         | , as it/it's/they/they're/we/this/that/there/these/those/the/_
@@ -18,8 +18,10 @@ ENGLISH = {
         to avoid/prevent | this/which/it avoids/prevents | avoiding the/a/an | preventing
     """,
     "purpose": """
-        so that | in order to | to ensure/guarantee | to make sure | so we/they can/don't/do
-        | so it can/doesn't/does/won't
+        so that | in order to | this/which allows/lets us
+        | this/it is/was necessary/needed/required to/for/by/on/when
+        | makes it possible/easier/harder | eliminates/removes the need | to ensure/guarantee
+        | to make sure | so we/they can/don't/do | so it can/doesn't/does/won't
     """,
     "inference": """
         , so | ^ so | therefore | hence | thus | as a result | consequently | as such
@@ -27,8 +29,7 @@ ENGLISH = {
     """,
     "effect": """
         so that users/you/people can | to keep/protect/preserve | this/that way
-        | this/which/it ensures/guarantees/saves/protects | this/which allows/lets us
-        | which/this/that means | meaning that
+        | this/which/it ensures/guarantees/saves/protects | which/this/that means | meaning that
     """,
     "consequence": """
         otherwise | or else | without this/that/it/which | if we don't/didn't | if we do/did not
@@ -66,7 +67,8 @@ ENGLISH = {
     """,
     "before": """
         ^ previously | we/was/were previously | previously was/were/we/it | ^ formerly
-        | prior to this | before this | ^ before , | until now | we/it/this/they used to
+        | prior to this | before this | ^ before , | until now | had a/an problem/bug/issue where
+        | was a/an problem/bug/issue where | we/it/this/they used to
         | the old/previous code/implementation/approach/behavior/behaviour
     """,
     "contrast": "instead of | rather than | in favor/favour of | as opposed to | instead",
