@@ -21,8 +21,8 @@ _UNSETTLED = "|".join(
     (
         # Plans, guesses and the speaker's own slips.
         r"\b(?:let me|let's|I(?:'ll|'d|'m| will| would| need| can't| cannot| couldn't| think"
-        r"| suspect| guess| forgot| accidentally)|my|might|may|maybe|perhaps|probably|presumably|likely|seems"
-        r"|wait|hmm+|for now|sandbox)\b",
+        r"| suspect| guess| forgot| accidentally)|my|might|may|maybe|perhaps|probably"
+        r"|presumably|likely|seems|wait|hmm+|for now|sandbox)\b",
         # Proposals and reviews, which may never be acted on.
         r"\b(?:could(?! not)|consider|suggest\w*|recommend\w*|worth|option \w|you|your|currently"
         r"|is fine|acceptable|harmless|reasonable|no longer needed|lines? \d+)\b",

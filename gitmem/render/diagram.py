@@ -5,8 +5,9 @@ branches would always be inserted at the same place, and conflict.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
+from operator import itemgetter
 from typing import NamedTuple
 
 from gitmem.render import mermaid
@@ -46,32 +47,27 @@ class _Graph(NamedTuple):
     digests: list[int]
     layers: list[str]
     boxes: list[str]
-    targets: list[list[int]]
-    edges: list[list[str]]
-
-
-class _Piece(NamedTuple):
-    """An entry with its edges, or with some of them if it has very many."""
-
-    key: int
-    node: int
-    targets: list[int]
+    targets: list[tuple[int, ...]]
     edges: list[str]
 
 
-def draw(store: Store, entries: Iterable[Entry] | None = None, *, tracked: bool = False) -> str:
+# An entry with its edges, or with some if it has very many: a sort key, it, targets, edge lines.
+_Piece = tuple[int, int, tuple[int, ...], str]
+
+
+def draw(store: Store, entries: Mapping[str, Entry] | None = None, *, tracked: bool = False) -> str:
     """Markdown for the store, or for some of its entries. A `tracked` one is padded for merging."""
-    graph = _collect(store, store.by_name.values() if entries is None else entries)
+    graph = _collect(store, store.by_name if entries is None else entries)
     if not graph.boxes and not tracked:
         return "There are no entries yet.\n"
-    if sum(map(len, graph.edges)) <= MAX_EDGES:
+    if sum(map(len, graph.targets)) <= MAX_EDGES:
         whole = _whole(graph, tracked)
         if len(whole.encode()) <= MAX_BYTES:
             return f"{_LEGEND[0]}\n{whole}"
     return "\n".join(["".join(_LEGEND), *_parts(graph)])
 
 
-def neighbourhood(store: Store, centre: Entry, depth: int) -> list[Entry]:
+def neighbourhood(store: Store, centre: Entry, depth: int) -> dict[str, Entry]:
     """The entries within `depth` links of one, in either direction."""
     centre = store.by_name[centre.name]
     found, frontier = {centre.name: centre}, [centre]
@@ -82,35 +78,40 @@ def neighbourhood(store: Store, centre: Entry, depth: int) -> list[Entry]:
         frontier = [entry for name, entry in new.items() if name not in found]
         found |= new
         depth -= 1
-    return list(found.values())
+    return found
 
 
-def _collect(store: Store, entries: Iterable[Entry]) -> _Graph:
-    by_name = {entry.name: entry for entry in entries}
-    order = sorted(zip(map(mermaid.digest, by_name), by_name, strict=True))
-    names = [name for _, name in order]
+def _collect(store: Store, by_name: Mapping[str, Entry]) -> _Graph:
+    """This runs in a commit, for every entry and link, so it avoids calls where it can."""
+    digest_of = {name: mermaid.digest(name) for name in sorted(by_name)}
+    names = sorted(digest_of, key=digest_of.__getitem__)
     ids = list(map(mermaid.node_id, names))
-    index = {name: number for number, name in enumerate(names)}
-    graph = _Graph([digest for digest, _ in order], [], [], [], [])
-    for number, name in enumerate(names):
-        entry, source = by_name[name], f"  {ids[number]}"
-        graph.layers.append(entry.layer)
-        graph.boxes.append(f'  {source}["{mermaid.label(entry.title)}"]{_style(entry)}\n')
-        arrows: dict[int, str] = {}
+    index = dict(zip(names, count(), strict=False))
+    size = len(names)
+    graph = _Graph(sorted(digest_of.values()), [""] * size, [""] * size, [()] * size, [""] * size)
+    _, layers, boxes, targets, edges = graph
+    for name, entry in by_name.items():
+        node = index[name]
+        source = ids[node]
+        layers[node] = entry.layer
+        boxes[node] = f'    {source}["{mermaid.label(entry.title)}"]{_style(entry)}\n'
+        relations: dict[int, str] = {}
         for link in entry.links:
             # Most links give the exact name, which is the resolver's first choice too.
             target = index.get(link.target)
             if target is None and (found := store.target(entry, link)):
                 target = index.get(found.name)
-            if target is not None and target != number and not arrows.get(target):
-                arrows[target] = link.relation
-        graph.targets.append(list(arrows))
-        graph.edges.append([f"{source}{_ARROWS[kind]}{ids[to]}\n" for to, kind in arrows.items()])
+            if target is not None and target != node:
+                relations[target] = relations.get(target) or link.relation
+        lines = ""
+        for target, relation in relations.items():
+            lines += f"  {source}{_ARROWS[relation]}{ids[target]}\n"
+        targets[node], edges[node] = tuple(relations), lines
     return graph
 
 
 def _style(entry: Entry) -> str:
-    if entry.field("status").lower() == "archived":
+    if entry.fields.get("status") != "active" and entry.status == "archived":
         return ":::archived"
     return ":::shortTerm" if entry.short_term else ""
 
@@ -128,10 +129,10 @@ def _whole(graph: _Graph, padded: bool) -> str:
         layer: lines((node for node in nodes if graph.layers[node] == layer), graph.boxes, "    ")
         for layer in _HEADINGS
     }
-    return _frame(boxes, lines(nodes, list(map("".join, graph.edges)), "  "))
+    return _frame(boxes, lines(nodes, graph.edges, "  "))
 
 
-def _frame(boxes: dict[str, list[str]], edges: list[str]) -> str:
+def _frame(boxes: dict[str, list[str]], edges: Iterable[str]) -> str:
     groups = [
         f'  subgraph {layout.FOLDERS[layer]}["{_HEADINGS[layer]}"]\n{"".join(lines)}  end\n'
         for layer, lines in boxes.items()
@@ -144,31 +145,35 @@ def _pieces(graph: _Graph) -> list[_Piece]:
     """Sorted so that an entry is next to the one that it follows: its link with the least hash."""
     leaders: list[int] = []
     pieces = []
-    for node, targets in enumerate(graph.targets):
+    for node, digest, targets, edges in zip(count(), graph.digests, graph.targets, graph.edges):
         followed = min(targets) if targets else node
-        leaders.append(leaders[followed] if followed < node else graph.digests[node])
-        key, edges = leaders[node] << 64 | graph.digests[node] << 32, graph.edges[node]
-        if len(edges) <= _EDGES_PER_PIECE:
-            pieces.append(_Piece(key, node, targets, edges))
+        leader = leaders[followed] if followed < node else digest
+        leaders.append(leader)
+        key = leader << 32 | digest
+        if len(targets) <= _EDGES_PER_PIECE:
+            pieces.append((key, node, targets, edges))
             continue
-        for start in range(0, len(edges), _EDGES_PER_PIECE):
+        lines = edges.splitlines(keepends=True)
+        for start in range(0, len(lines), _EDGES_PER_PIECE):
             some = slice(start, start + _EDGES_PER_PIECE)
-            pieces.append(_Piece(key | start, node, targets[some], edges[some]))
-    return sorted(pieces)
+            pieces.append((key, node, targets[some], "".join(lines[some])))
+    return sorted(pieces, key=itemgetter(0))
 
 
 def _parts(graph: _Graph) -> Iterator[str]:
     """Halve the range of keys until it fits, so that a new entry changes only its own diagram."""
     pieces = _pieces(graph)
     visitors = [box.replace('["', '(["').replace('"]', '"])') for box in graph.boxes]
-    size_of = [len(visitor.encode()) for visitor in visitors].__getitem__
-    keys = [piece.key for piece in pieces]
-    edges = [0, *accumulate(len(piece.edges) for piece in pieces)]
-    sizes = [0]
-    sizes += accumulate(
-        size_of(node) + sum(map(size_of, targets)) + len("".join(lines))
-        for _, node, targets, lines in pieces
-    )
+    box_sizes = list(map(len, map(str.encode, visitors)))
+    keys, edges, sizes = [], [0], [0]
+    size = 0
+    for key, node, targets, lines in pieces:
+        size += box_sizes[node] + len(lines)
+        for target in targets:
+            size += box_sizes[target]
+        keys.append(key)
+        edges.append(edges[-1] + len(targets))
+        sizes.append(size)
     pending = [(0, len(pieces))]
     while pending:
         low, high = pending.pop()
@@ -176,14 +181,15 @@ def _parts(graph: _Graph) -> Iterator[str]:
             yield _part(graph, pieces[low:high], visitors)
             continue
         bit = (keys[low] ^ keys[high - 1]).bit_length() - 1
-        middle = bisect_left(keys, keys[high - 1] >> bit << bit) if bit >= 0 else low + 1
+        middle = bisect_left(keys, keys[high - 1] >> bit << bit) if bit >= 0 else (low + high) // 2
         pending += [(middle, high), (low, middle)]
 
 
 def _part(graph: _Graph, pieces: list[_Piece], visitors: list[str]) -> str:
-    own = {piece.node for piece in pieces}
+    _, nodes, targets, edges = zip(*pieces, strict=True)
+    own = set(nodes)
     boxes: dict[str, list[str]] = {layer: [] for layer in _HEADINGS}
     layers, own_boxes = graph.layers, graph.boxes
-    for node in sorted(own.union(*[piece.targets for piece in pieces])):
+    for node in sorted(own.union(*targets)):
         boxes[layers[node]].append(own_boxes[node] if node in own else visitors[node])
-    return _frame(boxes, [line for piece in pieces for line in piece.edges])
+    return _frame(boxes, edges)

@@ -94,6 +94,10 @@ def stale(plan: Plan, read: Reader) -> list[str]:
 
 def write(repo: Repo, plan: Plan) -> list[str]:
     """Return the paths that changed."""
+    for path in (layout.GRAPH_FILE, layout.STATE_FILE):
+        # These are overwritten without markers, so what a link leads to would be lost.
+        if path in plan and os.path.islink(repo.path(path)):
+            raise GitmemError(f"{path} is a symlink", "remove it; the file is generated")
     if any(path.startswith(f"{layout.STATE_FOLDER}/") for path in plan):
         ignore = repo.path(f"{layout.STATE_FOLDER}/.gitignore")
         if not os.path.exists(ignore):

@@ -23,6 +23,14 @@ def test_by_default_drafts_are_drawn_into_a_file_that_git_ignores(project):
     assert ".state" not in project.git("status", "--short", "-uall")
 
 
+def test_a_symlink_in_the_default_place_costs_nobody_a_file(project):
+    project.write("README.md", "Ours\n")
+    (project.root / DEFAULT_PATH).parent.mkdir(parents=True)
+    (project.root / DEFAULT_PATH).symlink_to("../../README.md")
+    assert project.mem("graph").code == 2
+    assert project.read("README.md") == "Ours\n"
+
+
 def test_a_tracked_graph_keeps_the_page_around_it_and_leaves_untracked_drafts_out(tracked):
     tracked.entry("short-term/maxims/draft")
     result = tracked.mem("graph")
