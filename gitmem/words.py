@@ -67,11 +67,11 @@ def terms_of(word: str) -> tuple[str, ...]:
         return tuple(filter(_is_content_pair, pairs))
     if len(word) > _LONGEST_WORD:
         return ()
-    spellings = [word.replace("_", "")]
-    if not (word.isalpha() and word[1:].islower()):
-        parts = re.findall(_PARTS, word) if word.isascii() else word.split("_")
-        spellings += parts if len(parts) > 1 else []
-    folded = [_folded(spelling) for spelling in spellings]
+    if word.isalpha() and word[1:].islower():
+        plain = _folded(word)
+        return () if plain in _STOPS or not plain else (_stemmer().stemWord(plain),)
+    parts = re.findall(_PARTS, word) if word.isascii() else word.split("_")
+    folded = map(_folded, [word.replace("_", ""), *(parts if len(parts) > 1 else [])])
     return tuple(stems([each for each in folded if len(each) > 1 and each not in _STOPS]))
 
 

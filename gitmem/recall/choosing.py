@@ -5,8 +5,8 @@ from gitmem.recall.ranking import Hit, share
 from gitmem.recall.results import COMMIT, ENTRY
 
 # The least relevance. A question gets the benefit of the doubt, and nobody asked for what is
-# injected into a prompt.
-_QUESTION, _STATEMENT, _UNASKED, _UNASKED_BY_TITLE = 0.17, 0.45, 0.65, 0.25
+# injected into a prompt. There, an entry that has every specific word needs less.
+_QUESTION, _STATEMENT, _UNASKED, _UNASKED_BUT_WHOLE = 0.17, 0.45, 0.65, 0.3
 # Once one hit shows that the question is about this project, its rivals need less.
 _RIVAL = 0.04
 _ASKED_OF_BEST, _UNASKED_OF_BEST = 0.45, 0.7
@@ -35,8 +35,8 @@ def for_prompt(query: Query, hits: list[Hit]) -> list[Hit]:
     subject = {term.stem for term in query.terms if term.specific}
 
     def floor(hit: Hit) -> float:
-        is_its_title = subject and subject <= hit.titled and hit.document.kind == ENTRY
-        return _UNASKED_BY_TITLE if is_its_title else _UNASKED
+        has_it_all = subject and subject <= hit.found and hit.document.kind == ENTRY
+        return _UNASKED_BUT_WHOLE if has_it_all else _UNASKED
 
     sure = [hit for hit in hits if hit.relevance >= floor(hit) and _names_a_subject(query, hit)]
     return _distinct([hit for hit in sure if hit.score >= sure[0].score * _UNASKED_OF_BEST])
@@ -75,7 +75,7 @@ def _is_lookup(query: Query, hit: Hit) -> bool:
 
 def _distinct(hits: list[Hit]) -> list[Hit]:
     """Without a commit that a listed entry was drafted from, or a second copy of a message."""
-    origins = tuple(hit.document.origin for hit in hits if len(hit.document.origin) >= 7)
+    origins = tuple(hit.document.origin for hit in hits if hit.document.origin)
     seen, kept = set(), []
     for hit in hits:
         document = hit.document

@@ -48,6 +48,7 @@ def of_entry(path: str, data: bytes) -> Document:
     summary = sections.summary(re.sub(_BOLD, r"\1", text))
     reviewed = entry.status != "draft" and not entry.short_term
     prior = _LAYER_PRIORS[entry.layer] * (_CITES_CODE if entry.sources else 1)
+    origin = entry.field("commit")
     cited = [source.partition("@")[0] for source in entry.sources]
     lead = [summary, entry.field("description"), *cited]
     lead += [part.text for part in parts if part.key in _LEAD_SECTIONS]
@@ -64,7 +65,7 @@ def of_entry(path: str, data: bytes) -> Document:
         type=entry.layer,
         date=str(entry.created or ""),
         reviewed=reviewed,
-        origin=_valid(entry.field("commit")),
+        origin=origin if re.fullmatch(r"[0-9a-f]{7,}", origin) else "",
         sources=_valid("\n".join(entry.sources)),
         prior=prior if reviewed else prior * _DRAFT,
         head=_head(entry),

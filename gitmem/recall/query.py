@@ -14,6 +14,8 @@ _HEAD_CHARACTERS, _TAIL_CHARACTERS = 700, 400
 # The share of texts that we expect to hold a term, and how many documents that guess is worth.
 _COMMON_RATE, _RARE_RATE, _GUESS_WORTH = 0.2, 0.004, 100
 _COMMON_NEED = 0.35
+# Pairs overlap, so each is less than a word.
+_CHINESE_PAIR = 0.7
 _SYNONYM, _RESPELLED = 0.6, 0.9
 _LONGEST_PASSAGE, _MOST_KEYWORDS = 10, 4
 _QUESTION_WORDS = ("why", "how", "what", "when", "where", "which", "为什么", "怎么", "如何")
@@ -69,26 +71,31 @@ def parse(text: str, size: int, spread_of: Callable[[Collection[str]], dict[str,
     forms = _forms(mentions)
     spread = spread_of({form for each in forms.values() for form in each})
     terms: dict[str, Term] = {}
-    for at, (stem, spelling, sentence, share, is_code) in enumerate(mentions):
-        if stem in terms or (stem not in spread and _is_noise(mentions, at, spread)):
-            continue
-        is_small_number = stem.isdigit() and len(stem) < 3
-        opens_sentence = not at or mentions[at - 1].sentence != sentence
-        is_name = spelling.isalpha() and any(map(str.isupper, spelling[opens_sentence:]))
-        specific = is_code or not (stem in vocabulary.common() or is_small_number)
-        guess = _RARE_RATE if specific else _COMMON_RATE
-        known = {form: fit for form, fit in forms[stem].items() if form in spread}
-        holders = max((spread[form] * fit for form, fit in known.items()), default=0)
-        rate = (holders + guess * _GUESS_WORTH) / (size + _GUESS_WORTH)
-        weight = -math.log(min(rate, 0.8)) * share
-        need = (1 if specific else _COMMON_NEED) * share
-        terms[stem] = Term(
-            stem, spelling, known, weight, need, specific, specific and is_name and not known
-        )
+    for at, mention in enumerate(mentions):
+        stem = mention.stem
+        if stem not in terms and (stem in spread or not _is_noise(mentions, at, spread)):
+            opens_sentence = not at or mentions[at - 1].sentence != mention.sentence
+            known = {form: fit for form, fit in forms[stem].items() if form in spread}
+            holders = max((spread[form] * fit for form, fit in known.items()), default=0)
+            terms[stem] = _term(mention, opens_sentence, known, holders, size)
     passages = _passages(mentions, terms)
     asks = text.lstrip().lower().startswith(_QUESTION_WORDS) or "?" in text or "？" in text
     total = sum(term.need for term in terms.values())
     return Query(list(terms.values()), total, passages, spread, size, _is_keywords(text), asks)
+
+
+def _term(
+    mention: _Mention, opens_sentence: bool, forms: dict[str, float], holders: float, size: int
+) -> Term:
+    stem, spelling, _, share, is_code = mention
+    is_small_number = stem.isdigit() and len(stem) < 3
+    specific = is_code or not (stem in vocabulary.common() or is_small_number)
+    guess = _RARE_RATE if specific else _COMMON_RATE
+    rate = (holders + guess * _GUESS_WORTH) / (size + _GUESS_WORTH)
+    weight = -math.log(min(rate, 0.8)) * share
+    need = (1 if specific else _COMMON_NEED) * share
+    is_name = specific and spelling.isalpha() and any(map(str.isupper, spelling[opens_sentence:]))
+    return Term(stem, spelling, forms, weight, need, specific, is_name and not forms)
 
 
 def _is_keywords(text: str) -> bool:
@@ -125,7 +132,7 @@ def _mentions(text: str) -> Iterator[_Mention]:
                 if stem in chatter and not is_code:
                     continue
                 if words.is_unspaced(word):
-                    yield _Mention(stem, stem, number, 0.7)
+                    yield _Mention(stem, stem, number, _CHINESE_PAIR)
                 elif at == 0:
                     yield _Mention(stem, word, number, 1, is_code)
                 else:
@@ -152,10 +159,16 @@ def _forms(mentions: list[_Mention]) -> dict[str, dict[str, float]]:
 
 
 def _is_noise(mentions: list[_Mention], at: int, spread: dict[str, int]) -> bool:
-    """Whether an unknown term is a number, or a Chinese pair that overlaps a known word."""
+    """Whether a term that no document has is no loss.
+
+    That is a number, an identifier whose parts are all known, or a Chinese pair that overlaps a
+    known word.
+    """
     stem = mentions[at].stem
     if not words.is_unspaced(stem):
-        return stem.isdigit()
+        whole, *parts = words.terms_of(mentions[at].spelling)
+        is_spelled_out = stem == whole and len(parts) > 1 and all(p in spread for p in parts)
+        return stem.isdigit() or is_spelled_out
     before = [m.stem for m in mentions[max(0, at - 1) : at] if m.stem[-1] == stem[0]]
     after = [m.stem for m in mentions[at + 1 : at + 2] if m.stem[0] == stem[-1]]
     return any(pair in spread for pair in before + after)

@@ -26,10 +26,11 @@ def merge(
     terms = queries.parse(text, 0, lambda _: {}).terms
     specific = {term.stem for term in terms if term.specific}
     seen = {mark for result in results for mark in _marks(result)}
+    origins = tuple(result.origin for result in results if result.origin)
     added = []
     for memory in memories if terms else ():
         result = _result(repo, memory) if _is_relevant(memory, specific) else None
-        if result is None:
+        if result is None or memory.commit.startswith(origins):
             continue
         marks = {memory.entry, memory.commit, result.text} - {""}
         # An amended or rebased commit has a new id, and the title it had.
@@ -63,8 +64,10 @@ def _result(repo: Repo | None, memory: "Memory") -> Result | None:
             entry = documents.of_entry(path, data)
             return result_of(repo, entry, score) if entry.ref else None
     ref = memory.entry or memory.commit or memory.document
-    date = memory.date[:10]
-    return Result(HINDSIGHT, ref, memory.title, memory.text, score, False, False, memory.type, date)
+    date, text = memory.date[:10], memory.text
+    if memory.commit:
+        text = text.partition(f"\n\nCommit {memory.commit[:7]}")[0]
+    return Result(HINDSIGHT, ref, memory.title, text, score, False, False, memory.type, date)
 
 
 def _in_turn(local: list[Result], remote: list[Result]) -> list[Result]:

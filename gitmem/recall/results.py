@@ -10,7 +10,8 @@ class Result(NamedTuple):
     """`ref` is an entry's name, a commit's id, or a document of the server.
 
     `text` is an entry's conclusion, or the start of a commit's body. `type` is a layer, `commit`,
-    or the server's kind of fact. `via` names the entry whose link led here.
+    or the server's kind of fact. `origin` starts the id of the commit that an entry was drafted
+    from, and `via` names the entry whose link led here.
     """
 
     kind: str
@@ -23,6 +24,7 @@ class Result(NamedTuple):
     type: str = ""
     date: str = ""
     path: str = ""
+    origin: str = ""
     via: str = ""
 
 

@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 from typing import NamedTuple
 
+from gitmem import words
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.recall import choosing, freshness, refresh
@@ -19,7 +20,7 @@ DEFAULT_LIMIT = 5
 # How many documents of each kind are read in full, and how many postings choose them.
 _THOROUGH, _QUICK = (60, 500_000), (6, 4500)
 # The step under way at the deadline, and the search, have to fit in the rest of 200 ms.
-_PROMPT_WAIT = 0.15
+_PROMPT_WAIT = 0.16
 
 
 class Answer(NamedTuple):
@@ -39,12 +40,12 @@ def recall(repo: Repo, question: str, limit: int = DEFAULT_LIMIT, *, deep: bool 
         if chosen and not deep and choosing.is_confident(query, chosen):
             best = _results(repo, chosen[:1])
             if not best[0].stale:
-                return Answer(best, True, _missing(query, chosen[:1]))
+                return Answer(best, True, _missing(question, query, chosen[:1]))
         from gitmem.recall.links import follow
 
         chosen, via = follow(repo, index, query, chosen, limit)
         results = [each._replace(via=via.get(each.path, "")) for each in _results(repo, chosen)]
-        return Answer(results, False, _missing(query, chosen))
+        return Answer(results, False, _missing(question, query, chosen))
 
     return refresh.with_current(repo, answer)
 
@@ -110,10 +111,12 @@ def result_of(repo: Repo, document: Document, score: float) -> Result:
         document.type,
         document.date,
         document.key if document.kind == ENTRY else "",
+        document.origin,
     )
 
 
-def _missing(query: Query, hits: list[Hit]) -> list[str]:
+def _missing(question: str, query: Query, hits: list[Hit]) -> list[str]:
     found = {t.spelling for t in query.terms if any(t.stem in hit.found for hit in hits)}
-    lacking = (term.spelling for term in query.terms if term.specific)
-    return [word for word in dict.fromkeys(lacking) if word not in found]
+    lacking = {term.spelling for term in query.terms if term.specific} - found
+    # A pair from inside a run of Chinese may not be a word at all.
+    return [word for word in dict.fromkeys(words.split(question)) if word in lacking]

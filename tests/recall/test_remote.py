@@ -51,3 +51,10 @@ def test_the_work_tree_stands_for_the_servers_copy_of_an_entry(project):
         ("hindsight", "As maxims/not-pulled was."),
         ("hindsight", "As ../outside was."),
     ]
+
+
+def test_a_commit_loses_its_footer_and_yields_to_its_draft():
+    summary = memory(f"Move the queue\n\nCommit {COMMIT.ref[:12]} by A", commit=COMMIT.ref)
+    assert [each.text for each in merge([], [summary], QUESTION)] == ["Move the queue"]
+    draft = ENTRY._replace(origin=COMMIT.ref[:12])
+    assert merge([draft], [summary], QUESTION) == [draft]

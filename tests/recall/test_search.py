@@ -36,6 +36,7 @@ def test_every_kind_of_word_finds_its_entry(remembered):
         "retried payments": CHARGE,
         "max_attempts": CHARGE,
         "attempts": CHARGE,
+        "retryPayment": CHARGE,
         "src/billing/gateway.py": CHARGE,
         "缓存": CHINESE,
         "为什么启动的时候要预热？": CHINESE,
