@@ -42,6 +42,7 @@ _JAVASCRIPT = Language(
     closures=_words("arrow_function function_expression generator_function"),
     wrappers=_words(
         "export_statement lexical_declaration variable_declaration assignment_expression"
+        " parenthesized_expression"
     ),
     attributes=("decorator",),
 )

@@ -93,19 +93,21 @@ def _has_members(node: SgNode, language: Language) -> bool:
     if node.kind() not in language.values:
         return node.kind() != "type_definition"
     # `a = b = {}` defines two names, not `a.b`.
-    value = node.field("value") or node.field("right")
+    value = _value(node)
     return language.members and not (value and value.kind() in language.values)
 
 
 def _value(node: SgNode) -> SgNode | None:
     value = node.field("value") or node.field("right")
-    while value and value.kind() in ("parenthesized_expression", "assignment_expression"):
+    while value and value.kind() == "parenthesized_expression":
         value = _named(value)[-1]
     return value
 
 
 def _holds_function(node: SgNode, language: Language) -> bool:
     value = _value(node) if node.kind() in language.values else None
+    while value and value.kind() in language.values:
+        value = _value(value)
     kind = value.kind() if value else ""
     return kind in language.closures and "function" in kind
 
@@ -140,8 +142,9 @@ def _names(node: SgNode, language: Language) -> list[str]:
     if language.grammar == "go" and (receiver := node.field("receiver")):
         return [f"{_type_name(receiver.find(kind='type_identifier'))}.{names[0]}"]
     if kind in language.values:
-        names = [name for targets in names for name in targets.strip("()[]{}").split(",")]
-        return [name for name in names if name != "_" and re.match(r"[\w$#]", name)]
+        # Destructuring defines several: `a, b` or `{a, b: c}`.
+        targets = (re.findall(r"[^][(){},:]+(?=[][(){},]|$)", text) for text in names)
+        return [name for each in targets for name in each if re.match(r"(?!_$)[\w$#]", name)]
     # After a syntax error the grammar can take `if (a) {` for a function.
     return [name for name in names if name and not (language.lenient and name in _KEYWORDS)]
 

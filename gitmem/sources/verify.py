@@ -8,6 +8,7 @@ from gitmem.sources import anchors, items
 from gitmem.sources.checks import CHANGED, FRESH, MISSING, MOVED, Check
 from gitmem.sources.citing import is_watched
 from gitmem.sources.items import Source
+from gitmem.sources.languages import extension
 from gitmem.sources.moves import Moves
 from gitmem.sources.outline import Outline
 from gitmem.sources.trees import Tree
@@ -98,7 +99,9 @@ def _in_file(moves: Moves, start: Check, outline: Outline) -> Check:
     if not source.is_comparable:
         return found._replace(detail="not checked: its fingerprint is of an unknown version")
     if outline.matches(name, source.fingerprint):
-        return found if outline.is_broken else found._replace(detail="")
+        # Other grammars reject enough valid code that an error elsewhere in the file is no news.
+        is_news = outline.is_broken and extension(outline.path) == "py"
+        return found if is_news else found._replace(detail="")
     notes = (f"the file is now {outline.path}" if renamed else "", detail)
     return found._replace(state=CHANGED, detail="; ".join(filter(None, notes)))
 

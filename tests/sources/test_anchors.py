@@ -2,6 +2,7 @@ import pytest
 
 from gitmem.errors import GitmemError
 from gitmem.sources import anchors
+from gitmem.sources.outline import Outline
 
 CODE = """\
 import os
@@ -108,3 +109,10 @@ def test_a_go_constant_changes_with_its_place_among_iota_values():
     after = anchors.touched("a.go", b"package p\nconst (\nA = iota\nB\nC\n)\n", [5])
     assert labels(before) == labels(after) == ["a.go#C"]
     assert before != after
+
+
+def test_each_name_in_a_chain_of_assignments_survives_added_parentheses():
+    plain = Outline("a.js", b"var a = b.c = d = function () {}")
+    wrapped = Outline("a.js", b"var a = (b.c = (d = function () {}));")
+    assert list(plain.symbols) == ["a", "b.c", "d"]
+    assert all(wrapped.matches(name, plain.fingerprint(name)) for name in plain.symbols)

@@ -20,6 +20,11 @@ def _spec(node: Node) -> Items:
     return [node.kind.removesuffix("_spec"), *stream.by_lines(node)]
 
 
+def _parenthesized_type(node: Node) -> Items:
+    """Kept around channels, since `chan (<-chan T)` is not `chan<- chan T`."""
+    return node.children if node.parent.kind == "channel_type" else stream.ungrouped(node)
+
+
 def _imports(node: Node) -> Items:
     return sorted(node.parts, key=stream.words)
 
@@ -34,6 +39,7 @@ STYLE = stream.Style(
         "import_spec_list": _imports,
         "parameter_list": _parameters,
         "parenthesized_expression": stream.ungrouped,
+        "parenthesized_type": _parenthesized_type,
     },
     stream.by_lines,
 )

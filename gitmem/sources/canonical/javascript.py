@@ -53,7 +53,8 @@ def _is_key(node: Node) -> bool:
 
 
 def _template(node: Node) -> Items:
-    return ["`", *stream.interpolated(node, "template_substitution"), "`"]
+    kind = "template_substitution" if node.kind == "template_string" else "template_type"
+    return ["`", *stream.interpolated(node, kind), "`"]
 
 
 def _number(node: Node) -> Items:
@@ -150,7 +151,7 @@ STYLE = stream.Style(
         "parenthesized_type": stream.ungrouped,
         "regex": _regex,
         "string": _string,
-        "template_literal_type": stream.verbatim,
+        "template_literal_type": _template,
         "template_string": _template,
     },
     _default,

@@ -38,7 +38,10 @@ def slug(title: str) -> str:
 
 def tokens(text: str) -> list[str]:
     out: list[str] = []
-    for line, is_code in _classified(text.split("\n")):
+    lines = text.split("\n")
+    end = _front_matter_end(lines)
+    lines[:end] = [line.replace("'", '"') for line in lines[:end]]
+    for line, is_code in _classified(lines):
         if is_code:
             out.append(f"{line.rstrip()}\n")
         elif not _RULE.fullmatch(line):
@@ -48,6 +51,7 @@ def tokens(text: str) -> list[str]:
                 line = f"- {line[marker.end() :]}"
             line = re.sub(r"\\(?=[^\w\s])", "", line.lstrip(" \t>"))
             line = re.sub(r"(?<!\w)_+|(?<!_)_+(?!\w)", lambda match: "*" * len(match[0]), line)
+            line = re.sub(r"<(https?://[^\s<>]*)>", r"\1", line)
             out += re.findall(r"[a-zA-Z0-9_]+|\S", line)
     return out
 
@@ -58,8 +62,12 @@ def _title(text: str) -> str:
     return " ".join((bare if bare[-1:].isspace() else text).split())
 
 
+def _front_matter_end(lines: list[str]) -> int:
+    return lines.index("---", 1) + 1 if lines[0] == "---" and "---" in lines[1:] else 0
+
+
 def _headings(lines: list[str]) -> Iterator[tuple[int, int, str]]:
-    front_matter = lines.index("---", 1) + 1 if lines[0] == "---" and "---" in lines[1:] else 0
+    front_matter = _front_matter_end(lines)
     paragraph = ""
     for number, (line, is_code) in enumerate(_classified(lines), 1):
         if is_code or number <= front_matter:

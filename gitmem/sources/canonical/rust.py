@@ -105,6 +105,7 @@ STYLE = stream.Style(
         "empty_statement": stream.nothing,
         "expression_statement": _statement,
         "extern_modifier": _extern,
+        "macro_definition": lambda node: node.without(";"),
         "macro_invocation": _macro,
         "match_arm": _arm,
         "or_pattern": _or_pattern,
