@@ -13,7 +13,7 @@ from gitmem.config.load import Config
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.llm import ask
-from gitmem.refine import compress, model, review, runs, verdicts
+from gitmem.refine import compress, model, review, runs, transaction, verdicts
 from gitmem.refine.compress import Candidate
 from gitmem.refine.questions import Evidence
 from gitmem.refine.review import Review
@@ -41,6 +41,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.undo and (found := Repo.find()) and (notice := transaction.recover(found)):
+        # The killed run is the one that the user means, not the one before it.
+        output.note(f"{notice}; run this again to undo the last finished run")
+        return 0
     repo = context.repository()
     config = context.settings(repo)
     if args.undo or args.apply is not None:

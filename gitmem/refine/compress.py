@@ -24,7 +24,7 @@ _PASSAGE_TERMS_OF_TWO, _PASSAGE_TERMS = 14, 6
 _NEAR, _NEAR_IN_GIST = 0.36, 0.2
 # Two are no pattern unless they are very close. Two facts on one subject often are, and differ.
 _PAIR_OF_RULES, _PAIR_OF_FACTS = 0.4, 0.55
-_MOST_NEIGHBOURS = 8
+_MOST_NEIGHBOURS, _POSTINGS_READ = 8, 600
 _LEAST_CORE, _CORE_SHARE = 3, 0.25
 _NOT_CONTENT = (sections.LINKS, "source", "sources")
 
@@ -152,9 +152,13 @@ def _groups(wholes: Mapping[str, str], gists: Mapping[str, str]) -> Iterator[_Gr
     for texts, least in ((gists, _NEAR_IN_GIST), (wholes, _NEAR)):
         similar = Similar(texts)
         near = {
-            path: {m.key: m.overlap for m in matches if m.overlap >= least}
-            for path, text in texts.items()
-            if path not in taken and (matches := similar.nearest(text, _MOST_NEIGHBOURS, [path]))
+            path: {
+                match.key: match.overlap
+                for match in similar.nearest(texts[path], _MOST_NEIGHBOURS, [path])
+                if match.overlap >= least
+            }
+            for path in _with_company(texts)
+            if path not in taken
         }
         for path in sorted(near, key=lambda path: -sum(near[path].values())):
             if path in taken or not near[path]:
@@ -165,6 +169,25 @@ def _groups(wholes: Mapping[str, str], gists: Mapping[str, str]) -> Iterator[_Gr
             if len(group) > 2 or (texts is wholes and _is_close_pair(group, near[path])):
                 taken.update(group)
                 yield _Group(sorted(group), _spelled(similar, texts[path], core), texts is gists)
+
+
+def _with_company(texts: Mapping[str, str]) -> Iterator[str]:
+    """The texts that share a fair part of their rarest terms with another: a quick sieve."""
+    terms = {path: set(words.terms(text)) for path, text in texts.items()}
+    holders: dict[str, list[str]] = {}
+    for path, found in terms.items():
+        for term in found:
+            holders.setdefault(term, []).append(path)
+    for path, found in terms.items():
+        votes: Counter[str] = Counter()
+        left = _POSTINGS_READ
+        for size, term in sorted((len(holders[term]), term) for term in found):
+            if size > 1 and left > 0:
+                votes.update(holders[term][:_POSTINGS_READ])
+                left -= size
+        asked = votes.pop(path, 0)
+        if max(votes.values(), default=0) >= max(_LEAST_CORE, asked * _CORE_SHARE):
+            yield path
 
 
 def _around(

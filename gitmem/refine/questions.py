@@ -110,7 +110,7 @@ class Evidence:
         return [self._checks[key] for key in keys if key in self._checks] + lost
 
     def is_mentioned(self, source: items.Source) -> bool:
-        """Whether a missing symbol's own name is still in the code, as it is after a refactoring."""
+        """Whether a missing symbol's own name is still in the code, as after a refactoring."""
         name = re.split(r"[.:]", source.symbol)[-1]
         search = ("grep", "--quiet", "--word-regexp", "--fixed-strings", "-e", name)
         return bool(name) and self.repo.ask(*search, "--", f":!{layout.STORE}") is not None

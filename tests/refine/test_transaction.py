@@ -178,6 +178,13 @@ def test_any_command_rolls_back_a_killed_run(project, before):
     assert files_of(project) == before
 
 
+def test_undo_after_a_kill_takes_back_only_the_killed_run(project, before):
+    interrupt(project)
+    result = project.mem("refine", "--undo")
+    assert result.code == 0 and "rolled back; run this again" in result.err
+    assert files_of(project) == before
+
+
 def test_recovery_keeps_an_edit_made_after_the_kill(project, before):
     interrupt(project)
     project.write(".pensieve/maxims/a.md", "edited since")
