@@ -18,8 +18,8 @@ _HELP = f"""\
 Everything from the line above on is left out. Give the new entry a title and a
 body; it goes to short-term. An empty or unchanged file changes nothing.
 
-keep: false   The entries go to the trash, and links to them lead to the new one.
-keep: true    They stay, and a link replaces the sentences that the new one holds.
+keep: false  The entries go to the trash; links to them lead to the new one.
+keep: true   They stay; a link replaces the sentences that the new one holds.
 """
 
 
