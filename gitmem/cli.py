@@ -1,5 +1,6 @@
 """The `git mem` command: parse, dispatch lazily, and turn errors into exit codes."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -74,6 +75,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         # A large store is many small objects and no cycles: collecting often only costs time.
         gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
         argv = sys.argv[1:]
         if sys.getfilesystemencoding() != "utf-8":
             # Git's paths and our files are UTF-8 in any locale, and have to compare equal.

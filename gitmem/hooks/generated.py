@@ -23,7 +23,7 @@ def update_graph(proposal: Proposal, config: Config, report: Report, inputs_chan
         )
         return
     # An ignored graph is for this work tree alone, so it shows untracked drafts too.
-    untracked = repo.git("ls-files", "-z", "--others", "--exclude=.state", "--", layout.STORE)
+    untracked = repo.git("ls-files", "-z", "--others", "--", f"{layout.STORE}/{layout.SHORT_TERM}")
     if not proposal.in_commit:
         store = load.work_tree(repo)
     elif drafts := sorted(filter(layout.is_entry, split_z(untracked))):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 
 from gitmem.lint.problem import Problem
 from gitmem.store import dates, layout
@@ -11,6 +12,7 @@ from gitmem.store.store import Store, listing
 REQUIRED = ("id", "type", "title", "status", "created", "updated", "tags")
 STATUSES = ("draft", "active", "archived")
 
+_DATES = ("created", "updated")
 _REQUIRED = frozenset(REQUIRED)
 _ID = re.compile(r"[a-z0-9][a-z0-9-]*")
 _PIPELINE = re.compile(r"run-when-[a-z0-9-]+")
@@ -36,7 +38,7 @@ def front_matter(store: Store, entry: Entry) -> Iterator[Problem]:
         missing = ", ".join(key for key in REQUIRED if key not in entry.fields)
         yield Problem(1, f"front matter lacks {missing}; `git mem migrate` fills that in")
     for key in REQUIRED[:-1]:
-        if entry.fields.get(key) in ("", []) and not parsed:
+        if not entry.fields.get(key, True) and not parsed:
             yield Problem(key, f"{key} is empty; give it a value")
     if entry.status not in STATUSES:
         yield Problem("status", f"status {entry.status} is unknown; use {listing(STATUSES)}")
@@ -61,23 +63,26 @@ def _singular(word: str) -> str:
 
 
 def invalid_date(store: Store, entry: Entry) -> Iterator[Problem]:
-    for key in ("created", "updated"):
-        if text := entry.field(key):
-            try:
-                dates.parse(text)
-            except ValueError as reason:
-                yield Problem(key, f"{key} {text} {reason}; write it as YYYY-MM-DD")
+    for key in _DATES:
+        text = entry.field(key)
+        if fault := _read_date(text)[1]:
+            yield Problem(key, f"{key} {text} {fault}; write it as YYYY-MM-DD")
 
 
 def date_format(store: Store, entry: Entry) -> Iterator[Problem]:
-    for key in ("created", "updated"):
+    for key in _DATES:
         text = entry.field(key)
-        try:
-            plain = dates.parse(text).isoformat() if text else text
-        except ValueError:
-            continue
-        if plain != text:
+        if (plain := _read_date(text)[0]) != text:
             yield Problem(key, f"write {key} {text} as {plain}", plain)
+
+
+@cache
+def _read_date(text: str) -> tuple[str, str]:
+    """Its plain spelling, or else the text and what is wrong with it."""
+    try:
+        return dates.parse(text).isoformat() if text else "", ""
+    except ValueError as fault:
+        return text, str(fault)
 
 
 def type_mismatch(store: Store, entry: Entry) -> Iterator[Problem]:

@@ -7,6 +7,7 @@ import re
 
 _MAX_DEPTH = 32
 _QUOTE = 0
+_SIGNS_OF_CODE = ("```", "~~~", "    ", "\t")
 _CONTAINER = re.compile(r" {0,3}(?:(>) ?|(?:[-+*]|\d{1,9}[.)])(?: {1,4}(?! )| |$))")
 _FENCE = re.compile(r" {0,3}(`{3,}+(?=[^`]*$)|~{3,})")
 _ENDS_PARAGRAPH = re.compile(r" {0,3}(?:#{1,6}(?: |$)|(?:[-*_] *+){3,}+$|(?:=++|--++) *$)")
@@ -14,10 +15,17 @@ _ENDS_PARAGRAPH = re.compile(r" {0,3}(?:#{1,6}(?: |$)|(?:[-*_] *+){3,}+$|(?:=++|
 
 def without_code(text: str) -> str:
     """Empty every line of fenced and indented code. Other lines keep their number and text."""
-    if "```" not in text and "~~~" not in text and "    " not in text and "\t" not in text:
+    starts = [text.find(sign) for sign in _SIGNS_OF_CODE if sign[0] in text]
+    first = min([start for start in starts if start >= 0], default=-1)
+    if first < 0:
         return text
-    reader = _Reader()
-    return "\n".join(["" if reader.is_code(line) else line for line in text.split("\n")])
+    # A line at the margin after a blank one closes everything but a comment: start reading there.
+    start = text.rfind("\n\n", 0, first + 1) + 2
+    if start < 2 or text[start] in " \t" or "<!--" in text[:start]:
+        start = 0
+    is_code = _Reader().is_code
+    lines = text[start:].split("\n")
+    return text[:start] + "\n".join(["" if is_code(line) else line for line in lines])
 
 
 class _Reader:

@@ -110,7 +110,7 @@ def parse(path: str, data: bytes) -> Entry:
     prose = prose_of(text, matter.end)
     found, spans = links.scan(prose)
     citations = [span for span in dict.fromkeys(spans) if _PATH_LIKE.fullmatch(span)]
-    if "<<<<<<<" in prose or ">>>>>>>" in prose:
+    if ("<" in prose and "<<<<<<<" in prose) or (">" in prose and ">>>>>>>" in prose):
         problems += _conflicts(prose)
     name = layout.name_of(path)
     title = matter.fields.get("title")
@@ -129,7 +129,7 @@ def unreadable(path: str, error: GitmemError) -> Entry:
 
 def prose_of(text: str, body_start: int) -> str:
     """The text with its code blocks emptied. Front matter is not Markdown, so it has none."""
-    body = text.split("\n", body_start)[-1] if body_start else text
+    body = text.split("\n", body_start)[-1]
     prose = blocks.without_code(body)
     return text if prose is body else text[: len(text) - len(body)] + prose
 

@@ -6,6 +6,7 @@ scalar stays text. YAML itself is loaded only for a value that is not plain.
 
 import re
 from collections.abc import Mapping
+from sys import intern
 from typing import NamedTuple
 
 from gitmem import files
@@ -68,7 +69,8 @@ def _read_keys(lines: list[str], matter: FrontMatter) -> None:
                 if key:
                     raw[key] += "\n" + line
                 continue
-        key = name.lower()
+        # One object for each repeated text makes the parse cache smaller and quicker to load.
+        key = intern(name.lower())
         if key in raw:
             matter.problems.append((number, f"{key} is set twice; remove one"))
         raw[key] = value
@@ -76,7 +78,7 @@ def _read_keys(lines: list[str], matter: FrontMatter) -> None:
     for key, value in raw.items():
         value = value.rstrip()
         if value[:1].isalnum() and "\n" not in value and "#" not in value:
-            matter.fields[key] = value
+            matter.fields[key] = intern(value)
             continue
         try:
             matter.fields[key] = _value(key, value.lstrip(" \t"))
@@ -127,7 +129,7 @@ def _flow_list(raw: str) -> Value:
 
 def _uncommented(raw: str) -> str:
     """In `[#a, #b]` nothing is a comment: people write tags that way."""
-    if "#" not in raw:
+    if " #" not in raw and "\t#" not in raw:
         return raw
     for match in re.finditer(rf"(?<![^\s,\[]){_QUOTED}|\s(#\s)|(?<=[^,\s])\s++(#)", raw):
         if match[1] or match[2]:

@@ -20,10 +20,11 @@ FOLDERS = {
 }
 LAYERS = {folder: layer for layer, folder in FOLDERS.items()}
 
+_PART = r"(?!\.)[^/]++"
+_FILE = rf"(?!(?i:readme)\.md$){_PART}(?<=\.md)"
 _ENTRY = re.compile(
-    r"\.pensieve/(?:short-term/)?(?!.*/(?:\.|(?i:readme)\.md$))"
-    r"(?:(?:maxims|decisions|pipelines)/.+"
-    r"|knowledge/(?:[^/]+|[^/]+/(?:(?!source/)[^/]+/)*content))\.md"
+    rf"\.pensieve/(?:short-term/)?(?:(?:maxims|decisions|pipelines)/(?:{_PART}/)*+{_FILE}"
+    rf"|knowledge/(?:{_PART}/(?:(?!source/){_PART}/)*+content\.md|{_FILE}))"
 )
 
 

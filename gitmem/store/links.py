@@ -1,6 +1,8 @@
 """Finding `[[links]]` and code spans in prose, in linear time."""
 
 import re
+from functools import lru_cache
+from heapq import heappop, heapreplace
 from typing import NamedTuple
 
 BASED_ON, LEADS_TO, RELATED = "based on", "leads to", "related"
@@ -44,21 +46,30 @@ def scan(prose: str) -> tuple[list[Link], list[str]]:
     links: list[Link] = []
     spans: list[str] = []
     unclosed: set[str] = set()
+    # Where each mark that can open a token comes next. `find` is many times quicker than a regex.
+    ahead = sorted([(prose.find(mark), mark) for mark in "[`\\<" if mark in prose])
     at, line, line_start, counted = 0, 1, 0, 0
-    while token := _TOKEN.search(prose, at):
-        start, at = token.span()
-        if token[1] is None:
+    while ahead:
+        start, mark = ahead[0]
+        token = _TOKEN.match(prose, start) if start >= at else None
+        if token and mark != "[":
             at = _skip(prose, token, spans, unclosed)
-            continue
-        if newlines := prose.count("\n", counted, start):
-            line += newlines
-            line_start = prose.rfind("\n", counted, start) + 1
-        target, heading = split(token[1])
-        if (target or heading) and target != "_TOC_":
-            before = prose[max(counted, line_start) : start]
-            relation = _label_in(before) or _inherited(prose, line_start, before, line, links)
-            links.append(Link(target, heading, relation, line, start - line_start + 1, token[1]))
-        counted = at
+        elif token:
+            at, raw = token.end(), token[1]
+            if newlines := prose.count("\n", counted, start):
+                line += newlines
+                counted = line_start = prose.rfind("\n", counted, start) + 1
+            target, heading = split(raw) if "|" in raw or "#" in raw else (raw.strip(), "")
+            if (target or heading) and target != "_TOC_":
+                before = prose[counted:start]
+                relation = _label_in(before) or _inherited(prose, line_start, before, line, links)
+                links.append(Link(target, heading, relation, line, start - line_start + 1, raw))
+            counted = at
+        start = prose.find(mark, at if at > start else start + 1)
+        if start < 0:
+            heappop(ahead)
+        else:
+            heapreplace(ahead, (start, mark))
     return links, spans
 
 
@@ -94,6 +105,7 @@ def _skip(prose: str, token: re.Match[str], spans: list[str], unclosed: set[str]
     return end + len(mark)
 
 
+@lru_cache(maxsize=64)
 def _label_in(text: str) -> str:
     labels = _LABEL.findall(text.lower())
     return _RELATIONS[labels[-1].replace("_", " ").replace("-", " ")] if labels else ""

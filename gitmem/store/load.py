@@ -20,6 +20,8 @@ from gitmem.store.store import Store
 
 # Raise the number whenever the same file would parse differently.
 _CACHE_VERSION = f"{__version__}-2"
+# Without O_NONBLOCK, opening a named pipe would wait for ever.
+_READ_FLAGS = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _SYMLINK_MODE = "120000"
 # A file could change again within one tick of a coarse clock, and keep its stamp.
 _SETTLED_NS = 2_000_000_000
@@ -45,7 +47,7 @@ def revision(repo: Repo, commit: str) -> Store:
 
 def folder(root: str, *, as_store: bool = False) -> Store:
     """Every Markdown file under an absolute path, or only its store. It need not be in git."""
-    paths = sorted(path for path, _ in _walk(root, f"{layout.STORE}/" * as_store))
+    paths = sorted(path for path, _ in _walk(root, f"{layout.STORE}/" if as_store else ""))
     read = partial(_read_file, root)
     notes = [p for p in paths if (layout.is_entry(p) if as_store else p.endswith(".md"))]
     entries = [_parse(path, read) for path in notes]
@@ -70,10 +72,12 @@ def stamps(repo: Repo) -> dict[str, str]:
     found = {}
     for path, item in _walk(repo.root, f"{layout.STORE}/"):
         if layout.is_entry(path):
-            with suppress(FileNotFoundError):
+            try:
                 stat = item.stat(follow_symlinks=False)
-                sure = stat.st_mtime_ns < settled and not item.is_symlink()
-                found[path] = f"{stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_size}" * sure
+            except FileNotFoundError:
+                continue
+            sure = stat.st_mtime_ns < settled and not item.is_symlink()
+            found[path] = f"{stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_size}" if sure else ""
     return found
 
 
@@ -82,13 +86,16 @@ def _walk(root: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
     pending = [prefix]
     while pending:
         prefix = pending.pop()
-        with suppress(FileNotFoundError), os.scandir(f"{root}/{prefix}") as items:
-            for item in items:
-                name = item.name
-                if not item.is_dir(follow_symlinks=False):
-                    yield prefix + name, item
-                elif name == layout.STORE or (name[0] != "." and name != "node_modules"):
-                    pending.append(f"{prefix}{name}/")
+        try:
+            items = list(os.scandir(f"{root}/{prefix}"))
+        except FileNotFoundError:
+            continue
+        for item in items:
+            name = item.name
+            if not item.is_dir(follow_symlinks=False):
+                yield prefix + name, item
+            elif name == layout.STORE or (name[0] != "." and name != "node_modules"):
+                pending.append(f"{prefix}{name}/")
 
 
 def _read_file(root: str, path: str) -> bytes:
@@ -97,8 +104,7 @@ def _read_file(root: str, path: str) -> bytes:
     if os.path.islink(absolute) and not files.inside(root, absolute):
         raise _leads_outside(path)
     try:
-        # Without O_NONBLOCK, opening a named pipe would wait for ever.
-        descriptor = os.open(absolute, getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+        descriptor = os.open(absolute, _READ_FLAGS)
         try:
             data = os.read(descriptor, 1 << 16)
             if len(data) == 1 << 16:
@@ -194,5 +200,6 @@ def _packed(entry: Entry) -> tuple[Any, ...]:
 
 
 def _unpacked(row: tuple[Any, ...]) -> Entry:
-    row[4][:] = map(Link._make, row[4])
-    return Entry._make(row)
+    # `_make` does the same, at twice the cost.
+    row[4][:] = [tuple.__new__(Link, link) for link in row[4]]
+    return tuple.__new__(Entry, row)

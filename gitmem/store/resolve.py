@@ -22,10 +22,14 @@ def fold(text: str) -> str:
 
 
 def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, Paths]:
-    groups: dict[str, list[str]] = {}
+    groups: dict[str, Paths] = {}
+    others: dict[str, list[str]] = {}
     for key, path in pairs:
-        groups.setdefault(fold(key), []).append(path)
-    return {key: tuple(paths) for key, paths in groups.items()}
+        if (key := fold(key)) in groups:
+            others.setdefault(key, []).append(path)
+        else:
+            groups[key] = (path,)
+    return groups | {key: (*groups[key], *paths) for key, paths in others.items()}
 
 
 class Resolver:
@@ -47,8 +51,10 @@ class Resolver:
         self._loose = loose
         self._names = _grouped((name, entry.path) for name, entry in by_name.items())
 
-    def resolve(self, target: str, origin: str = "") -> Paths:
+    def __call__(self, target: str, origin: str = "") -> Paths:
         """`origin` is the path of the entry that holds the link."""
+        if found := self._names.get(target):
+            return found
         if not target:
             return (origin,)
         key = fold(target)

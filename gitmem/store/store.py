@@ -9,7 +9,7 @@ from gitmem.store import entry as entry_parser
 from gitmem.store import layout, links
 from gitmem.store.entry import Entry
 from gitmem.store.links import Link
-from gitmem.store.resolve import Paths, Resolver, fold
+from gitmem.store.resolve import Resolver, fold
 
 
 class Store:
@@ -45,15 +45,12 @@ class Store:
         return by_name
 
     @cached_property
-    def _resolver(self) -> Resolver:
+    def resolve(self) -> Resolver:
         return Resolver(self.by_name, self.other_files, loose=self.loose)
-
-    def resolve(self, target: str, origin: str = "") -> Paths:
-        return self._resolver.resolve(target, origin)
 
     def target(self, entry: Entry, link: Link) -> Entry | None:
         """The entry that a link leads to, if it leads to exactly one."""
-        paths = self._resolver.resolve(link.target, entry.path)
+        paths = self.resolve(link.target, entry.path)
         return self.by_path.get(paths[0]) if len(paths) == 1 else None
 
     def text(self, entry: Entry) -> str:
