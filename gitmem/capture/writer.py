@@ -24,6 +24,8 @@ _SAME_THING = 0.5
 _SAME_THING_ON_SAME_CODE = 0.4
 _MAX_LINKS = 3
 _MAX_UNINDEXED = 50
+# Reading an entry takes a millisecond and a commit is waiting, so titles narrow a larger store.
+_READ_WHOLE, _SHORTLIST = 300, 50
 
 
 class Skipped(NamedTuple):
@@ -47,6 +49,7 @@ class Writer:
         self.skipped: list[Skipped] = []
         self._force = force
         self._tags = [BY_HOOK] if by_hook else []
+        self._by_title = len(self.store) > _READ_WHOLE
         self._indexed: Similar | None = None
         self._unindexed: dict[str, str] = {}
 
@@ -73,9 +76,22 @@ class Writer:
     def nearest(self, text: str) -> list[Match]:
         """The entries most like a text, this run's drafts included. Keys are paths."""
         if self._indexed is None or len(self._unindexed) > _MAX_UNINDEXED:
-            self._indexed, self._unindexed = Similar.of_store(self.store), {}
-        matches = self._indexed.nearest(text) + Similar(self._unindexed).nearest(text)
+            self._indexed, self._unindexed = Similar(self._comparable()), {}
+        if self._by_title:
+            likely = self._indexed.nearest(text, _SHORTLIST)
+            entries = (self.store.by_path[match.key] for match in likely)
+            matches = Similar({e.path: self._substance(e) for e in entries}).nearest(text)
+        else:
+            matches = self._indexed.nearest(text)
+        matches += Similar(self._unindexed).nearest(text)
         return sorted(matches, key=lambda match: -match.overlap)
+
+    def _comparable(self) -> dict[str, str]:
+        live = (entry for entry in self.store if entry.status != "archived")
+        return {e.path: e.title if self._by_title else self._substance(e) for e in live}
+
+    def _substance(self, entry: Entry) -> str:
+        return substance(self.store.text(entry), entry.title)
 
     def unreviewed(self) -> int:
         """How many drafts the hook made that nobody has reviewed."""

@@ -18,7 +18,10 @@ def draft(text=FACT, title="The gateway bans clients", type="knowledge", **field
     return Draft(type, title, (Quote(text),), 0.7, "root-cause", **fields)
 
 
-def test_what_an_entry_says_in_other_words_is_skipped(project):
+@pytest.mark.parametrize("others", [0, 301])
+def test_what_an_entry_says_in_other_words_is_skipped(project, others):
+    for number in range(others):
+        project.entry(f"maxims/rule-{number}")
     project.entry(
         "knowledge/bans/content",
         "Retries lock customers out: five failed payments, and the gateway bans the client.",
