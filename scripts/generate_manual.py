@@ -1,13 +1,16 @@
-"""Write the man page and docs/commands.md from the command line's own definition."""
+"""Write the man page, docs/commands.md and the tables of rules and settings from the code."""
 
+import json
 import re
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
 from gitmem import cli
+from gitmem.config.load import SETTINGS
 from gitmem.lifecycle import grammar
 from gitmem.lifecycle.grammar import Argument, Command
+from gitmem.lint.rules import RULES
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "Written by scripts/generate_manual.py from the parser. Do not edit."
@@ -105,9 +108,35 @@ def markdown(root: Command) -> Iterator[str]:
     yield from ("## Files", "", *table("Path", as_code(FILES), "Holds"))
 
 
+def rules() -> Iterator[str]:
+    yield from ("| Rule | Severity | Any folder | Reports |", "|---|---|---|---|")
+    for rule in RULES:
+        summary = rule.summary.replace("*", r"\*")
+        yield f"| `{rule.name}` | {rule.severity} | {'yes' if rule.anywhere else ''} | {summary} |"
+
+
+def team_settings() -> Iterator[str]:
+    yield from ("| Key | Default | Meaning |", "|---|---|---|")
+    for each in SETTINGS.values():
+        if each.team:
+            choices = f": {', '.join(each.choices)}" if each.choices else ""
+            yield f"| `{each.key}` | `{json.dumps(each.default)}` | {each.summary}{choices} |"
+
+
+def with_table(path: str, rows: Iterator[str]) -> list[str]:
+    lines = (ROOT / path).read_text(encoding="utf-8").splitlines()
+    start, end = lines.index("<!-- generated -->"), lines.index("<!-- /generated -->")
+    return [*lines[: start + 1], "", *rows, "", *lines[end:]]
+
+
 def pages() -> dict[Path, str]:
     root = grammar.read(cli.build_parser())
-    lines = {"man/git-mem.1": man_page(root), "docs/commands.md": markdown(root)}
+    lines = {
+        "man/git-mem.1": man_page(root),
+        "docs/commands.md": markdown(root),
+        "docs/lint.md": with_table("docs/lint.md", rules()),
+        "docs/config.md": with_table("docs/config.md", team_settings()),
+    }
     return {ROOT / path: "\n".join(rows).rstrip() + "\n" for path, rows in lines.items()}
 
 

@@ -1,7 +1,12 @@
+import re
+
 import pytest
 
 from gitmem import cli
+from gitmem.config.load import SETTINGS
 from gitmem.lifecycle import grammar
+from gitmem.store.blocks import without_code
+from gitmem.store.sections import sections
 from scripts import generate_manual
 
 
@@ -26,3 +31,20 @@ def test_every_argument_is_explained():
 )
 def test_help_text_is_never_read_as_a_roff_request(text, expected):
     assert generate_manual.roff(text) == expected
+
+
+PAGES = [generate_manual.ROOT / "README.md", *sorted(generate_manual.ROOT.glob("docs/*.md"))]
+
+
+def test_every_setting_is_documented():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    assert [key for key in SETTINGS if not re.search(rf"\b{key.partition('.')[2]}\b", text)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_between_pages_lead_somewhere(page):
+    prose = re.sub(r"`[^`\n]*`", "", without_code(page.read_text(encoding="utf-8")))
+    for path, fragment in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        text = (page.parent / path if path else page).read_text(encoding="utf-8")
+        titles = (re.sub(r"[^\w -]", "", each.title.lower()) for each in sections(text))
+        assert fragment in ("", *(title.replace(" ", "-") for title in titles))
