@@ -7,7 +7,7 @@ from gitmem.git.patch import FileDiff
 from gitmem.signals import mechanical
 from gitmem.signals.comments import Comment, added_comments, letters, was_there
 from gitmem.signals.cues import cues
-from gitmem.signals.markers import TYPES, Marker, comment_markers, message_markers
+from gitmem.signals.markers import TYPES, Marker, comment_markers, mentions_marker, message_markers
 from gitmem.signals.prose import item_spans, length, passages, split_message
 from gitmem.signals.reasons import (
     Reason,
@@ -77,7 +77,8 @@ def find_lessons(
     if in_store or mechanical.is_machine_made(subject, author):
         return []
     # The comments that a revert brings back are not new.
-    comments = [] if is_revert(message) else list(added_comments(authored))
+    added = enumerate(() if is_revert(message) else added_comments(authored))
+    comments = [c for number, c in added if number < _MAX_COMMENTS or mentions_marker(c.text)]
     if clean:
         comments = [comment._replace(text=clean(comment.text)) for comment in comments]
     if marked := _marked_lessons(message, comments, diffs):
