@@ -25,7 +25,12 @@ def as_data(text: str, most: int = _MAX_LINE) -> str:
 
 
 def memory_line(labels: Iterable[str], title: str, text: str, place: str) -> str:
-    said = title if text in title else text if title in text else f"{title}: {text}"
+    if text in title:
+        said = title
+    elif title in text:
+        said = text
+    else:
+        said = f"{title}: {text}"
     label = as_data(", ".join(filter(None, labels)), 200)
     return f"- [{label}] {as_data(said)}" + (f" ({place})" if place else "")
 

@@ -91,15 +91,26 @@ def edit(path: str, log: Callable[[str], None]) -> Iterator[Conversation]:
             log(str(error))
 
 
-def sweep(host: str, keep_days: int = KEEP_DAYS) -> list[str]:
-    """Forget idle conversations. Those with unsent turns stay, and this host's are returned."""
-    oldest = time.time() - keep_days * 86400
-    unsent, folder = [], private_folder("conversations")
-    for name in os.listdir(folder) if os.path.isdir(folder) else ():
-        path, own = os.path.join(folder, name), name.startswith(f"{host}-")
-        with suppress(OSError, GitmemError):
+def unsent(host: str) -> list[str]:
+    """The paths of a host's conversations whose batch has not been queued."""
+    found = []
+    for path in _paths(host):
+        with suppress(GitmemError):
             if read(path).batch:
-                unsent += [path] * own
-            elif name != _LOCK and os.path.getmtime(path) <= oldest and (own or keep_days):
+                found.append(path)
+    return found
+
+
+def prune(host: str = "", keep_days: int = KEEP_DAYS) -> None:
+    """Forget the idle conversations of one host or all, except those with unsent turns."""
+    oldest = time.time() - keep_days * 86400
+    for path in _paths(host):
+        with suppress(OSError, GitmemError):
+            if os.path.getmtime(path) <= oldest and not read(path).batch:
                 os.unlink(path)
-    return unsent
+
+
+def _paths(host: str) -> list[str]:
+    folder = private_folder("conversations")
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    return [os.path.join(folder, name) for name in names if name.startswith(host) and name != _LOCK]

@@ -16,6 +16,7 @@ from gitmem.config.load import ZCODE_FILE, Config, load
 from gitmem.git.repo import Repo
 from gitmem.hindsight import server
 
+# Seconds kept back from a slow step, to answer with what the others found.
 _RESERVE = 0.7
 
 

@@ -26,6 +26,7 @@ _HANDLERS = {
 }
 # Seconds left for Python to start and stop within the host's timeout.
 _MARGIN = 1
+_MAX_NOTICE = 500
 
 
 class _Debug:
@@ -59,8 +60,10 @@ def handle(host: str, event: str, stdin: bytes, log: Callable[[str], None]) -> s
         return ""
     except GitmemError as error:
         debug(f"{event}: {error}")
+        if event != hosts.START:
+            return ""
         # Once in a conversation, the user should hear that the memory is out of order.
-        return json.dumps({"systemMessage": f"gitmem: {error}"[:500]}) * (event == hosts.START)
+        return json.dumps({"systemMessage": f"gitmem: {error}"[:_MAX_NOTICE]})
     except Exception:
         import traceback
 

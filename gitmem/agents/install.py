@@ -69,12 +69,7 @@ def install(target: Target) -> list[str]:
         others = [line for _, line in registration.lines(host, hooks) if not is_ours(line)]
         if others and not hooks.get("enabled"):
             done.append("Set hooks.enabled, which also lets your other hooks run")
-    # What uninstall puts back: whether there was a file, and its `hooks` key if it had one.
-    if not _has_ours(host, hooks):
-        before = {"hooks": value["hooks"] and hooks} if "hooks" in value else {}
-        files.write_cache(_receipt(file), _RECEIPT_VERSION, (os.path.lexists(file.path), before))
-    elif not os.path.exists(_receipt(file)):
-        files.write_cache(_receipt(file), _RECEIPT_VERSION, (False, {}))
+    _write_receipt(host, file, hooks)
     changed = file.write({**value, "hooks": registration.with_ours(host, hooks)})
     done.insert(0, f"{'Added hooks to' if changed else 'The hooks are already in'} {file.name}")
     for relative, path, text in wanted:
@@ -99,6 +94,17 @@ def uninstall(target: Target) -> list[str]:
         elif os.path.lexists(target.path(relative)):
             done.append(f"Kept your own {target.name(relative)}")
     return done
+
+
+def _write_receipt(host: Host, file: JsonFile, hooks: Hooks) -> None:
+    """What uninstall puts back: whether there was a file, and its `hooks` key if it had one."""
+    if not _has_ours(host, hooks):
+        before: Hooks = {}
+        if "hooks" in file.value:
+            before["hooks"] = None if file.value["hooks"] is None else hooks
+        files.write_cache(_receipt(file), _RECEIPT_VERSION, (os.path.lexists(file.path), before))
+    elif not os.path.exists(_receipt(file)):
+        files.write_cache(_receipt(file), _RECEIPT_VERSION, (False, {}))
 
 
 def _remove_hooks(target: Target, file: JsonFile, hooks: Hooks) -> None:
@@ -185,7 +191,8 @@ def _mentions_us(target: Target) -> bool:
 
 
 def _problem(target: Target, file: JsonFile, hooks: Hooks) -> str:
-    again = f"run `git mem install {target.host.name}{' --project' * bool(target.project)}`"
+    flag = " --project" if target.project else ""
+    again = f"run `git mem install {target.host.name}{flag}`"
     if file.value.get("disableAllHooks"):
         return "disableAllHooks is set, so no hook runs; remove that setting"
     if registration.with_ours(target.host, hooks) != hooks:

@@ -20,7 +20,7 @@ _KEY = "overview"
 # every conversation, so the index stops well short of what a host would take.
 _AFTER_MAXIMS, _AFTER_INDEX = 6_000, 3_000
 _VERIFY_SECONDS, _VERIFY_BATCH = 1, 20
-_NOT_KEYWORDS = {"seed", "captured", "by-hook", *layout.FOLDERS}
+_NOT_KEYWORDS = {"seed", "gitmem", "pensieve", "captured", "by-hook", *layout.FOLDERS}
 
 
 def inject(event: Event, repo: Repo, *, remind: bool) -> str:
@@ -62,7 +62,7 @@ def _maxims(block: Block, store: Store, entries: list[Entry]) -> None:
 
 def entry_line(entry: Entry, text: str) -> str:
     day = entry.field("updated") or entry.field("created") or "undated"
-    labels = (entry.layer, day, UNREVIEWED * _is_unreviewed(entry))
+    labels = (entry.layer, day, UNREVIEWED if _is_unreviewed(entry) else "")
     return memory_line(labels, entry.title, sections.summary(text), entry.path)
 
 
@@ -91,7 +91,8 @@ def _index_line(entry: Entry) -> str:
     said.update(_words(entry.title), _NOT_KEYWORDS)
     tags = [tag for tag in entry.tags if tag not in said and not said.issuperset(_words(tag))]
     keywords = f" ({as_data(', '.join(tags[:5]), 80)})" if tags else ""
-    return f"- {f'[{UNREVIEWED}] ' * _is_unreviewed(entry)}{name}{title}{keywords}"
+    label = f"[{UNREVIEWED}] " if _is_unreviewed(entry) else ""
+    return f"- {label}{name}{title}{keywords}"
 
 
 def _words(text: str) -> list[str]:

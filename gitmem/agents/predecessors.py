@@ -31,7 +31,7 @@ def retire_hindsight_zcode(
 ) -> tuple[dict[str, Any], Hooks, list[str]]:
     """A ZCode config and its hooks without hindsight-zcode's, and a line for each change."""
     left = registration.without(ZCODE, hooks, is_hindsight_zcode)
-    done = ["Replaced hindsight-zcode's hooks"] * (left != hooks)
+    done = ["Replaced hindsight-zcode's hooks"] if left != hooks else []
     plugins = value.get("plugins")
     if isinstance(plugins, dict) and isinstance(switches := plugins.get("enabledPlugins"), dict):
         off = {name: False for name, on in switches.items() if on and name.startswith(_PLUGIN)}
@@ -57,7 +57,7 @@ def adopt_settings() -> list[str]:
         and value not in (None, (stock | _STOCK)[name])
     }
     own.write(own.value | tuned, mode=None if os.path.exists(own.path) else 0o600)
-    return [f"Copied {', '.join(tuned)} from {installed.name} to {own.name}"] * bool(tuned)
+    return [f"Copied {', '.join(tuned)} from {installed.name} to {own.name}"] if tuned else []
 
 
 def follow_server(url: str, token: str | None) -> list[str]:
@@ -70,7 +70,7 @@ def follow_server(url: str, token: str | None) -> list[str]:
     # A key is never offered to a server that it was not given for.
     if token or (_TOKEN in value and str(old_url or "").rstrip("/") != url):
         value[_TOKEN] = token
-    return [f"Set the server in {file.name} too"] * file.write(value, mode=0o600)
+    return [f"Set the server in {file.name} too"] if file.write(value, mode=0o600) else []
 
 
 def protect_token() -> list[str]:

@@ -56,7 +56,9 @@ def earlier_messages(event: Event) -> list[str]:
             continue
         if role in event.config["agents.recall_roles"]:
             found.append(text)
-        if not (turns := turns - (role == USER)):
+        if role == USER:
+            turns -= 1
+        if turns == 0:
             break
     return found
 
@@ -91,7 +93,7 @@ def close(event: Event) -> None:
 
 def queue_leftovers(host: Host, log: Callable[[str], None]) -> None:
     """Queue every unfinished batch, since ZCode has no SessionEnd, and any host can crash."""
-    for path in conversation.sweep(host.name):
+    for path in conversation.unsent(host.name):
         with conversation.edit(path, log) as state:
             _queue(host, state, log)
 

@@ -61,7 +61,7 @@ def set_up(target: Target, choices: Choices, repo: Repo | None) -> Report:
         done += predecessors.protect_token()
     if choices.names_server or choices.retain is not None:
         others = [name for name in load(None)["agents.retain_hosts"] if name != host.name]
-        chosen = sorted(others + [host.name] * (choices.retain is not False))
+        chosen = sorted(others if choices.retain is False else [*others, host.name])
         save_user({"agents.retain_hosts": chosen or None})
     config = settings(host, repo)
     warnings = [*config.warnings, *_without_effect(config), *_rivals(target)]
@@ -76,7 +76,7 @@ def take_down(target: Target, repo: Repo | None) -> list[str]:
     done, name = install.uninstall(target), target.host.name
     if done and not any(each.host == name for each in install.installed(repo)):
         turns.queue_leftovers(target.host, done.append)
-        conversation.sweep(name, keep_days=0)
+        conversation.prune(name, keep_days=0)
     return done
 
 

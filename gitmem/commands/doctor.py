@@ -51,6 +51,7 @@ def _print_text(report: Report) -> None:
 def _print_items(items: list[Item]) -> None:
     for item in items[:_MOST_OF_A_RULE]:
         place = f"{item.path}:{item.line}" if item.line else item.path
-        output.say(f"  {output.one_line(f'{place}: ' * bool(place) + item.message)} [{item.rule}]")
+        line = f"{place}: {item.message}" if place else item.message
+        output.say(f"  {output.one_line(line)} [{item.rule}]")
     if len(items) > _MOST_OF_A_RULE:
         output.say(f"  ... and {len(items) - _MOST_OF_A_RULE} more; --format json lists them all")

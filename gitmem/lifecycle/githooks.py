@@ -88,7 +88,8 @@ def uninstall(repo: Repo) -> list[str]:
     file = hookconfig.read(repo)
     found = hookconfig.configured(file.text)
     text = hookconfig.without_hooks(file.text)
-    needed = {POST_COMMIT} & found.other_stages | ({PRE_COMMIT} if found.other_stages else set())
+    # A hook's own manifest may put it at pre-commit, whatever the config's default is.
+    needed = {PRE_COMMIT, *found.other_stages} if found.other_stages else set()
     generated = [stage for stage in found.stages if runner(repo, stage) in (FRAMEWORK, PREK)]
     done = []
     if idle := [stage for stage in generated if stage not in needed]:

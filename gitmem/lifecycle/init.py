@@ -86,7 +86,8 @@ def _set_up_store(repo: Repo, report: Report) -> None:
     has_own_state = adopted and os.path.lexists(repo.path(layout.STATE_FILE))
     if ignore := seeds.ignore_file(repo, state_file=not has_own_state):
         files.write(repo.path(seeds.IGNORE_FILE), ignore)
-        report.done.extend([] if is_new else [f"Updated {seeds.IGNORE_FILE}"])
+        if not is_new:
+            report.done.append(f"Updated {seeds.IGNORE_FILE}")
     if report.done:
         report.to_stage.append(layout.STORE)
     if adopted:
@@ -115,8 +116,8 @@ def _write_config(repo: Repo, file: files.Text, report: Report) -> None:
 def _install(repo: Repo, report: Report) -> None:
     found = hookconfig.configured(hookconfig.read(repo).text)
     try:
-        if installed := githooks.install(repo, found.stages):
-            report.done.extend(f"Installed the {stage} hook" for stage in installed)
+        installed = githooks.install(repo, found.stages)
+        report.done.extend(f"Installed the {stage} hook" for stage in installed)
     except GitmemError as error:
         report.warnings.append(str(error))
     if found.pin is None and shutil.which("git-mem") is None:

@@ -45,8 +45,9 @@ def completed(text: str, entry: Entry, span: Span) -> str:
 
 
 def _date_in_name(name: str) -> date | None:
+    match = re.match(r"\d{4}-\d\d-\d\d", layout.slug_of(name))
     try:
-        return dates.parse(re.sub(r"^(\d{4}-\d\d-\d\d).*|.+", r"\1", layout.slug_of(name)))
+        return dates.parse(match[0]) if match else None
     except ValueError:
         return None
 

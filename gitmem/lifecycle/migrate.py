@@ -116,7 +116,7 @@ class Migration:
                 self.actions.append(Action(REMOVE, old, f"{path} is the same"))
             else:
                 clash = path != f"{layout.STORE}/{legacy.modern(name)}"
-                why = "its name was taken; `git mem refine` can merge the two" * clash
+                why = "its name was taken; `git mem refine` can merge the two" if clash else ""
                 self.actions.append(Action(MOVE, old, why, path))
                 self._place(path, self._read(old))
                 self._came_from[path] = old

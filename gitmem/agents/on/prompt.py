@@ -53,18 +53,23 @@ def _inject(event: Event, results: list[Result]) -> str:
     with event.block() as block:
         block.section(event.config["agents.recall_preamble"], f"Current time: {now}")
         for result in results:
-            room -= room > 0 and block.add(_line(result), _key(result))
+            if room > 0 and block.add(_line(result), _key(result)):
+                room -= 1
     return block.text()
 
 
 def _key(result: Result) -> str:
-    # One document of the server can hold many facts.
-    ref = zlib.crc32(result.text.encode(errors="replace")) if result.kind == HINDSIGHT else None
-    return f"{result.kind}:{ref or result.ref}"
+    if result.kind == HINDSIGHT:
+        # One document of the server can hold many facts.
+        return f"{HINDSIGHT}:{zlib.crc32(result.text.encode(errors='replace'))}"
+    return f"{result.kind}:{result.ref}"
 
 
 def _line(result: Result) -> str:
-    labels = [result.type, result.date[:10] or "undated", "stale" * result.stale]
-    labels.append(UNREVIEWED * (result.kind == HINDSIGHT or not result.reviewed))
+    labels = [result.type, result.date[:10] or "undated"]
+    if result.stale:
+        labels.append("stale")
+    if result.kind == HINDSIGHT or not result.reviewed:
+        labels.append(UNREVIEWED)
     places = {ENTRY: result.path, COMMIT: f"git show {result.ref[:12]}", HINDSIGHT: "Hindsight"}
     return memory_line(labels, result.title, result.text, places[result.kind])

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from gitmem.agents import overview, turns
+from gitmem.agents import conversation, overview, turns
 from gitmem.agents.event import Event
 from gitmem.hindsight import daemon, sender
 from gitmem.recall import refresh
@@ -18,6 +18,7 @@ def answer(event: Event) -> str:
         with event.conversation() as state:
             state.shown, state.compacted = [], True
     turns.queue_leftovers(event.host, event.log)
+    conversation.prune()
     with suppress(OSError):
         for outbox_owner in {event.repo, None}:
             sender.start(outbox_owner, event.config)

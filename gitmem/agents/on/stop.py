@@ -9,7 +9,7 @@ from gitmem.recall import refresh
 def answer(event: Event) -> str:
     if event.name == STOP:
         turns.finish(event)
-        conversation.sweep(event.host.name)
+        conversation.prune()
         if event.store:
             refresh.start(event.store)
     else:

@@ -115,7 +115,7 @@ def _grammar(command: Command) -> str:
     }
     settings = [f"{key}={shlex.quote(' '.join(value))}" for key, value in words.items() if value]
     if command.positionals:
-        kinds = ("+" * each.repeats + _kind(each) for each in command.positionals)
+        kinds = (f"+{_kind(each)}" if each.repeats else _kind(each) for each in command.positionals)
         settings.append(f"positionals=({shlex.join(kinds)})")
     return f"    {shlex.quote(_name(command))}) {' '.join(settings)} ;;"
 

@@ -53,12 +53,14 @@ def _value(argument: Argument) -> str:
 def _specs(command: Command) -> Iterator[str]:
     yield "(- *)-h[show help]"
     for option in command.options:
+        repeat = "*" if option.repeats else ""
         for flag in option.flags:
-            joiner = ("=" if flag.startswith("--") else "+") * bool(option.value)
-            value = _value(option) if option.value else ""
-            yield f"{'*' * option.repeats}{flag}{joiner}[{_escaped(option.help)}]{value}"
+            joiner = value = ""
+            if option.value:
+                joiner, value = "=" if flag.startswith("--") else "+", _value(option)
+            yield f"{repeat}{flag}{joiner}[{_escaped(option.help)}]{value}"
     for positional in command.positionals:
-        yield "*" * positional.repeats + _value(positional)
+        yield f"*{_value(positional)}" if positional.repeats else _value(positional)
     if command.children:
         yield from (":command:->command", "*::argument:->argument")
 

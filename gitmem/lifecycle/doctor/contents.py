@@ -65,9 +65,14 @@ def lint(repo: Repo, config: Config, store: Store) -> Result:
     repairable = {(hit.entry.path, hit.rule.name) for hit in fix.repairable(repo, store, hits)}
     items = []
     for found in lint_run.describe(store, hits):
-        command = "git mem lint --fix" * ((found.path, found.rule) in repairable)
-        command = MIGRATE if MIGRATE in found.message else command
-        items.append(Item(found.severity, found.rule, found.message, command, *found[:2]))
+        command = ""
+        if MIGRATE in found.message:
+            command = MIGRATE
+        elif (found.path, found.rule) in repairable:
+            command = "git mem lint --fix"
+        items.append(
+            Item(found.severity, found.rule, found.message, command, found.path, found.line)
+        )
     errors = sum(item.severity == MUST_FIX for item in items)
     summary = f"{counted(errors, 'error')}, {counted(len(items) - errors, 'warning')}"
     return Result(summary if items else "no problems", items)
