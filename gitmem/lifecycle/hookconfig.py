@@ -1,5 +1,6 @@
 """Our part of .pre-commit-config.yaml: finding, adding, pinning and removing it."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -26,8 +27,13 @@ STAGE_OF = {
 }
 _TYPES, _STAGES = "default_install_hook_types", "default_stages"
 _OUR_TYPES = f"{_TYPES}: [{PRE_COMMIT}, {POST_COMMIT}]\n"
-_USUAL_STAGES = (PRE_COMMIT, "pre-merge-commit", "pre-push", "manual")
 _WHY_STAGES = "# Keeps hooks that name no stages from running again at post-commit.\n"
+# Every other stage, because anyone may have installed any of them. Wrapped as yamllint wants.
+_OUR_STAGES = f"""\
+{_STAGES}: [pre-commit, pre-merge-commit, prepare-commit-msg, commit-msg,
+                 post-checkout, post-merge, post-rewrite, pre-rebase,
+                 pre-push, manual]
+"""
 _EMPTY = "repos: []\n"
 
 # Git sets GIT_INDEX_FILE for a real commit, and `pre-commit run` in a CI job does not.
@@ -76,16 +82,23 @@ def configured(text: str) -> Configured:
     document = _load(text)
     ids, pin = [], None
     other_stages: set[str] = set()
+    default = document.get(_STAGES) or document.get(_TYPES) or [PRE_COMMIT]
     for source in document["repos"]:
         for hook in source["hooks"]:
             if hook["id"] not in STAGE_OF:
-                stages = hook.get("stages") or document.get(_STAGES) or [PRE_COMMIT]
-                other_stages.update(map(str, stages))
+                other_stages.update(map(str, hook.get("stages") or default))
                 continue
             ids.append(hook["id"])
             if source["repo"] != "local":
                 pin = Pin(source["repo"], source.get("rev", ""))
     return Configured(ids, pin, other_stages)
+
+
+def woken_stages(before: str, after: str) -> list[str]:
+    """The stages that an edit has pre-commit install, and at which other hooks then run too."""
+    old, new = (_load(text).get(_TYPES) or [PRE_COMMIT] for text in (before, after))
+    theirs = configured(after).other_stages
+    return [stage for stage in new if stage not in old and stage in theirs]
 
 
 def with_hooks(text: str, pin: Pin | None) -> str:
@@ -211,8 +224,7 @@ def _with_post_commit(text: str) -> str:
     types = document.get(_TYPES, [])
     settings = "" if _TYPES in document else _OUR_TYPES
     if _STAGES not in document and POST_COMMIT not in types:
-        stages = ", ".join(dict.fromkeys([*_USUAL_STAGES, *types]))
-        settings += f"{_WHY_STAGES}{_STAGES}: [{stages}]\n"
+        settings += _WHY_STAGES + _OUR_STAGES
     for stage in (PRE_COMMIT, POST_COMMIT):
         listed = child(_compose(text), _TYPES)
         if isinstance(listed, SequenceNode) and stage not in types:
@@ -223,9 +235,9 @@ def _with_post_commit(text: str) -> str:
 
 
 def _without_post_commit(text: str) -> str:
-    before, comment, after = text.partition(f"{_WHY_STAGES}{_STAGES}: [{', '.join(_USUAL_STAGES)}")
-    if comment:
-        text = before + after.partition("\n")[2]
+    # By value, because a formatter may have wrapped our list anew.
+    if _load(text).get(_STAGES) == _load(_OUR_STAGES)[_STAGES]:
+        text = re.sub(rf"{re.escape(_WHY_STAGES)}{_STAGES}:\s*\[[^]]*\]\n", "", text)
     text = f"\n{text}".replace(f"\n{_OUR_TYPES}", "\n")[1:]
     listed = child(_compose(text), _TYPES)
     for item in items(listed):

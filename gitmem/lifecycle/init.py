@@ -100,8 +100,14 @@ def _set_up_store(repo: Repo, report: Report) -> None:
 
 
 def _write_config(repo: Repo, file: files.Text, report: Report) -> None:
+    woken = hookconfig.woken_stages(hookconfig.read(repo).text, file.text)
     if not files.write(repo.path(hookconfig.FILE), file.encode(file.text)):
         return
+    report.warnings.extend(
+        f"{hookconfig.FILE} did not install the {stage} stage, and your other hooks may now run "
+        "there too; to prevent that, give them `stages`"
+        for stage in woken
+    )
     pin = hookconfig.configured(file.text).pin
     source = f"{origin.without_credentials(pin.url)} at {pin.rev}" if pin else "`repo: local`"
     report.done.append(f"Put our hooks in {hookconfig.FILE}, from {source}")

@@ -47,6 +47,24 @@ def test_other_hooks_run_once_a_commit_and_stay_after_uninstall(project):
     assert [githooks.runner(project.repo, stage) for stage in githooks.STAGES] == ["pre-commit", ""]
 
 
+@pytest.mark.parametrize("framework", ["pre-commit", "prek"])
+def test_other_hooks_still_run_at_a_stage_that_was_installed_by_hand(project, framework):
+    project.write(CONFIG, THEIR_CONFIG)
+    project.run(framework, "install", "--hook-type=pre-commit", "--hook-type=commit-msg")
+    project.commit()
+    assert project.read(".git/runs") == "ran\n" * 2
+    assert project.mem("init").err == ""
+    project.commit()
+    assert project.read(".git/runs") == "ran\n" * 4
+
+
+@pytest.mark.parametrize(("stages", "warns"), [("", True), ("  stages: [pre-push]\n  ", False)])
+def test_a_config_that_left_out_pre_commit_hears_if_its_hooks_now_run_there(project, stages, warns):
+    hooks = THEIR_CONFIG.replace("  name:", f"{stages}  name:")
+    project.write(CONFIG, f"default_install_hook_types: [pre-push]\n{hooks}")
+    assert ("did not install the pre-commit stage" in project.mem("init").err) == warns
+
+
 def test_a_branch_from_before_the_config_can_still_be_committed_to(project):
     project.mem("init")
     os.unlink(CONFIG)

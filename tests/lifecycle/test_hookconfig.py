@@ -2,6 +2,7 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
+from pre_commit.clientlib import STAGES
 
 from gitmem.errors import GitmemError
 from gitmem.lifecycle import hookconfig
@@ -100,6 +101,22 @@ def test_a_new_rev_changes_one_word_and_keeps_the_teams_choice_of_hooks():
     text = f"repos:\n- repo: '{PIN.url}'\n  rev: v1.0.0  # ours\n  hooks:\n  - id: gitmem-lint\n"
     assert hookconfig.with_hooks(text, PIN) == text.replace("v1.0.0", "v1.2.0")
     assert hookconfig.with_hooks(text, None) == text
+
+
+def test_our_default_stages_are_all_of_pre_commits_but_one():
+    stages = yaml.safe_load(hookconfig.with_hooks(USUAL, PIN))["default_stages"]
+    assert set(stages) == set(STAGES) - {"post-commit"}
+
+
+def test_our_default_stages_go_even_after_a_formatter_has_wrapped_them():
+    added = hookconfig.with_hooks(USUAL, PIN)
+    wrapped = added.replace("default_stages: [", "default_stages:\n  [\n    ")
+    assert hookconfig.without_hooks(wrapped.replace("manual]", "manual,\n  ]")) == USUAL
+
+
+def test_a_post_commit_stage_that_the_team_had_before_us_stays():
+    text = "default_install_hook_types: [pre-commit, post-commit]\n" + USUAL
+    assert hookconfig.without_hooks(hookconfig.with_hooks(text, PIN)) == text
 
 
 def test_post_commit_stays_installed_for_another_hook_that_uses_it():
