@@ -12,10 +12,10 @@ from gitmem.config.load import SETTINGS, ZCODE_FILE
 
 _INSTALLED_SETTINGS = "~/.zcode/hooks/hindsight/settings.json"
 _PLUGIN = "hindsight-zcode@"
-_URL, _TOKEN = "hindsightApiUrl", "hindsightApiToken"
+_URL, _TOKEN, _RETAIN = "hindsightApiUrl", "hindsightApiToken", "autoRetain"
 # Its stock wording differs from ours, so we cannot tell whether a user changed these.
 _PROSE = ("bankMission", "retainMission", "recallPromptPreamble")
-_STOCK = {"autoRetain": True, "agentName": "zcode", "retainContext": "zcode"}
+_STOCK = {_RETAIN: True, "agentName": "zcode", "retainContext": "zcode"}
 
 
 def is_hindsight_zcode(line: str) -> bool:
@@ -71,6 +71,15 @@ def follow_server(url: str, token: str | None) -> list[str]:
     if token or (_TOKEN in value and str(old_url or "").rstrip("/") != url):
         value[_TOKEN] = token
     return [f"Set the server in {file.name} too"] if file.write(value, mode=0o600) else []
+
+
+def follow_retaining(retain: bool) -> list[str]:
+    """zcode.json outranks our own config here too, and retains unless it says otherwise."""
+    file = _read(ZCODE_FILE)
+    if not os.path.exists(file.path) or (retain and file.value.get(_RETAIN) is None):
+        return []
+    changed = file.write({**file.value, _RETAIN: retain})
+    return [f"Set {_RETAIN} in {file.name}"] if changed else []
 
 
 def protect_token() -> list[str]:

@@ -1,6 +1,5 @@
 """The whole of `git mem install` for one host: server, opt-in, hooks, and what to tell the user."""
 
-import os
 from typing import NamedTuple
 
 from gitmem import net
@@ -58,6 +57,8 @@ def set_up(target: Target, choices: Choices, repo: Repo | None) -> Report:
         if choices.names_server:
             url = net.check_url(choices.url) if choices.url else ""
             done += predecessors.follow_server(url, choices.token)
+        if choices.retain is not None:
+            done += predecessors.follow_retaining(choices.retain)
         done += predecessors.protect_token()
     if choices.names_server or choices.retain is not None:
         others = [name for name in load(None)["agents.retain_hosts"] if name != host.name]
@@ -82,17 +83,13 @@ def take_down(target: Target, repo: Repo | None) -> list[str]:
 
 def _retaining(host: Host, config: Config) -> str:
     again, origin = f"git mem install {host.name}", config.origins["agents.auto_retain"]
-    forced = config.is_set("agents.auto_retain")
+    forced = config.is_set("agents.auto_retain") and origin != ZCODE_FILE
     if not wants_retaining(host, config):
         step = f"{origin} says so" if forced else f"`{again} --retain` would send them to Hindsight"
         return f"Conversations are not retained; {step}."
     if not server.enabled(config):
         return f"Conversations will be retained once there is a server: `{again} --api-url URL`."
-    step = f"run `{again} --no-retain`"
-    if forced:
-        step = f"switch retaining off in {origin}"
-    elif host is ZCODE and os.path.exists(os.path.expanduser(ZCODE_FILE)):
-        step = f'set "autoRetain": false in {ZCODE_FILE}'
+    step = f"switch retaining off in {origin}" if forced else f"run `{again} --no-retain`"
     url = server.server_of(config).url
     return (
         f"Conversations are retained: your prompts and {host.title}'s replies, from every folder "

@@ -35,6 +35,11 @@ def run(args: argparse.Namespace) -> int:
     project = repo if args.project else None
     targets = [Target(HOSTS[name], project) for name in dict.fromkeys(args.hosts)]
     warnings = wiring.prepare(targets, choices)
+    if choices.names_server:
+        output.say(
+            "Saved the server. Repositories that have our git hooks now send it summaries of"
+        )
+        output.say("their commits too; `git mem hindsight disconnect` forgets it.")
     for target in targets:
         report = wiring.set_up(target, choices, repo)
         output.say(f"{target.host.title}:")

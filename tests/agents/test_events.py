@@ -99,7 +99,7 @@ def test_the_start_gives_maxims_an_index_and_reminders(agent, project, detached,
     add_decisions(project)
     project.entry("maxims/small-steps", "Ship one change at a time.")
     project.entry("maxims/retired", "Never mind.", status="archived")
-    project.entry("short-term/maxims/hunch", "Rewrite it all.", tags=["architecture"])
+    project.entry("short-term/maxims/hunch", "Rewrite it all.", tags=["architecture", "gitmem"])
     project.entry("knowledge/call/content", sources=[anchor(project.repo, "src/retry.py#call")])
     project.write("src/retry.py", "def call():\n    return 2\n")
 

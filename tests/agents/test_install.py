@@ -226,6 +226,7 @@ def test_a_server_turns_retaining_on_for_that_host_only(project, home):
         )
     assert "Conversations are retained" in said.out
     assert server.url in said.out
+    assert "their commits too" in said.out
     assert server.requests[0].headers["Authorization"] == "Bearer k"
     assert (home / ".config/gitmem/config.toml").stat().st_mode & 0o777 == 0o600
     assert "Conversations are not retained" in project.mem("install", "codex").out
@@ -264,4 +265,4 @@ def test_the_plugin_without_uvx_says_what_is_missing(project, home):
     command = (shutil.which("sh"), CHECKOUT / "bin/git-mem", "hook", "claude")
     env = {"PATH": str(tools)}
     assert "install uv" in project.run(*command, "SessionStart", env=env).json["systemMessage"]
-    assert project.run(*command, "UserPromptSubmit", env=env).out == ""
+    assert project.run(*command, "UserPromptSubmit", env=env)[:2] == (0, "")

@@ -110,6 +110,20 @@ def test_a_new_server_replaces_the_old_one_and_never_gets_its_key(project, home)
     assert values == [server.url, "", "mine"]
 
 
+def test_retain_and_no_retain_outrank_what_zcode_json_said(project, home):
+    own = put(home / ".hindsight/zcode.json", {"hindsightApiUrl": "http://127.0.0.1:1"})
+    assert "run `git mem install zcode --no-retain`" in project.mem("install", "zcode").out
+    assert "are not retained" in project.mem("install", "zcode", "--no-retain").out
+    assert json.loads(own.read_text())["autoRetain"] is False
+    assert "are not retained" in project.mem("install", "zcode").out
+    assert "are retained" in project.mem("install", "zcode", "--retain").out
+
+
+def test_no_retain_creates_no_zcode_json_which_would_start_a_daemon(project, home):
+    project.mem("install", "zcode", "--no-retain")
+    assert not (home / ".hindsight").exists()
+
+
 def test_a_project_install_warns_of_the_hooks_that_it_cannot_replace(project, old_install):
     before = old_install.read_bytes()
     assert "hindsight-zcode's hooks" in project.mem("install", "zcode", "--project").err
