@@ -5,10 +5,12 @@ from datetime import date
 
 from gitmem.commands import context, output
 from gitmem.errors import GitmemError
+from gitmem.lint import run as lint
 from gitmem.redact import redact
 from gitmem.sources import anchors
 from gitmem.store import frontmatter, layout, load, write
 from gitmem.store.entry import Entry
+from gitmem.store.findings import ERROR
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,15 +32,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     repo = context.repository()
     store = load.work_tree(repo)
-    layer = "" if args.into and not args.type else _layer(args.type, args.title)
-    typed = (args.title or "", context.text_or_stdin(args.body))
-    title, body = map(redact, typed)
+    # With --into there is no type to give, so a lone word is a heading.
+    layer = "" if args.into else _layer(args.type, args.title)
+    typed = (args.title or args.type or "", context.text_or_stdin(args.body), ",".join(args.tag))
+    title, body, tags = map(redact, typed)
     anchored = [anchors.resolve(repo, each) for each in args.source]
     new = write.NewEntry(
         layer,
         title,
         body,
-        tags=frontmatter.as_list(",".join(args.tag)),
+        tags=frontmatter.as_list(tags),
         sources=[anchor.item for anchor in anchored],
         links=[context.entry(repo, store, each).name for each in args.link],
         short_term=not args.long_term,
@@ -58,7 +61,11 @@ def run(args: argparse.Namespace) -> int:
             output.note(f"{first_choice} exists and was kept; --into appends to an entry")
     for note in filter(None, (anchor.note for anchor in anchored)):
         output.note(note)
-    if (title, body) != typed:
+    written = store.changed({path: store.read(path)})
+    for finding in lint.describe(written, lint.hits(written, entries=[written.by_path[path]])):
+        if finding.severity == ERROR:
+            output.warn(f"{path}:{finding.line}: {finding.message}")
+    if (title, body, tags) != typed:
         output.warn("something that looks like a secret was left out")
     if args.format == "json":
         output.print_json({"entry": layout.name_of(path), "path": path})
@@ -68,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _layer(typed: str | None, title: str | None) -> str:
-    layer = layout.LAYERS.get((typed or "").lower(), (typed or "").lower())
+    layer = layout.layer_named(typed or "")
     if typed and layer not in layout.FOLDERS:
         raise GitmemError(f"{typed} is not a type", f"use one of {', '.join(layout.FOLDERS)}")
     if not (title or "").strip():

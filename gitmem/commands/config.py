@@ -4,7 +4,7 @@ import argparse
 import json
 
 from gitmem.commands import context, output
-from gitmem.config.load import SETTINGS, nearest, plain_key
+from gitmem.config.load import SETTINGS, plain_key, suggestion
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.redact import redact
@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
     wanted = plain_key(args.key or "")
     keys = [key for key in SETTINGS if wanted in ("", key, key.partition(".")[0])]
     if not keys:
-        raise GitmemError(f"there is no setting {args.key}", f"did you mean {nearest(wanted)}?")
+        raise GitmemError(f"there is no setting {args.key}", suggestion(wanted))
     values = {key: _shown(config[key], SETTINGS[key].secret) for key in keys}
     if args.format == "json":
         rows = [{"key": key, "value": values[key], "origin": config.origins[key]} for key in keys]

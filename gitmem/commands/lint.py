@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    store, found = _check_folder(args) if args.root else _check_store(args)
+    store, found = _check_store(args) if args.root is None else _check_folder(args)
     links = sum(len(entry.links) for entry in store)
     if args.format == "json":
         rows = [finding._asdict() for finding in found]
@@ -48,12 +48,15 @@ def run(args: argparse.Namespace) -> int:
 def _disabled(select: str | None, config: Config | None) -> list[str]:
     if select is not None:
         selected = [name.strip().lower() for name in select.split(",")]
-        for error in rules.unknown(selected):
-            raise error
+        for name in selected:
+            rules.require_rule(name)
         return [name for name in rules.SUMMARIES if name not in selected]
     disabled = [name.lower() for name in config["lint.disable"]] if config else []
-    for error in rules.unknown(disabled):
-        output.warn(f"lint.disable: {error}")
+    for name in disabled:
+        try:
+            rules.require_rule(name)
+        except GitmemError as error:
+            output.warn(f"lint.disable: {error}")
     return disabled
 
 
@@ -61,7 +64,7 @@ def _check_folder(args: argparse.Namespace) -> tuple[Store, list[Finding]]:
     if args.since:
         raise GitmemError("--since works on the store, not with --root", "leave one of them out")
     if not os.path.isdir(args.root):
-        raise GitmemError(f"{args.root} is not a folder", "give --root a folder of Markdown")
+        raise GitmemError(f"{args.root!r} is not a folder", "give --root a folder of Markdown")
     root = os.path.realpath(args.root)
     as_store = os.path.basename(root) == layout.STORE
     root = os.path.dirname(root) if as_store else root
@@ -90,6 +93,8 @@ def _check_store(args: argparse.Namespace) -> tuple[Store, list[Finding]]:
         return store, hits
 
     store, hits = examine()
+    for path in store.misplaced:
+        output.warn(f"{path} is not read as an entry; check its folder, name and letter case")
     if args.fix and _fix(repo, store, hits):
         store, hits = examine()
     return store, lint.describe(store, hits, Explainer(repo, store, changed) if hits else None)

@@ -9,7 +9,9 @@ from gitmem.store.entry import Entry
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--type", choices=layout.FOLDERS, help="only this layer")
+    parser.add_argument(
+        "--type", type=layout.layer_named, choices=layout.FOLDERS, help="only this layer"
+    )
     parser.add_argument("--tag", metavar="TAG", help="only entries with this tag")
     parser.add_argument("--short-term", action="store_true", help="only unreviewed entries")
     parser.add_argument("--due", action="store_true", help="only entries due for review")
@@ -39,10 +41,15 @@ def run(args: argparse.Namespace) -> int:
     else:
         width = min(max(len(entry.name) for entry in entries), 56)
         for entry in entries:
-            mark = "due" if entry.is_due(today, days) else "short-term" * entry.short_term
-            mark = mark or entry.status * (entry.status != "active")
-            print(output.one_line(f"{entry.name:{width}}  {entry.title}{mark and f'  ({mark})'}"))
+            mark = _mark(entry, entry.is_due(today, days))
+            print(output.one_line(f"{entry.name:{width}}  {entry.title}{mark}"))
     return 0
+
+
+def _mark(entry: Entry, due: bool) -> str:
+    if entry.short_term:
+        return "  (due)" if due else "  (short-term)"
+    return "" if entry.status == "active" else f"  ({entry.status})"
 
 
 def as_json(entry: Entry, due: bool) -> dict[str, object]:

@@ -48,13 +48,19 @@ def user_file() -> str:
     return os.path.join(files.user_folder("XDG_CONFIG_HOME", "~/.config"), "config.toml")
 
 
-def load(root: str | None, *, zcode: bool = False, flags: Mapping[str, Any] = {}) -> Config:
-    """`root` is the work tree, if there is one. A flag whose value is None was not given."""
+def load_team(root: str | None) -> Config:
+    """The defaults and the repository's own settings. `root` is the work tree, if there is one."""
     config = Config()
     if root is not None and os.path.lexists(team_file := os.path.join(root, TEAM_FILE)):
         if not files.inside(root, team_file):
             raise GitmemError(f"{TEAM_FILE} leads outside the work tree", "make it a real file")
         _apply_toml(config, team_file, TEAM_FILE)
+    return config
+
+
+def load(root: str | None, *, zcode: bool = False, flags: Mapping[str, Any] = {}) -> Config:
+    """A flag whose value is None was not given."""
+    config = load_team(root)
     _apply_toml(config, user_file(), user_file())
     if zcode:
         _apply_zcode(config)
@@ -80,7 +86,7 @@ def _apply_toml(config: Config, path: str, name: str) -> None:
         raise GitmemError(f"{name} is not valid TOML: {error}", "mend that line") from None
     for key, value in _flatten(document):
         if key not in SETTINGS:
-            config.warnings.append(f"{name}: unknown key {key}; did you mean {nearest(key)}?")
+            config.warnings.append(f"{name}: unknown key {key}; {suggestion(key)}")
         elif name == TEAM_FILE and not SETTINGS[key].team:
             config.warnings.append(
                 f"{name}: {key} is ignored, because a repository may not set it; "
@@ -102,10 +108,12 @@ def _flatten(document: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield plain_key(section), table
 
 
-def nearest(key: str) -> str:
+def suggestion(key: str) -> str:
+    """The next step for someone who wrote an unknown key."""
     import difflib
 
-    return difflib.get_close_matches(key, list(SETTINGS), n=1, cutoff=0)[0]
+    close = difflib.get_close_matches(key, list(SETTINGS), n=1, cutoff=0.5)
+    return f"did you mean {close[0]}?" if close else "`git mem config` lists the keys"
 
 
 def read_zcode() -> dict[str, Any]:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo, split_z
 
+_RAW = ("--raw", "-z", "--no-abbrev", "--find-renames", "--no-ext-diff", "--no-relative")
+
 
 class Change(NamedTuple):
     """`status` is git's letter: A, D, M, R, T or U. The paths differ only for a rename."""
@@ -26,9 +28,17 @@ def between(repo: Repo, old: str, new: str | None = None) -> list[Change]:
     return _diff(repo, old, *([new] if new else []))
 
 
+def renames(repo: Repo, *selection: str) -> list[Change]:
+    """The renames in the commits of `git log SELECTION`."""
+    return _parse(repo.git("log", "--format=", "--diff-filter=R", *_RAW, *selection))
+
+
 def _diff(repo: Repo, *what: str) -> list[Change]:
-    options = ("--raw", "-z", "--no-abbrev", "--find-renames", "--no-ext-diff", "--no-relative")
-    words = iter(split_z(repo.git("diff", *options, *what, "--")))
+    return _parse(repo.git("diff", *_RAW, *what, "--"))
+
+
+def _parse(output: bytes) -> list[Change]:
+    words = iter(split_z(output))
     changes = []
     for header in words:
         _, _, old_id, new_id, status = header.split(" ")

@@ -92,7 +92,7 @@ def _records(repo: Repo, args: tuple[str, ...], first_only: bool) -> Iterator[tu
             pending, skipping = b"", False
             while chunk := process.stdout.read(1 << 17):
                 *whole, pending = (pending + chunk).split(_SEPARATOR)
-                yield from map(_capped, whole[skipping:])
+                yield from map(_capped, whole[1:] if skipping else whole)
                 skipping = skipping and not whole
                 if not skipping and len(pending) > MAX_PATCH_BYTES:
                     yield _capped(pending)

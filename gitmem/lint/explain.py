@@ -12,14 +12,14 @@ from gitmem.lint.renames import Renames
 from gitmem.store import layout, load
 from gitmem.store.entry import Entry
 from gitmem.store.links import Link
+from gitmem.store.resolve import SKILL_FOLDERS
 from gitmem.store.store import Store
 
 
 class Explainer:
     def __init__(self, repo: Repo, store: Store, changes: Sequence[Change]) -> None:
         self._repo = repo
-        moves = {c.old_path: c.path * (c.status == "R") for c in changes if c.status in "DR"}
-        self._renames = Renames(store, moves)
+        self._renames = Renames(repo, store, changes)
 
     @cached_property
     def _on_disk(self) -> Store:
@@ -29,9 +29,18 @@ class Explainer:
         if path := self._renames.new_path(entry, link):
             return f"it was renamed to {path}; run `git mem lint --fix`, then stage this file"
         for path in (*self._on_disk.resolve(link.target, entry.path), link.target):
-            absolute = os.path.join(self._repo.root, path)
-            if files.inside(self._repo.root, absolute) and os.path.isfile(absolute):
-                return f"the file exists but is not staged; run `git add -- {shlex.quote(path)}`"
+            if reason := self._why_not_tracked(path):
+                return reason
         if path := self._renames.old_path(entry, link):
             return f"this change deletes {layout.name_of(path)}; remove the link, or keep the file"
         return ""
+
+    def _why_not_tracked(self, path: str) -> str:
+        absolute = os.path.join(self._repo.root, path)
+        if not os.path.exists(absolute) or not files.inside(self._repo.root, absolute):
+            return ""
+        if os.path.isdir(absolute) and not path.startswith(SKILL_FOLDERS):
+            return "that is a folder; link to a file in it"
+        if self._repo.ask("check-ignore", "--", f"./{path}"):
+            return f"{path} exists but git ignores it, so teammates will not have it"
+        return f"the file exists but is not staged; run `git add -- {shlex.quote(path)}`"

@@ -22,7 +22,8 @@ def repairable(repo: Repo, store: Store, found: Sequence[Hit]) -> list[Hit]:
     ]
     if not broken:
         return certain
-    moved = renames.Renames(store, renames.in_history(repo, {link.target for _, link in broken}))
+    history = renames.in_history(repo, {link.target for _, link in broken})
+    moved = renames.Renames(repo, store, history)
     for hit, link in broken:
         if path := moved.new_path(hit.entry, link):
             text = relink.respell(link, hit.entry.path, path, store)
@@ -40,10 +41,10 @@ def repaired(store: Store, certain: Sequence[Hit]) -> dict[str, bytes]:
         file = entry_parser.decode(path, store.read(path))
         problems = [hit.problem for hit in hits]
         # Links go first, while their positions still hold.
-        links = {at: str(repair) for at, _, repair in problems if isinstance(at, Link)}
+        links = {each.at: str(each.repair) for each in problems if isinstance(each.at, Link)}
         text = relink.replace_links(file.text, links)
-        for at, _, repair in problems:
-            if isinstance(at, str):
-                text = frontmatter.set_field(text, at, repair)
+        for problem in problems:
+            if isinstance(problem.at, str):
+                text = frontmatter.set_field(text, problem.at, problem.repair)
         contents[path] = file.encode(text)
     return contents

@@ -32,11 +32,12 @@ def front_matter(store: Store, entry: Entry) -> Iterator[Problem]:
     yield from parsed
     if not entry.fields:
         if entry.readable and not parsed:
-            yield Problem(1, "there is no front matter; `git mem migrate` adds it")
+            yield Problem(1, "there is no front matter; `git mem migrate` adds it", parts=REQUIRED)
         return
     if not entry.fields.keys() >= _REQUIRED:
-        missing = ", ".join(key for key in REQUIRED if key not in entry.fields)
-        yield Problem(1, f"front matter lacks {missing}; `git mem migrate` fills that in")
+        missing = [key for key in REQUIRED if key not in entry.fields]
+        message = f"front matter lacks {', '.join(missing)}; `git mem migrate` fills that in"
+        yield Problem(1, message, parts=missing)
     for key in REQUIRED[:-1]:
         if not entry.fields.get(key, True) and not parsed:
             yield Problem(key, f"{key} is empty; give it a value")
@@ -52,14 +53,10 @@ def front_matter_style(store: Store, entry: Entry) -> Iterator[Problem]:
         yield Problem("id", f"id {id} should have only lower-case letters, digits and dashes")
     for key, allowed in (("type", (entry.layer,)), ("status", STATUSES)):
         value = entry.field(key)
-        if value not in allowed and (plain := _singular(value)) in allowed:
+        if value not in allowed and (plain := layout.layer_named(value)) in allowed:
             yield Problem(key, f"write {key} {value} as {plain}", plain)
     if isinstance(entry.fields.get("tags"), str) and (entry.tags or not entry.problems):
         yield Problem("tags", f"write tags as a list: [{', '.join(entry.tags)}]", entry.tags)
-
-
-def _singular(word: str) -> str:
-    return layout.LAYERS.get(word.lower(), word.lower())
 
 
 def invalid_date(store: Store, entry: Entry) -> Iterator[Problem]:
@@ -87,7 +84,7 @@ def _read_date(text: str) -> tuple[str, str]:
 
 def type_mismatch(store: Store, entry: Entry) -> Iterator[Problem]:
     stated = entry.field("type")
-    if stated and _singular(stated) != entry.layer:
+    if stated and layout.layer_named(stated) != entry.layer:
         folder = layout.FOLDERS[entry.layer]
         message = f"type is {stated}, but the file is in {folder}/; move it, or write {entry.layer}"
         yield Problem("type", message)

@@ -1,5 +1,6 @@
 """What a rule reports."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitmem.store.frontmatter import Value
@@ -9,9 +10,11 @@ from gitmem.store.links import Link
 class Problem(NamedTuple):
     """A problem is at a link, at a front matter key, or on a line.
 
-    `repair` is the certain replacement: the link's new text, or the key's new value.
+    `repair` is the certain replacement: the link's new text, or the key's new value. `parts` are
+    the faults that one message lists, each of which can be old or new by itself.
     """
 
     at: Link | str | int
     message: str
     repair: Value | None = None
+    parts: Sequence[str] = ()

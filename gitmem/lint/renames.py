@@ -1,24 +1,26 @@
 """Where the target of a broken link went, as far as git saw."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 
 from gitmem.git import changes
-from gitmem.git.repo import Repo, split_z
+from gitmem.git.changes import Change
+from gitmem.git.repo import Repo
 from gitmem.store import entry as entry_parser
-from gitmem.store import layout
+from gitmem.store import layout, sections
 from gitmem.store.entry import Entry
 from gitmem.store.links import Link
 from gitmem.store.store import Store
 
 
 class Renames:
-    """`moves` maps an old path to the next one, or to "" where the file was deleted."""
+    """`history` is oldest first. Only its renames and deletions matter."""
 
-    def __init__(self, store: Store, moves: Mapping[str, str]) -> None:
+    def __init__(self, repo: Repo, store: Store, history: Sequence[Change]) -> None:
+        self._repo = repo
         self._store = store
-        self._moves = moves
-        entries = [entry_parser.parse(path, b"") for path in moves if layout.is_entry(path)]
-        self._gone = Store(entries, lambda path: b"", lambda: moves)
+        self._moves = {change.old_path: change for change in history if change.status in "DR"}
+        entries = [entry_parser.parse(path, b"") for path in self._moves if layout.is_entry(path)]
+        self._gone = Store(entries, lambda path: b"", lambda: self._moves)
 
     def old_path(self, entry: Entry, link: Link) -> str | None:
         paths = self._gone.resolve(link.target, entry.path)
@@ -27,21 +29,38 @@ class Renames:
     def new_path(self, entry: Entry, link: Link) -> str | None:
         path = self.old_path(entry, link)
         for _ in self._moves:
-            path = self._moves.get(path or "")
-            if path and (found := self._store.resolve(path)):
+            move = self._moves.get(path or "")
+            if not move or not self._is_rename(move):
+                break
+            path = move.path
+            if found := self._store.resolve(path):
                 return found[0]
         return None
 
+    def _is_rename(self, move: Change) -> bool:
+        """Front matter and headings alone make git take two short entries for one."""
+        if move.status != "R" or not layout.is_entry(move.old_path) or move.old_id == move.new_id:
+            return move.status == "R"
+        old, new = self._repo.blobs([move.old_id, move.new_id])
+        if new is None and move.path in self._store.by_path:
+            new = self._store.read(move.path)
+        before, after = (entry_parser.parse(move.path, data or b"") for data in (old, new))
+        own = _own_lines(old)
+        return before.title == after.title or 2 * len(own & _own_lines(new)) > len(own)
 
-def in_history(repo: Repo, targets: Iterable[str]) -> dict[str, str]:
+
+def _own_lines(data: bytes | None) -> set[str]:
+    lines = sections.body((data or b"").decode(errors="replace").replace("\r", "")).split("\n")
+    return {line for line in lines if line[:1] not in ("", "#") and "[[" not in line}
+
+
+def in_history(repo: Repo, targets: Iterable[str]) -> list[Change]:
     """Renames in the store's past and in the work tree, and of targets that are plain paths."""
     if not repo.commit_id("HEAD"):
-        return {}
-    options = ("--format=", "--name-status", "-z", "--find-renames", "--diff-filter=R")
-    words = split_z(repo.git("log", "--reverse", *options, "--", layout.STORE))
+        return []
+    found = changes.renames(repo, "--reverse", "--", layout.STORE)
     for target in targets:
         last = ("--max-count=1", "--format=%H", "--diff-filter=D", "--", f":(literal){target}")
         if ("." in target or "/" in target) and (commit := repo.ask("log", *last)):
-            words += split_z(repo.git("log", "--max-count=1", *options, commit, "--"))
-    moves = dict(zip(words[1::3], words[2::3], strict=True))
-    return moves | {c.old_path: c.path for c in changes.between(repo, "HEAD") if c.status == "R"}
+            found += changes.renames(repo, "--no-walk", commit, "--")
+    return found + changes.between(repo, "HEAD")

@@ -1,6 +1,6 @@
 """The table of rules. Their names are public."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gitmem.errors import GitmemError
@@ -76,13 +76,10 @@ RULES = (
 SUMMARIES = {rule.name: rule.summary for rule in RULES}
 
 
-def unknown(names: Iterable[str]) -> list[GitmemError]:
-    errors = []
-    for name in names:
-        if name not in SUMMARIES:
-            from gitmem.store.spelling import nearest
+def require_rule(name: str) -> None:
+    if name not in SUMMARIES:
+        from gitmem.store.spelling import nearest
 
-            guess = nearest(name, SUMMARIES)
-            next_step = f"did you mean {guess}?" if guess else f"use {', '.join(SUMMARIES)}"
-            errors.append(GitmemError(f"there is no lint rule {name}", next_step))
-    return errors
+        guess = nearest(name, SUMMARIES)
+        next_step = f"did you mean {guess}?" if guess else f"use {', '.join(SUMMARIES)}"
+        raise GitmemError(f"there is no lint rule {name}", next_step)

@@ -59,24 +59,23 @@ def introduced(found: Sequence[Hit], before: Store, changes: Iterable[Change]) -
         return layout.name_of(renames.get(entry.path, entry.path))
 
     names = {old_name(hit.entry) for hit in found}
-    known = Counter(
-        (hit.entry.name, _identity(hit))
-        for hit in hits(before, entries=[entry for entry in before if entry.name in names])
-    )
+    known: Counter[tuple[str, str, str]] = Counter()
+    for hit in hits(before, entries=[entry for entry in before if entry.name in names]):
+        known.update(_faults(hit, hit.entry.name))
     new = []
     for hit in found:
-        key = (old_name(hit.entry), _identity(hit))
-        known[key] -= 1
-        if known[key] < 0:
+        faults = _faults(hit, old_name(hit.entry))
+        known.subtract(faults)
+        if any(known[fault] < 0 for fault in faults):
             new.append(hit)
     return new
 
 
-def _identity(hit: Hit) -> tuple[str, str]:
-    at = hit.problem.at
-    return hit.rule.name, f"{at.target}#{at.heading}" if isinstance(
-        at, Link
-    ) else hit.problem.message
+def _faults(hit: Hit, name: str) -> list[tuple[str, str, str]]:
+    at, message, _, parts = hit.problem
+    if isinstance(at, Link):
+        parts = [f"{at.target}#{at.heading}"]
+    return [(name, hit.rule.name, part) for part in parts or [message]]
 
 
 def describe(
@@ -86,7 +85,7 @@ def describe(
     findings = []
     guesses: dict[str, str] = {}
     for hit in found:
-        entry, rule, (at, message, _) = hit
+        entry, rule, at, message = hit.entry, hit.rule, hit.problem.at, hit.problem.message
         if rule.name == BROKEN_LINK and isinstance(at, Link):
             reason = explain(entry, at) if explain else ""
             if not reason and at.target not in guesses:

@@ -28,8 +28,22 @@ _ENTRY = re.compile(
 )
 
 
+def layer_named(word: str) -> str:
+    """`maxim` for `Maxims`, and so on. Any other word comes back in lower case."""
+    return LAYERS.get(word.lower(), word.lower())
+
+
 def is_entry(path: str) -> bool:
     return _ENTRY.fullmatch(path) is not None
+
+
+def is_misplaced(path: str) -> bool:
+    """Whether a file of the store that is not an entry was probably meant as one."""
+    folders = r"(?:maxim|decision|pipeline|knowledge)s?/(?!\.|readme\.)[^/]+"
+    folders += r"|knowledges?/[^/]+/(?:content|index)"
+    return bool(
+        re.fullmatch(rf"(?i)\.pensieve/(?:short.?term/)?(?:{folders})\.(?:md|markdown)", path)
+    )
 
 
 def name_of(path: str) -> str:
@@ -47,6 +61,16 @@ def slug_of(name: str) -> str:
 
 def has_store(repo: Repo) -> bool:
     return os.path.isdir(os.path.join(repo.root, STORE))
+
+
+def store_in_use(repo: Repo) -> bool:
+    """On a branch from before the store, only its ignored files and empty folders are left."""
+    top = os.path.join(repo.root, STORE)
+    for folder, subfolders, names in os.walk(top):
+        if set(names) - ({"state.md"} if folder == top else set()):
+            return True
+        subfolders[:] = [name for name in subfolders if name != ".state"]
+    return False
 
 
 def require_store(repo: Repo) -> None:

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any
@@ -22,6 +22,7 @@ from gitmem.store.store import Store
 _CACHE_VERSION = f"{__version__}-2"
 # Without O_NONBLOCK, opening a named pipe would wait for ever.
 _READ_FLAGS = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_EMPTY_BLOB_IDS = (b" e69de29bb2d1d643", b" 473a0f4c3be8a936")
 _SYMLINK_MODE = "120000"
 # A file could change again within one tick of a coarse clock, and keep its stamp.
 _SETTLED_NS = 2_000_000_000
@@ -30,19 +31,29 @@ _SETTLED_NS = 2_000_000_000
 def work_tree(repo: Repo) -> Store:
     """Everything on disk, untracked drafts included."""
     layout.require_store(repo)
-    entries = _cached(repo, f"entries-{repo.worktree_id}", stamps(repo), partial(some, repo))
-    return Store(entries, partial(_read_file, repo.root), cache(lambda: _present_files(repo)))
+    found, others = _survey(repo)
+    entries = _cached(repo, f"entries-{repo.worktree_id}", found, partial(some, repo))
+    store = Store(entries, partial(_read_file, repo.root), cache(lambda: _present_files(repo)))
+    store.misplaced = sorted(filter(layout.is_misplaced, others))
+    return store
 
 
 def index(repo: Repo) -> Store:
     """What the next commit will hold."""
-    rows = split_z(repo.git("ls-files", "--stage", "-z", "--", layout.STORE))
-    return _from_blobs(repo, None, rows)
+    listing = repo.git("ls-files", "--stage", "-z", "--", layout.STORE)
+    # `git add -N` lists a file as empty, and leaves it out of the commit.
+    promised = set()
+    if any(id in listing for id in _EMPTY_BLOB_IDS):
+        promised = set(split_z(repo.git("diff", "-z", "--name-only", "--diff-filter=A")))
+    rows = split_z(listing)
+    if promised:
+        rows = [row for row in rows if row.partition("\t")[2] not in promised]
+    return _from_blobs(repo, None, rows, lambda: set(repo.tracked_files()) - promised)
 
 
 def revision(repo: Repo, commit: str) -> Store:
     rows = split_z(repo.git("ls-tree", "-r", "-z", commit, "--", layout.STORE))
-    return _from_blobs(repo, commit, rows)
+    return _from_blobs(repo, commit, rows, lambda: repo.tracked_files(commit))
 
 
 def folder(root: str, *, as_store: bool = False) -> Store:
@@ -68,17 +79,24 @@ def some(repo: Repo, paths: list[str]) -> list[Entry]:
 
 def stamps(repo: Repo) -> dict[str, str]:
     """For each entry on disk, a text that changes when the file does; "" where none can tell."""
+    return _survey(repo)[0]
+
+
+def _survey(repo: Repo) -> tuple[dict[str, str], list[str]]:
+    """The entries' stamps, and the store's other files."""
     settled = time.time_ns() - _SETTLED_NS
-    found = {}
+    found, others = {}, []
     for path, item in _walk(repo.root, f"{layout.STORE}/"):
-        if layout.is_entry(path):
-            try:
-                stat = item.stat(follow_symlinks=False)
-            except FileNotFoundError:
-                continue
-            sure = stat.st_mtime_ns < settled and not item.is_symlink()
-            found[path] = f"{stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_size}" if sure else ""
-    return found
+        if not layout.is_entry(path):
+            others.append(path)
+            continue
+        try:
+            stat = item.stat(follow_symlinks=False)
+        except FileNotFoundError:
+            continue
+        sure = stat.st_mtime_ns < settled and not item.is_symlink()
+        found[path] = f"{stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_size}" if sure else ""
+    return found, others
 
 
 def _walk(root: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -139,7 +157,9 @@ def _present_files(repo: Repo) -> list[str]:
     return sorted(paths)
 
 
-def _from_blobs(repo: Repo, commit: str | None, rows: list[str]) -> Store:
+def _from_blobs(
+    repo: Repo, commit: str | None, rows: list[str], tracked: Callable[[], Iterable[str]]
+) -> Store:
     ids, symlinks = {}, {}
     for row in rows:
         details, _, path = row.partition("\t")
@@ -170,7 +190,7 @@ def _from_blobs(repo: Repo, commit: str | None, rows: list[str]) -> Store:
         ]
 
     entries = _cached(repo, "entries-by-blob", ids, parse, save=commit is None)
-    return Store(entries, read, cache(lambda: repo.tracked_files(commit)))
+    return Store(entries, read, cache(lambda: sorted(tracked())))
 
 
 def _cached(

@@ -27,6 +27,8 @@ class Store:
         self.read = read
         self.other_files = other_files
         self.loose = loose
+        # Files that look as if they were meant to be entries.
+        self.misplaced: list[str] = []
         self._headings: dict[str, list[str]] = {}
 
     def __iter__(self) -> Iterator[Entry]:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from gitmem import files
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
+from gitmem.store import blocks, frontmatter, layout, sections
 from gitmem.store import entry as entry_parser
-from gitmem.store import frontmatter, layout, sections
 from gitmem.store.frontmatter import Value
 
 _MAX_SLUG = 60
@@ -80,8 +80,17 @@ def render(new: NewEntry, name: str, today: date) -> str:
         fields["sources"] = list(dict.fromkeys(new.sources))
     parts = [frontmatter.render({**fields, **new.extra}), f"# {title}\n"]
     if new.body.strip():
-        parts.append(files.with_lf(new.body).strip("\n") + "\n")
+        parts.append(_closed(new.body))
     return add_links("\n".join(parts), new.links)
+
+
+def _closed(markdown: str) -> str:
+    """With its last code block closed, or that would swallow the links which follow."""
+    text = files.with_lf(markdown).strip("\n") + "\n"
+    fences = re.findall(r"(?m)^ {0,3}(```+|~~~+)", text)
+    if fences and not blocks.without_code(f"{text}\nprose").endswith("prose"):
+        return f"{text}{fences[-1]}\n"
+    return text
 
 
 def create(repo: Repo, new: NewEntry, today: date | None = None) -> str:
@@ -114,7 +123,7 @@ def append(text: str, addition: str) -> str:
     """Add a block at the end of the body, but before the links if they close it."""
     found = sections.sections(files.with_lf(text))
     closing_links = found and found[-1].key == sections.LINKS
-    return insert(text, found[-1].start if closing_links else None, "\n" + addition)
+    return insert(text, found[-1].start if closing_links else None, "\n" + _closed(addition))
 
 
 def add_links(text: str, names: Sequence[str], label: str = "Related") -> str:

@@ -90,7 +90,7 @@ def test_bad_input_writes_nothing(project, args, cause):
 
 def test_a_secret_never_reaches_an_entry(project):
     secret = "ghp_" + "a1B2" * 9
-    result = project.mem("add", "maxim", "Rotate", "--body", f"It was {secret}.")
+    result = project.mem("add", "maxim", "Rotate", "--body", f"It was {secret}.", "--tag", secret)
     assert secret not in project.read(result.out.strip())
     assert "secret" in result.err
 
@@ -100,3 +100,15 @@ def test_nothing_is_written_through_a_symlink_to_elsewhere(project, tmp_path):
     (project.root / ".pensieve/short-term").symlink_to(tmp_path / "elsewhere")
     assert "leads outside" in project.mem("add", "maxim", "T").err
     assert list((tmp_path / "elsewhere").iterdir()) == []
+
+
+def test_a_broken_link_in_the_body_is_mentioned_at_once(project):
+    result = project.mem("add", "maxim", "T", "--body", "See [[bse]].")
+    assert (result.code, "did you mean [[knowledge/base/content]]?" in result.err) == (0, True)
+
+
+def test_an_open_code_block_does_not_swallow_the_links(project):
+    project.mem("add", "maxim", "T", "--body", "```sh\nmake", "--link", "base")
+    project.mem("add", "--into", "t", "A heading", "--body", "~~~\nmore")
+    entry = project.store.find("t")
+    assert (len(entry.links), "## A heading\n" in project.read(entry.path)) == (1, True)

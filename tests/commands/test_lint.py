@@ -151,3 +151,30 @@ def test_root_knows_a_store(tmp_path):
     folder.entry("maxims/a", status="done")
     folder.write(".pensieve/state.md", "[[not an entry]]")
     assert folder.mem("lint", "--root", ".pensieve").out.endswith("1 entry, 0 links: 1 error\n")
+
+
+def test_fix_does_not_take_two_short_entries_for_a_rename(project):
+    project.entry("maxims/a", "[[no-retry]]")
+    project.entry("maxims/no-retry", "## Guidance\nNever.")
+    project.commit()
+    project.git("rm", "-q", ".pensieve/maxims/no-retry.md")
+    project.entry("maxims/log-all", "## Guidance\nAlways.")
+    project.commit()
+    assert project.git("show", "--format=", "--name-status").startswith("R")
+    assert project.mem("lint", "--fix").code == 1
+    assert "[[no-retry]]" in project.read(A)
+
+
+def test_a_target_on_disk_is_told_why_it_does_not_count(project):
+    project.entry("maxims/a", "[[docs]] [[secret.md]]")
+    project.commit(files={"docs/a.md": "", "secret.md": "", ".gitignore": "secret.md"})
+    folder, ignored = messages(project)
+    assert ("is a folder" in folder, "git ignores it" in ignored) == (True, True)
+
+
+@pytest.mark.parametrize("path", ["maxims/c.MD", "Maxims/c.md", "knowledge/c/index.md"])
+def test_a_file_that_is_nearly_an_entry_is_named(project, path):
+    project.write(f".pensieve/{path}", entry_text("maxims/c"))
+    project.write(".pensieve/maxims/README.md", "")
+    (warning,) = project.mem("lint").err.splitlines()
+    assert f"{path} is not read as an entry" in warning
