@@ -29,14 +29,20 @@ def configure(parser: "argparse.ArgumentParser") -> None:
 
 
 def run(args: "argparse.Namespace") -> int:
-    return dispatch([args.caller, args.event or ""])
+    return dispatch([args.caller, *filter(None, [args.event])])
 
 
 def dispatch(words: list[str]) -> int:
     if words[0] in (PRE_COMMIT, POST_COMMIT):
         rest = [part for word in words[1:] for part in word.split("=", 1)]
-        return _git_hook(words[0], rest[rest.index("--only") + 1 :][:1] if "--only" in rest else [])
-    return _agent_hook(words[0], "".join(words[1:2]))
+        only = rest[1:] if len(rest) == 2 and rest[0] == "--only" else []
+        if rest and rest[0].startswith("-") and not only:
+            output.warn(f"hook {words[0]} takes only --only PART, so {rest[0]} was ignored")
+        return _git_hook(words[0], only)
+    if len(words) == 1:
+        output.warn(f"{words[0]} is not a hook; use pre-commit, post-commit, or HOST EVENT")
+        return 0
+    return _agent_hook(words[0], words[1])
 
 
 def _agent_hook(host: str, event: str) -> int:
@@ -56,14 +62,14 @@ def _agent_hook(host: str, event: str) -> int:
 def _git_hook(stage: str, only: list[str]) -> int:
     from gitmem.git.repo import Repo
     from gitmem.hooks.report import Report
-    from gitmem.store.layout import has_store
+    from gitmem.store.layout import store_in_use
 
     # Git sets this for a real commit, and `pre-commit run` does not.
     in_commit = "GIT_INDEX_FILE" in os.environ
     report, repo = Report(), None
     with report.guard():
         repo = Repo.find()
-        if repo and has_store(repo):
+        if repo and store_in_use(repo):
             if in_commit:
                 # A partial clone would otherwise fetch what it lacks, over the network.
                 os.environ["GIT_NO_LAZY_FETCH"] = "1"
@@ -87,7 +93,7 @@ def _run_stage(
     if stage == PRE_COMMIT:
         from gitmem.hooks import pre_commit
 
-        pre_commit.run(repo, load(repo.root), chosen(pre_commit.PARTS), report, in_commit=in_commit)
+        pre_commit.run(repo, chosen(pre_commit.PARTS), report, in_commit=in_commit)
     elif in_commit or "PRE_COMMIT" not in os.environ:
         from gitmem.hooks import post_commit
 

@@ -25,7 +25,9 @@ def run(args: argparse.Namespace) -> int:
         output.print_json({**totals, "hindsight": hindsight.as_json()})
         return 0
     kinds = [output.count(number, layer, layout.FOLDERS[layer]) for layer, number in layers.items()]
-    review = f"{short_term}, {due} due; review with `git mem refine{'' if due else ' --all'}`"
+    review = (
+        f"{short_term}, {due} due; review with `git mem refine{'' if due else ' --short-term'}`"
+    )
     rows = [
         ("Entries", f"{len(store)} ({', '.join(kinds)})"),
         ("Short-term", review if short_term else "none"),

@@ -1,5 +1,6 @@
 """Which commits made in this work tree have not been handled yet, going by HEAD's reflog."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ _DEPTHS = (6, 2000)
 # Only the reflog tells these from a rebase, a merge or a pull. They are never translated.
 _FRESH = ("commit", "commit (initial)", "revert")
 _AMEND = "commit (amend)"
-_MAKES_A_COMMIT = (*_FRESH, _AMEND, "cherry-pick", "commit (cherry-pick)")
+_MAKES_A_COMMIT = (*_FRESH, _AMEND, "cherry-pick", "commit (cherry-pick)", "rebase (reword)")
 
 
 class Move(NamedTuple):
@@ -23,6 +24,7 @@ class Move(NamedTuple):
     commit: str
     action: str
     previous: str
+    time: int = 0
 
     @property
     def makes_a_commit(self) -> bool:
@@ -59,11 +61,14 @@ class Reflog:
 
     def _read(self, depth: int) -> None:
         if depth > self._depth:
-            asked = ("--walk-reflogs", f"--max-count={depth}", "--format=%H %gs", "HEAD", "--")
-            rows = [row for row in (self._repo.ask("log", *asked) or "").split("\n") if row]
-            ids = [row.partition(" ")[0] for row in rows]
-            actions = [row.partition(" ")[2].partition(":")[0] for row in rows]
-            self._moves = list(map(Move, ids, actions, [*ids[1:], ""]))
+            asked = ("--walk-reflogs", f"--max-count={depth}", "--date=unix", "--format=%H %gd %gs")
+            log = self._repo.ask("log", *asked, "HEAD", "--") or ""
+            rows = re.findall(r"(?m)^(\w+) HEAD@\{(\d+)\} ([^:\n]*)", log)
+            earlier = [*(row[0] for row in rows[1:]), ""]
+            self._moves = [
+                Move(commit, action, previous, int(time))
+                for (commit, time, action), previous in zip(rows, earlier, strict=False)
+            ]
             self._depth = depth
 
 
@@ -78,20 +83,33 @@ def pending(
     repo: Repo, ledger: Ledger, reflog: Reflog, part: str, *, just_committed: bool
 ) -> list[Move]:
     """The commits that a part has yet to handle, oldest first."""
-    cursor = _cursor(repo, ledger, reflog, part, just_committed=just_committed)
-    moves, _ = reflog.until(lambda number, move: move.makes_a_commit and move.commit == cursor)
-    return [move for move in reversed(moves) if move.makes_a_commit]
+    commit, _, time = _cursor(repo, ledger, reflog, part, just_committed).partition(" ")
+    moves, found = reflog.until(lambda number, move: move.makes_a_commit and move.commit == commit)
+    if commit and not found:
+        # Git expires an unreachable commit's entry sooner than older, reachable ones.
+        newest = moves[:1] if just_committed else []
+        moves = [move for move in moves if move.time > int(time) or move in newest]
+    todo, was_reset = [], False
+    for move in moves:
+        if move.makes_a_commit and not (was_reset and _is_unreachable(repo, move.commit)):
+            todo.append(move)
+        was_reset |= move.action == "reset" and move.commit != move.previous
+    return todo[::-1]
 
 
-def advance(repo: Repo, ledger: Ledger, part: str, commit: str) -> None:
-    ledger.put(f"cursor {part}", repo.worktree_id, commit)
+def _is_unreachable(repo: Repo, commit: str) -> bool:
+    """People throw a commit away after finding a secret in it."""
+    return bool(repo.ask("rev-list", "--max-count=1", commit, "--not", "--all"))
 
 
-def _cursor(repo: Repo, ledger: Ledger, reflog: Reflog, part: str, *, just_committed: bool) -> str:
-    """The last commit handled. On first sight of a work tree, its past counts as handled."""
-    cursor = ledger.get(f"cursor {part}", repo.worktree_id)
-    if cursor is None:
-        _, last = reflog.until(lambda number, m: m.makes_a_commit and number >= just_committed)
-        cursor = last.commit if last else ""
-        advance(repo, ledger, part, cursor)
-    return cursor
+def advance(repo: Repo, ledger: Ledger, part: str, move: Move) -> None:
+    ledger.put(f"cursor {part}", repo.worktree_id, f"{move.commit} {move.time}")
+
+
+def _cursor(repo: Repo, ledger: Ledger, reflog: Reflog, part: str, just_committed: bool) -> str:
+    """The last commit handled, and when. On first sight, a work tree's past counts as handled."""
+    if ledger.get(f"cursor {part}", repo.worktree_id) is None:
+        past = 1 if just_committed else 0
+        _, last = reflog.until(lambda number, move: move.makes_a_commit and number >= past)
+        advance(repo, ledger, part, last or Move("", "", ""))
+    return ledger.get(f"cursor {part}", repo.worktree_id) or ""

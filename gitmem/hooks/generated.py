@@ -1,5 +1,6 @@
 """Keeping the graph and the routes current at a commit, without ever touching the index."""
 
+import os
 import shlex
 from collections.abc import Callable
 
@@ -71,10 +72,11 @@ def _keep_current(
         return {}
     # Planned again from the disk, so that unstaged text around our block stays.
     written = {path: data for path, data in plan(outputs.on_disk(repo)).items() if path in stale}
-    outputs.write(repo, written)
-    for path in stale:
-        report.errors.append(
-            f"{path} was out of date and is now rewritten; "
-            f"run `git add -- {shlex.quote(path)}` and commit again"
-        )
+    state = "out of date, and now rewritten" if outputs.write(repo, written) else "not staged"
+    paths = shlex.join(stale)
+    next_step = f"run `git add -- {paths}` and commit again"
+    # `git commit PATH` leaves out whatever else is staged.
+    if os.path.basename(os.environ.get("GIT_INDEX_FILE", "")).startswith("next-index-"):
+        next_step = f"run `git add -- {paths}`, and add that to the paths that you commit"
+    report.errors.append(f"{' and '.join(stale)}: {state}; {next_step}")
     return written

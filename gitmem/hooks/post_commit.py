@@ -1,6 +1,7 @@
 """What follows a commit: learning from it, queueing its summary, and a reminder to review."""
 
 import os
+import time
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
@@ -44,7 +45,7 @@ def run(
             drafted |= _handle(repo, config, ledger, move, due, report)
         # Even after a failure, or one odd commit would be a warning on every later one.
         for part in due:
-            catch_up.advance(repo, ledger, part, move.commit)
+            catch_up.advance(repo, ledger, part, move)
     if drafted:
         from gitmem.render.refresh import refresh
 
@@ -54,12 +55,21 @@ def run(
     if todo.get(RETAIN) and _retains(config):
         from gitmem.hindsight import sender
 
-        report.warn([sender.warning(repo, config)])
+        report.warn([_once_a_day(ledger, sender.warning(repo, config))])
         sender.start(repo, config)
     if todo.get(LEARN) and config["review.remind"]:
         from gitmem.hooks.reminder import reminder
 
         report.notes += filter(None, [reminder(repo, ledger, config["review.due_days"])])
+
+
+def _once_a_day(ledger: Ledger, warning: str) -> str:
+    """A server that is down all day is one warning, however the numbers in it change."""
+    gist = time.strftime("%Y-%m-%d ") + "".join(filter(str.isalpha, warning))
+    if not warning or ledger.get("warned", "of") == gist:
+        return ""
+    ledger.put("warned", "of", gist)
+    return warning
 
 
 def _without_reflog(repo: Repo) -> list[Move]:
@@ -106,6 +116,8 @@ def _learn(repo: Repo, config: Config, commit: "Commit", key: str, report: Repor
 
     drafts, notice = capture_commit(repo, config, commit, key)
     paths = [draft.path for draft in drafts]
-    report.notes += [f"drafted {path}; review it with `git mem refine --all`" for path in paths]
+    report.notes += [
+        f"drafted {path}; review it with `git mem refine --short-term`" for path in paths
+    ]
     report.notes += filter(None, [notice])
     return paths

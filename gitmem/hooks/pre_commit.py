@@ -3,7 +3,8 @@
 import os
 from collections.abc import Collection
 
-from gitmem.config.load import Config
+from gitmem.config.load import Config, load, load_team
+from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.hooks.proposal import Proposal
 from gitmem.hooks.report import Report
@@ -13,9 +14,17 @@ LINT, VERIFY, GRAPH, ROUTES, CATCH_UP = "lint", "verify", "graph", "sync-instruc
 PARTS = (LINT, VERIFY, GRAPH, ROUTES, CATCH_UP)
 
 
-def run(
-    repo: Repo, config: Config, parts: Collection[str], report: Report, *, in_commit: bool
-) -> None:
+def run(repo: Repo, parts: Collection[str], report: Report, *, in_commit: bool) -> None:
+    try:
+        config = load_team(repo.root)
+    except GitmemError as error:
+        raise GitmemError(f"{error.cause}, so nothing was checked", error.next_step) from None
+    try:
+        config = load(repo.root)
+    except GitmemError as error:
+        # One person's slip need not switch off the team's checks, but nothing may be sent.
+        report.failures.append(error)
+        parts = [part for part in parts if part != CATCH_UP]
     proposal = Proposal(repo, in_commit=in_commit)
     if proposal.check_all:
         report.warn(config.warnings)

@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from gitmem import __version__, files
 from gitmem.hooks.proposal import Proposal
 from gitmem.store import layout
-from gitmem.store.findings import Finding
+from gitmem.store.findings import ERROR, Finding
 
 if TYPE_CHECKING:
     from gitmem.store.entry import Entry
@@ -28,19 +28,36 @@ def check(proposal: Proposal, disabled: Sequence[str]) -> list[Finding]:
     for parent, changes in (("HEAD", proposal.changes), ("MERGE_HEAD", proposal.merged)):
         if hits and proposal.in_commit and changes is not None and repo.commit_id(parent):
             hits = lint.introduced(hits, load.revision(repo, parent), changes)
-    return lint.describe(store, hits, Explainer(repo, store, proposal.changes))
+    findings = lint.describe(store, hits, Explainer(repo, store, proposal.changes))
+    if proposal.merged is not None and "conflict-marker" not in disabled:
+        findings += _conflicts_in_code(proposal)
+    return findings
 
 
 def _suspects(store: "Store", changed: set[str]) -> list["Entry"]:
     """The changed entries, their namesakes, and those with a link that a change could harm."""
     names = {layout.name_of(path).casefold() for path in changed}
-    resolve = store.resolve
-    return [
-        entry
+    suspects = {entry.path for entry in store if entry.name.casefold() in names}
+    suspects.update(
+        entry.path
         for entry in store
-        if entry.name.casefold() in names
-        or [1 for link in entry.links if link.heading or len(resolve(link.target, entry.path)) != 1]
-    ]
+        for link in entry.links
+        if link.heading or len(store.resolve(link.target, entry.path)) != 1
+    )
+    return [store.by_path[path] for path in sorted(suspects)]
+
+
+def _conflicts_in_code(proposal: Proposal) -> Iterator[Finding]:
+    """Lint takes markers in a code block for an example, but a merge that adds them left them."""
+    for path in sorted(proposal.entry_paths):
+        entry = proposal.store.by_path.get(path)
+        if not entry or any(rule == "conflict-marker" for rule, _, _ in entry.problems):
+            continue
+        before, marker, _ = proposal.store.text(entry).partition("\n<<<<<<< ")
+        parents = proposal.repo.blobs([f"HEAD:{path}", f"MERGE_HEAD:{path}"]) if marker else []
+        if marker and not any(b"\n<<<<<<< " in (data or b"") for data in parents):
+            message = "the merge left a conflict in this code block; choose the text to keep"
+            yield Finding(path, before.count("\n") + 2, 1, "conflict-marker", ERROR, message)
 
 
 def _may_remove_a_target(proposal: Proposal) -> bool:

@@ -33,7 +33,7 @@ def test_the_whole_loop_from_the_first_commit(tmp_path, runner, format):
     refused = hooked.commit_all()
     assert refused.code == 1
     assert f"git add -- {draft.path}" in refused.text
-    assert "git add -- AGENTS.md" in refused.text
+    assert "git add -- CLAUDE.md AGENTS.md" in refused.text
     hooked.git("add", "--all")
     assert hooked.attempt().code == 0
     assert hooked.git("status", "--porcelain") == ""

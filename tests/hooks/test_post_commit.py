@@ -2,7 +2,9 @@ from datetime import date
 
 import pytest
 
+from tests.support.fake_hindsight import end_senders, wait_until
 from tests.support.hooked import DECISION, Hooked
+from tests.support.http import closed_port
 
 OTHER = "Change it\n\nGotcha: The cache key ignores the locale\n"
 
@@ -11,7 +13,7 @@ def test_a_reason_becomes_one_untracked_draft_and_one_line(hooked):
     result = hooked.commit_all(DECISION, {"app.py": "x = 2\n"})
     (draft,) = hooked.drafts
     assert result.err.splitlines() == [
-        f"gitmem: drafted {draft.path}; review it with `git mem refine --all`"
+        f"gitmem: drafted {draft.path}; review it with `git mem refine --short-term`"
     ]
     assert hooked.git("status", "--porcelain") == "?? .pensieve/short-term/"
     assert hooked.mem("lint", "--strict").code == 0
@@ -90,3 +92,49 @@ def test_a_hook_never_rewrites_a_tracked_state_file(hooked):
     hooked.git("add", "--force", hooked.write(".pensieve/state.md", "Ours\n"))
     hooked.commit_all(DECISION, {"app.py": "x = 2\n"})
     assert (len(hooked.drafts), hooked.read(".pensieve/state.md")) == (1, "Ours\n")
+
+
+def test_an_expired_reflog_entry_never_brings_back_commits_from_before_installation(project):
+    project.commit(DECISION, {"app.py": "x = 1\n"})
+    hooked = Hooked(project.root).install()
+    hooked.git("add", hooked.write("app.py", "x = 2\n"))
+    hooked.attempt()
+    hooked.git("reset", "--quiet", "--hard", "HEAD~")
+    hooked.git("reflog", "expire", "--expire-unreachable=now", "--all")
+    hooked.commit_all(OTHER, {"app.py": "x = 3\n"})
+    assert [draft.layer for draft in hooked.drafts] == ["knowledge"]
+
+
+def test_a_commit_that_was_thrown_away_is_not_caught_up(hooked):
+    hooked.unhooked(OTHER, {"app.py": "x = 2\n"})
+    hooked.unhooked(DECISION, {"app.py": "x = 3\n"})
+    hooked.git("reset", "--quiet", "--hard", "HEAD~")
+    hooked.commit_all()
+    assert [draft.layer for draft in hooked.drafts] == ["knowledge"]
+
+
+def test_a_reason_added_by_rewording_is_learned(hooked):
+    hooked.commit_all(files={"app.py": "x = 2\n"})
+    editors = {
+        "GIT_SEQUENCE_EDITOR": "sed -i.old s/^pick/reword/",
+        "GIT_EDITOR": f"printf '{DECISION}' >",
+    }
+    hooked.git("rebase", "--interactive", "HEAD~", env=editors)
+    assert len(hooked.drafts) == 1
+
+
+def test_a_branch_from_before_the_store_gets_no_draft(hooked):
+    hooked.git("switch", "--quiet", "--orphan", "pages")
+    hooked.git("add", hooked.write("app.py", "x = 2\n"))
+    assert (hooked.root / ".pensieve").is_dir()
+    assert hooked.attempt(message=DECISION) == (0, "", "")
+
+
+def test_a_server_that_is_down_is_one_warning_a_day(hooked, monkeypatch, tmp_path):
+    with closed_port() as port:
+        monkeypatch.setenv("HINDSIGHT_API_URL", f"http://127.0.0.1:{port}")
+        results = [hooked.commit_all(files={"app.py": "x = 0\n"})]
+        wait_until(lambda: hooked.mem("status", "--format", "json").json["hindsight"]["last_error"])
+        results += [hooked.commit_all(files={"app.py": f"x = {n}\n"}) for n in (1, 2)]
+        end_senders(tmp_path)
+    assert [(r.code, r.err.count("warning")) for r in results] == [(0, 0), (0, 1), (0, 0)]

@@ -118,7 +118,7 @@ def test_a_new_pipeline_rewrites_the_routes_and_keeps_unstaged_text(hooked):
     hooked.write("AGENTS.md", "Unstaged words\n" + hooked.read("AGENTS.md"))
     hooked.git("add", hooked.entry(PIPELINE, "[[a]]"))
     result = hooked.attempt()
-    assert (result.code, result.err.count("is now rewritten")) == (1, 2)
+    assert (result.code, "`git add -- CLAUDE.md AGENTS.md`" in result.err) == (1, True)
     assert hooked.read("AGENTS.md").startswith("Unstaged words\n")
     assert PIPELINE in hooked.read("AGENTS.md")
     assert hooked.attempt("--all") == (0, "", "")
@@ -195,3 +195,45 @@ def test_two_branches_that_each_add_an_entry_merge_cleanly(hooked):
     hooked.git("merge", "--quiet", "--no-edit", "one")
     assert hooked.run("git", "mem", "hook", "pre-commit") == (0, "", "")
     assert hooked.git("status", "--porcelain") == ""
+
+
+def test_mending_part_of_an_old_error_is_not_a_new_one(hooked):
+    path = hooked.write(".pensieve/maxims/c.md", "# C\n")
+    hooked.unhooked()
+    assert hooked.commit_all(files={path: "---\nid: c\n---\n# C\n"}).code == 0
+    assert hooked.commit_all(files={path: "---\ntitle: C\n---\n# C\n"}).code == 1
+
+
+def test_a_conflict_left_in_a_code_block_refuses_the_merge(hooked):
+    for branch, start in (("base", "main"), ("one", "base"), ("two", "base")):
+        hooked.git("checkout", "--quiet", "-b", branch, start)
+        hooked.entry("maxims/c", f"```sh\nmake {branch}\n```")
+        hooked.unhooked()
+    assert hooked.run("git", "merge", "one").code == 1
+    assert "c.md:14:1: error: the merge left a conflict" in hooked.commit_all().err
+
+
+def test_a_slip_in_personal_settings_leaves_the_team_s_checks_on(hooked, monkeypatch):
+    monkeypatch.setenv("HINDSIGHT_API_PORT", "many")
+    hooked.entry("maxims/c", "[[gone]]")
+    result = hooked.commit_all()
+    assert (result.code, "warning: $HINDSIGHT_API_PORT" in result.err) == (1, True)
+
+
+def test_a_file_that_is_only_promised_is_not_staged(hooked):
+    hooked.git("add", hooked.entry("maxims/c", "[[maxims/d]]"))
+    hooked.git("add", "--intent-to-add", hooked.entry("maxims/d"))
+    result = hooked.attempt()
+    assert (result.code, result.err.count("\n"), "not staged" in result.err) == (1, 1, True)
+
+
+def test_committing_by_path_is_told_to_name_the_generated_files(hooked):
+    hooked.git("add", hooked.entry(PIPELINE, "[[a]]"))
+    assert "add that to the paths that you commit" in hooked.attempt("--", ".pensieve").err
+    assert hooked.attempt("--", ".pensieve", "CLAUDE.md", "AGENTS.md").code == 0
+
+
+@pytest.mark.parametrize("words", [["precommit"], ["pre-commit", "--onyl", "lint"]])
+def test_a_slip_in_a_hook_script_is_named_and_stops_nothing(hooked, words):
+    result = hooked.run("git", "mem", "hook", *words)
+    assert (result.code, result.err.startswith("gitmem: warning: ")) == (0, True)
