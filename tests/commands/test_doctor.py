@@ -187,3 +187,11 @@ def test_a_configured_hindsight_is_asked_whether_it_works(healthy, monkeypatch, 
         monkeypatch.setenv("HINDSIGHT_API_URL", server.url)
         assert len(found(healthy, "hindsight")) == problems
         assert len(server.requests) == 1
+
+
+def test_the_advice_for_pinning_is_a_command_that_works(healthy):
+    healthy.mem("init")
+    (advice,) = found(healthy, "unpinned")
+    _, command = advice["message"].split("`")[1::2]
+    assert healthy.run(*command.split()).code == 0
+    assert not found(healthy, "unpinned")

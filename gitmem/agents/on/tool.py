@@ -28,7 +28,8 @@ def answer(event: Event) -> str:
     if not errors and not citing:
         return ""
     with event.block() as block:
-        block.section("That edit left errors, which would stop a commit. Mend them now:")
+        # By hand, because a finding may name `migrate`, which is the user's to ask for.
+        block.section("That edit left errors, which would stop a commit. Mend them now, by hand:")
         for error in errors[:_MAX_ERRORS]:
             block.add(f"- {error}")
         for path, entries in citing.items():

@@ -15,6 +15,7 @@ from gitmem.lifecycle.doctor.contents import INIT
 from gitmem.lifecycle.doctor.results import INFO, SHOULD_FIX, Item, Result
 
 _RULE = "git-hooks"
+_PIN = f"{INIT} --repo URL --rev REV"
 
 
 def git_hooks(repo: Repo, config: Config) -> Result:
@@ -30,7 +31,7 @@ def git_hooks(repo: Repo, config: Config) -> Result:
     if (direct or found.pin is None) and shutil.which("git-mem") is None:
         items.append(Item(SHOULD_FIX, _RULE, "git-mem is not on PATH, so the hooks cannot run it"))
     if found.ids and found.pin is None:
-        message = "with `repo: local`, teammates must install gitmem; `init --repo URL` pins it"
+        message = f"with `repo: local`, teammates must install gitmem; `{_PIN}` pins it"
         items.append(Item(INFO, "unpinned", message, path=hookconfig.FILE))
     if not working:
         return Result("not installed", items)
