@@ -10,7 +10,7 @@ from gitmem.config.load import Config
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.lint import run as lint
-from gitmem.refine import journal, transaction
+from gitmem.refine import filelinks, journal, transaction
 from gitmem.refine.transaction import Undone
 from gitmem.refine.verbs import Outcome
 from gitmem.refine.workspace import Workspace
@@ -96,8 +96,11 @@ def _require_later_entries_whole(
             raise GitmemError(cause, "rename it with `git mv`; nothing was undone")
         later.append(entry)
     errors = [hit for hit in lint.hits(then, entries=later) if hit.rule.severity == ERROR]
-    if broken := lint.describe(then, lint.introduced(errors, now, {})):
-        cause = f"undo would break {broken[0].path}:{broken[0].line}, which was written since"
+    broken = [f"{f.path}:{f.line}" for f in lint.describe(then, lint.introduced(errors, now, {}))]
+    removed = {path for path, data in contents.items() if data is None}
+    broken += [e.path for e in later if removed & filelinks.targets(now.text(e), e.path)]
+    if broken:
+        cause = f"undo would break {broken[0]}, which was written since"
         raise GitmemError(cause, "take that link out first; nothing was undone")
 
 

@@ -4,12 +4,13 @@ import itertools
 import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from gitmem import files
 from gitmem.capture.draft import BY_HOOK
 from gitmem.errors import GitmemError
-from gitmem.refine import merging, naming, passages, unlink
+from gitmem.refine import filelinks, merging, naming, passages, unlink
 from gitmem.refine.journal import File
 from gitmem.refine.workspace import Workspace
 from gitmem.store import entry as entry_parser
@@ -50,8 +51,15 @@ def promote(space: Workspace, entries: Sequence[Entry]) -> list[Outcome]:
         fields = {"status": "active", merging.MERGE_INTO: None}
         along = _relocate(space, entry, path, fields, contents, moved)
         outcomes.append(Outcome("promote", [entry.name], path, files=along))
-    space.rearrange(contents, moved)
-    return outcomes
+    relinked: dict[str, list[tuple[Entry, Link]]] = {}
+    for holder, link in space.rearrange(contents, moved):
+        relinked.setdefault(moved.get(link.target, holder.path), []).append((holder, link))
+    return [
+        each._replace(
+            links=[x for path in (each.path, *each.files) for x in relinked.get(path, ())]
+        )
+        for each in outcomes
+    ]
 
 
 def keep(space: Workspace, entries: Sequence[Entry]) -> list[Outcome]:
@@ -94,7 +102,8 @@ def move(space: Workspace, entry: Entry, path: str, action: str = "mv") -> Outco
         fields = {key: valid for key in ("id", "name") if entry.field(key) == old_slug}
     if not name.startswith(f"{layout.FOLDERS[entry.layer]}/") and entry.fields:
         fields["type"] = layout.LAYERS[name.partition("/")[0]]
-    if (short_term := path != layout.path_of(name, short_term=False)) != entry.short_term:
+    short_term = path == layout.path_of(name, short_term=True)
+    if short_term != entry.short_term:
         fields["status"] = "draft" if short_term else "active"
     contents: Contents = {}
     moved: dict[str, str] = {}
@@ -127,6 +136,7 @@ def merge(space: Workspace, loser: Entry, winner: Entry) -> Outcome:
             respelled[link] = respell(link, winner.path, found[0], store) if link.target else ""
     respelled = {link: text or f"[[{loser.name}{link.raw}]]" for link, text in respelled.items()}
     theirs = files.with_lf(unlink.rewrite(space.read(loser.path).text, respelled, dropped))
+    theirs, _ = filelinks.rewrite(theirs, loser.path, winner.path, space.existing)
 
     def merged(text: str) -> str:
         new = merging.merge(text, winner, theirs, loser)
@@ -222,6 +232,9 @@ def _carry(
                 break
         contents.update({old: None, new: file})
         moved[old] = new
+        # A Markdown link may name a folder, such as source/.
+        for folder in PurePosixPath(old.removeprefix(f"{source}/")).parents:
+            moved[str(source / folder)] = str(target / folder)
     return [moved[old] for old in along]
 
 

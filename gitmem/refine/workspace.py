@@ -1,9 +1,10 @@
 """Changes to a store, made in memory with every link kept whole, then saved in one run."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Mapping
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 
 from gitmem import files
 from gitmem.config.load import Config
@@ -12,7 +13,7 @@ from gitmem.git.repo import Repo
 from gitmem.lint import link_rules
 from gitmem.lint import run as lint
 from gitmem.lint.rules import BROKEN_LINK
-from gitmem.refine import unlink
+from gitmem.refine import filelinks, unlink
 from gitmem.refine.journal import File, read_file
 from gitmem.refine.merging import MERGE_INTO
 from gitmem.store import entry as entry_parser
@@ -111,7 +112,38 @@ class Workspace:
                 touched += [(entry, link) for link in (*respelled, *dropped)]
         if rewritten:
             self.write(rewritten)
+        return touched + self._mend_file_links(came_from, leads_to)
+
+    def _mend_file_links(
+        self, came_from: Mapping[str, str], leads_to: Mapping[str, str]
+    ) -> list[tuple[Entry, Link]]:
+        def follow(path: str) -> str | None:
+            return leads_to[path] if path in leads_to else self.existing(path)
+
+        linking = [path for path, found in self._file_links.items() if leads_to.keys() & found]
+        rewritten, touched = {}, []
+        for path in dict.fromkeys([*self.changes, *linking]):
+            if not (entry := self.store.by_path.get(path)) or not entry.readable:
+                continue
+            file = self.read(path)
+            text, links = filelinks.rewrite(file.text, came_from.get(path, path), path, follow)
+            if links:
+                rewritten[path] = file.encode(text)
+                touched += [(entry, link) for link in links]
+        if rewritten:
+            self.write(rewritten)
         return touched
+
+    @cached_property
+    def _file_links(self) -> dict[str, set[str]]:
+        """The parse cache holds only wiki links, so this reads every entry, once."""
+        found = ((e.path, filelinks.targets(self.start.text(e), e.path)) for e in self.start)
+        return {path: targets for path, targets in found if targets}
+
+    def existing(self, path: str) -> str | None:
+        """`path`, if a file or folder is there. A link to nothing is left as it was written."""
+        on_disk = not path.startswith("../") and os.path.lexists(f"{self.repo.root}/{path}")
+        return path if on_disk or self.changes.get(path) is not None else None
 
     def _mend(
         self, entry: Entry, origin: str, before: Store, leads_to: Mapping[str, str]

@@ -1,5 +1,7 @@
 import json
+import posixpath
 import random
+import re
 
 import pytest
 
@@ -26,6 +28,9 @@ def add(project, store, chance, serial):
         said = chance.choice([s for s in spellings(target) if store.resolve(s) == (target.path,)])
         link = f"[[{said}{chance.choice(['', '|alias', '#' + target.title])}]]"
         rows.append(chance.choice(["- Related: {}", "As {} says, twice: {}."]).replace("{}", link))
+        if chance.random() < 0.3:
+            relative = posixpath.relpath(target.path, posixpath.dirname(f".pensieve/{name}"))
+            rows.append(f"Read [this]({relative}).")
     path = project.entry(name, "\n".join(rows))
     if chance.random() < 0.3:
         project.write(path, project.read(path).replace("\n", "\r\n"))
@@ -59,6 +64,16 @@ def edges(store):
     }
 
 
+def dead_file_links(project):
+    store = project.store
+    return [
+        (entry.path, target)
+        for entry in store
+        for target in re.findall(r"\]\((.*?)\)", store.text(entry))
+        if not ((project.root / entry.path).parent / target).exists()
+    ]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_random_runs_break_no_link_and_undo_restores_the_bytes(project, seed):
     chance, history, succeeded = random.Random(seed), [], 0
@@ -90,5 +105,5 @@ def test_random_runs_break_no_link_and_undo_restores_the_bytes(project, seed):
                 succeeded += 1
             if action not in ("delete", "compress"):
                 assert linked <= edges(project.store)
-        assert not errors(project)
+        assert not errors(project) and not dead_file_links(project)
     assert succeeded > 5
