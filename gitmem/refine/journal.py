@@ -9,6 +9,9 @@ import json
 import os
 import posixpath
 import stat
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
 from gitmem import files
@@ -22,6 +25,8 @@ TRASH = f"{layout.STATE_FOLDER}/trash"
 LOCK = f"{layout.STATE_FOLDER}/journal.lock"
 RECORD = "run.json"
 
+# A file system commits the syncs that wait together as one.
+_SYNCS_AT_ONCE = 32
 _STORES = (
     f"{layout.STORE}/",
     ".claude/skills/pensieve/",
@@ -64,7 +69,8 @@ class Run(NamedTuple):
 def digest(file: File | None) -> str:
     if file is None:
         return ""
-    return "symlink:" * file.is_symlink + hashlib.sha256(file.data).hexdigest()
+    hashed = hashlib.sha256(file.data).hexdigest()
+    return f"symlink:{hashed}" if file.is_symlink else hashed
 
 
 def real(repo: Repo, path: str) -> str:
@@ -125,6 +131,56 @@ def encode(run: Run) -> bytes:
     return json.dumps({"version": VERSION, **run._asdict(), "steps": steps}, indent=1).encode()
 
 
+def begin(repo: Repo, run: Run, copies: Sequence[tuple[File | None, File | None]]) -> None:
+    """Put each step's old and new file on disk in the pending folder, and then the record."""
+    folder = own_path(repo, PENDING)
+    named = {
+        os.path.join(folder, copy_name(index, step, side)): file
+        for index, (step, pair) in enumerate(zip(run.steps, copies, strict=True))
+        for side, file in zip(("old", "new"), pair, strict=True)
+        if file
+    }
+    try:
+        os.makedirs(own_path(repo, TRASH), exist_ok=True)
+        os.mkdir(folder)
+        with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+            list(pool.map(_write_copy, named, named.values()))
+    except OSError as error:
+        cause = f"nothing was changed, because {PENDING} cannot be written: {error.strerror}"
+        raise GitmemError(cause, "check free space and permissions") from None
+    files.create(os.path.join(folder, RECORD), encode(run))
+    sync_folders(repo, [f"{PENDING}/{RECORD}", PENDING])
+
+
+def _write_copy(path: str, file: File) -> None:
+    """It need not appear atomically: no copy is read until the record exists."""
+    if file.is_symlink:
+        os.symlink(os.fsdecode(file.data), path)
+        return
+    with open(path, "xb") as copy:
+        if file.mode is not None:
+            os.chmod(path, file.mode & 0o777)
+        copy.write(file.data)
+        copy.flush()
+        os.fsync(copy.fileno())
+
+
+def sync_folders(repo: Repo, paths: Sequence[str]) -> None:
+    folders = {os.path.join(repo.root, posixpath.dirname(path)) for path in paths}
+    with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+        list(pool.map(_sync_folder, folders))
+
+
+def _sync_folder(folder: str) -> None:
+    # Windows and some network file systems cannot sync a folder.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def load(repo: Repo, folder: str) -> Run:
     """The record in a folder, checked for its shape. `require_trusted` checks what it names."""
     path = f"{folder}/{RECORD}"
@@ -137,8 +193,9 @@ def load(repo: Repo, folder: str) -> Run:
         run = Run(record["label"], steps, record["joins"], list(record["undoes"]))
     except (ValueError, TypeError, KeyError, RecursionError):
         raise damaged(folder) from None
-    texts = [run.label, *(text for step in steps for text in step[:3])]
-    if {type(text) for text in texts} != {str} or {*map(type, [run.joins, *run.undoes])} != {int}:
+    texts = [run.label, *(text for s in steps for text in (s.path, s.before, s.after))]
+    numbers = [run.joins, *run.undoes]
+    if not all(type(text) is str for text in texts) or not all(type(n) is int for n in numbers):
         raise damaged(folder)
     return run
 

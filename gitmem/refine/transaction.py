@@ -8,7 +8,6 @@ into the trash, makes the run count. A journal folder that is still there is rol
 import os
 import posixpath
 import shutil
-import stat
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.refine import journal
 from gitmem.refine.journal import PENDING, TRASH, File, Run, Step, digest, read_file
+from gitmem.render.outputs import real_path
 from gitmem.store import layout
 
 Changes = Mapping[str, bytes | File | None]
@@ -60,7 +60,7 @@ def apply(
         return 0
     with _locked(repo):
         for path, data in expected.items():
-            found = read_file(repo, path if data is None else _through_symlink(repo, path))
+            found = read_file(repo, path if data is None else real_path(repo, path))
             if (found.data if found else None) != data:
                 happened = "already exists" if data is None else "was changed meanwhile"
                 raise GitmemError(f"{path} {happened}, so nothing was written", "try again")
@@ -68,7 +68,7 @@ def apply(
         generated = set()
         for path, value in changes.items():
             if isinstance(value, bytes):
-                place = _through_symlink(repo, path)
+                place = real_path(repo, path)
                 wanted[place] = File(value, (read_file(repo, place) or File(b"")).mode)
             else:
                 place = journal.real(repo, path)
@@ -132,11 +132,6 @@ def _locked(repo: Repo) -> Iterator[str]:
         yield notice
 
 
-def _through_symlink(repo: Repo, path: str) -> str:
-    found = os.path.relpath(os.path.realpath(repo.path(path)), os.path.realpath(repo.root))
-    return found.replace(os.sep, "/")
-
-
 def _commit(
     repo: Repo, run: Run, wanted: Mapping[str, File | None], derived: Collection[str]
 ) -> int:
@@ -154,31 +149,16 @@ def _commit(
     folder = journal.own_path(repo, PENDING)
     number = _next_number(repo)
     try:
-        _prepare(repo, run, copies)
+        journal.begin(repo, run, copies)
         for index, step in enumerate(run.steps):
             _put(repo, step.path, journal.copy_name(index, step, "new") if step.after else "")
-        _sync_folders(repo, [step.path for step in run.steps])
+        journal.sync_folders(repo, [step.path for step in run.steps])
         os.rename(folder, journal.own_path(repo, _folder(number)))
     except BaseException:
         _recover(repo)
         raise
     _remove_empty_folders(repo, run)
     return number
-
-
-def _prepare(repo: Repo, run: Run, copies: list[tuple[File | None, File | None]]) -> None:
-    folder = journal.own_path(repo, PENDING)
-    os.makedirs(journal.own_path(repo, TRASH), exist_ok=True)
-    os.mkdir(folder)
-    for index, (step, pair) in enumerate(zip(run.steps, copies, strict=True)):
-        for side, file in zip(("old", "new"), pair, strict=True):
-            copy = os.path.join(folder, journal.copy_name(index, step, side))
-            if file and file.is_symlink:
-                os.symlink(os.fsdecode(file.data), copy)
-            elif file:
-                files.create(copy, file.data, mode=file.mode and stat.S_IMODE(file.mode) & 0o777)
-    files.create(os.path.join(folder, journal.RECORD), journal.encode(run))
-    _sync_folders(repo, [f"{PENDING}/{journal.RECORD}", PENDING])
 
 
 def _put(repo: Repo, path: str, copy: str) -> None:
@@ -192,17 +172,6 @@ def _put(repo: Repo, path: str, copy: str) -> None:
             os.unlink(absolute)
     except OSError as error:
         raise files.write_error(path, error) from None
-
-
-def _sync_folders(repo: Repo, paths: list[str]) -> None:
-    for folder in {posixpath.dirname(path) for path in paths}:
-        # Windows and some network file systems cannot sync a folder.
-        with suppress(OSError):
-            descriptor = os.open(os.path.join(repo.root, folder), os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
 
 
 def _remove_empty_folders(repo: Repo, run: Run) -> None:
