@@ -19,6 +19,7 @@ ACTIONS = ("promote", "keep", "delete", "merge", "retype", "compress")
 SHAPE = '{"verdicts": [{"entry": "NAME", "action": "promote"}]}'
 
 _MOST_PROBLEMS = 5
+_COMPATIBLE = (["keep", "retype"], ["promote", "retype"])
 
 Finder = Callable[[str], Entry]
 
@@ -51,8 +52,9 @@ def parse(text: str, find: Finder) -> list[Verdict]:
             problems.append(f"verdict {number}: {error.cause} ({error.next_step})")
     if problems:
         more = len(problems) - _MOST_PROBLEMS
-        shown = problems[:_MOST_PROBLEMS] + [f"and {more} more"] * (more > 0)
-        raise GitmemError("; ".join(shown), "nothing was changed")
+        if more > 0:
+            problems[_MOST_PROBLEMS:] = [f"and {more} more"]
+        raise GitmemError("; ".join(problems), "nothing was changed")
     return found
 
 
@@ -111,7 +113,7 @@ def _choice(item: dict[str, Any], key: str, choices: tuple[str, ...]) -> str:
     if value not in choices:
         guess = nearest(value, choices)
         next_step = f"did you mean {guess}?" if guess else f"use {listing(choices, most=9)}"
-        raise GitmemError(f"{key} {value} is unknown", next_step)
+        raise GitmemError(f"there is no {key} `{value}`", next_step)
     return value
 
 
@@ -136,13 +138,14 @@ def carry_out(space: Workspace, verdicts: Sequence[Verdict]) -> list[Outcome]:
             outcomes.append(verbs.compress(space, chosen, _new(verdict), keep_them=verdict.keep))
     if doomed := entries("delete"):
         outcomes += verbs.delete(space, doomed)
+    retyped = {}
     for verdict in verdicts:
         if verdict.action == "retype":
-            outcomes.append(
-                verbs.retype(space, space.store.by_path[verdict.entries[0]], verdict.layer)
-            )
-    if ready := entries("promote"):
-        outcomes += verbs.promote(space, ready)
+            path = verdict.entries[0]
+            outcomes.append(verbs.retype(space, space.store.by_path[path], verdict.layer))
+            retyped[path] = outcomes[-1].path
+    if ready := [v.entries[0] for v in verdicts if v.action == "promote"]:
+        outcomes += verbs.promote(space, [space.store.by_path[retyped.get(p, p)] for p in ready])
     return outcomes
 
 
@@ -157,21 +160,20 @@ def _new(verdict: Verdict) -> NewEntry:
 
 
 def _require_consistent(verdicts: Sequence[Verdict]) -> None:
-    fates: dict[str, str] = {}
+    fates: dict[str, list[str]] = {}
     for verdict in verdicts:
         for path in () if verdict.keep else verdict.entries:
-            if path in fates:
-                cause = (
-                    f"{layout.name_of(path)} has two verdicts, {fates[path]} and {verdict.action}"
-                )
-                raise GitmemError(cause, "give it one; nothing was changed")
-            fates[path] = verdict.action
+            fates.setdefault(path, []).append(verdict.action)
+    for path, actions in fates.items():
+        if len(actions) > 1 and sorted(actions) not in _COMPATIBLE:
+            cause = f"{layout.name_of(path)} has conflicting verdicts: {', '.join(actions)}"
+            raise GitmemError(cause, "give it one; nothing was changed")
     for verdict in verdicts:
-        if fates.get(verdict.into) == "delete":
+        if fates.get(verdict.into) == ["delete"]:
             cause = f"{layout.name_of(verdict.into)} is both merged into and deleted"
             raise GitmemError(cause, "choose one; nothing was changed")
         for path in verdict.entries if verdict.keep else ():
-            if fates.get(path) == "merge":
+            if fates.get(path) == ["merge"]:
                 cause = f"{layout.name_of(path)} is both compressed and merged away"
                 raise GitmemError(cause, "choose one; nothing was changed")
 

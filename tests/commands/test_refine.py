@@ -41,8 +41,8 @@ def test_entry_text_stays_text(project):
         ([{"entry": "zebra", "action": "keep"}], "verdict 2: no entry is called zebra"),
         ([{"entry": "b", "action": "promot"}], "did you mean promote?"),
         ([{"entry": "b", "action": "merge"}, 7], "verdict 3: it is not an object"),
-        ([{"entry": "b", "action": "retype", "type": "note"}], "type note is unknown"),
-        ([{"entry": "a", "action": "delete"}], "has two verdicts"),
+        ([{"entry": "b", "action": "retype", "type": "note"}], "there is no type `note`"),
+        ([{"entry": "a", "action": "delete"}], "has conflicting verdicts"),
         ([{"entry": "b", "action": "merge", "into": "b"}], "merged into itself"),
         (
             [{"entry": "b", "action": "merge", "into": "c"}, {"entry": "c", "action": "delete"}],

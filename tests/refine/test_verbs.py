@@ -207,3 +207,10 @@ def test_routes_graph_and_state_follow_a_run_and_its_undo(project):
     assert project.mem("graph", "--check").code == 0
     assert project.mem("refine", "--undo").code == 0
     assert files_of(project) == before and project.mem("graph", "--check").code == 0
+
+
+def test_one_plan_may_retype_a_draft_and_promote_it(project):
+    project.entry(DRAFT, "Bound every pool.")
+    retype = {"entry": "pool", "action": "retype", "type": "maxim"}
+    apply(project, {"entry": "pool", "action": "promote"}, retype)
+    assert [(e.path, e.status) for e in project.store] == [(".pensieve/maxims/pool.md", "active")]
