@@ -8,7 +8,7 @@ from statistics import mean
 from typing import NamedTuple
 
 from gitmem import words
-from gitmem.recall.similar import Similar, substance
+from gitmem.recall.similar import Similar
 from gitmem.refine import merging, passages, unlink
 from gitmem.refine.verdicts import Verdict
 from gitmem.store import layout, sections
@@ -17,14 +17,18 @@ from gitmem.store.store import Store
 
 ABSTRACT, EXTRACT, PRINCIPLE = "abstract", "extract", "principle"
 
+# Terms in a hashed run, and the hashes that a sentence is filed under.
 _SHINGLE, _SKETCH = 3, 4
 _LEAST_TERMS, _SAME_SENTENCE = 4, 0.75
 # Two entries may share a remark. A fact is worth an entry once it is long, or said three times.
 _PASSAGE_TERMS_OF_TWO, _PASSAGE_TERMS = 14, 6
+# The overlap that makes neighbours of whole texts, and of titles with their conclusions.
 _NEAR, _NEAR_IN_GIST = 0.36, 0.2
 # Two are no pattern unless they are very close. Two facts on one subject often are, and differ.
 _PAIR_OF_RULES, _PAIR_OF_FACTS = 0.4, 0.55
+# These bound the work for one entry, however large the store.
 _MOST_NEIGHBOURS, _POSTINGS_READ = 8, 600
+# The terms that a whole group shares: a count, and a share of an average member's.
 _LEAST_CORE, _CORE_SHARE = 3, 0.25
 _NOT_CONTENT = (sections.LINKS, "source", "sources")
 
@@ -59,7 +63,7 @@ def candidates(store: Store) -> list[Candidate]:
     entries = [e for e in store if e.readable and e.status != "archived" and e.layer != "pipeline"]
     texts = {e.path: store.text(e) for e in entries if not {"seed", "pensieve"} & {*e.tags}}
     gists = {p: f"{store.by_path[p].title}\n{sections.summary(t)}" for p, t in texts.items()}
-    wholes = {path: substance(text, store.by_path[path].title) for path, text in texts.items()}
+    wholes = {p: passages.claims(text, store.by_path[p].title) for p, text in texts.items()}
     repeated = list(_repeated(store, texts))
     found = []
     for group in _groups(wholes, gists):
@@ -91,10 +95,10 @@ def _passage(lines: Sequence[_Line]) -> str:
         whole = line.sentence.start == 0 and line.sentence.end == len(line.block.text)
         text = line.block.text if whole else line.sentence.text
         if index and lines[index - 1].block is line.block:
-            space = " " * text[0].isascii()
+            space = " " if text[0].isascii() else ""
             found[-1] = found[-1]._replace(text=found[-1].text + space + text)
         else:
-            bullet = "- " * (line.block.kind == passages.ITEM and not whole)
+            bullet = "- " if line.block.kind == passages.ITEM and not whole else ""
             found.append(line.block._replace(text=bullet + text))
     return passages.joined(found)
 

@@ -5,6 +5,7 @@ import re
 from gitmem.store import frontmatter, layout, sections
 from gitmem.store.entry import Entry
 
+SOURCE = "^source|reference|evidence|来源|参考"
 _CONCLUSION = "conclusion|statement|summary|tl;dr|^rule|结论"
 # A part's usual heading, and a pattern for the headings that people give it.
 _PARTS = {
@@ -21,7 +22,7 @@ _PARTS = {
         "Exploration Reduction": "exploration|invalidat|探索|失效",
     },
     "knowledge": {
-        "Source": "^source|reference|evidence|来源|参考",
+        "Source": SOURCE,
         "Summary": _CONCLUSION,
         "When to Use": "when to|applica|使用|适用",
     },
@@ -54,9 +55,8 @@ def gaps(entry: Entry, text: str) -> list[str]:
         for part, pattern in _PARTS[entry.layer].items()
         if not any(re.search(pattern, heading) for heading in headings)
     ]
-    if entry.layer == "pipeline" and not re.search(
-        "(?i)trigger|触发词", entry.field("description")
-    ):
+    has_triggers = re.search("(?i)trigger|触发词", entry.field("description"))
+    if entry.layer == "pipeline" and not has_triggers:
         lacking.append("trigger words in its description")
     if entry.layer in ("decision", "pipeline") and not entry.links:
         lacking.append("a link")

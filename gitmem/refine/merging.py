@@ -52,16 +52,13 @@ def merge(text: str, winner: Entry, other_text: str, loser: Entry) -> str:
         elif unique:
             rest += (heading if part.key else []) + unique
     for key, value in loser.fields.items():
-        if key in ("tags", "sources", MERGE_INTO, *_OWN_KEYS) or winner.field(key) == loser.field(
-            key
-        ):
+        said = loser.field(key)
+        if key in ("tags", "sources", MERGE_INTO, *_OWN_KEYS) or winner.field(key) == said:
             continue
         if winner.fields and key not in winner.fields:
             text = frontmatter.set_field(text, key, value)
         elif value:
-            rest.append(
-                Block(passages.ITEM, 0, 0, f"- {key}: {' '.join(loser.field(key).split())}")
-            )
+            rest.append(Block(passages.ITEM, 0, 0, f"- {key}: {' '.join(said.split())}"))
     return _with_fields(_with_rest(text, loser, rest, known), winner, loser)
 
 
@@ -109,7 +106,7 @@ def _added(text: str, part: Section, unique: list[Block]) -> str:
         # Ahead of its subsections, which the new text has nothing to do with.
         end = next(each.end for each in sections.sections(plain) if each.start == home.start)
     above = [block for block in passages.blocks(plain) if block.start < end][-1]
-    tight = above.kind == HEADING or above.kind == unique[0].kind == passages.ITEM
+    tight = passages.is_tight(above, unique[0])
     return write.insert(text, end, addition if tight else f"\n{addition}")
 
 

@@ -48,6 +48,8 @@ _ENTRY = {
     },
     "required": ["type", "title", "body"],
 }
+# Their evidence is scraps of the entries, in which a secret could no longer be recognized.
+_QUOTING = ("Q2", "Q3")
 # What the headings and the evidence around the entries take of the material.
 _FRAME = 2000
 
@@ -57,7 +59,10 @@ def judge(config: Config, store: Store, review: Review) -> Review:
     entry, near = review.entry, {each.entry.name: each.entry for each in review.neighbours}
     if not entry.readable:
         return review
-    evidence = [f"{QUESTIONS[a.id]} {a.answer}: {a.evidence}" for a in review.answers]
+    evidence = [
+        f"{QUESTIONS[a.id]} {a.answer}" + ("" if a.id in _QUOTING else f": {a.evidence}")
+        for a in review.answers
+    ]
     heading = f"Entry to review, a {'draft' if entry.short_term else 'long-term entry'}:"
     texts = _texts(config, store, [entry, *near.values()])
     material = "\n\n".join([heading, texts[0], "\n".join(evidence), "Nearest:", *texts[1:]])
@@ -77,10 +82,14 @@ def judge(config: Config, store: Store, review: Review) -> Review:
 
 
 def _verdict_schema(entry: Entry, near: list[str]) -> dict[str, Any]:
-    actions = ["promote"] * entry.short_term + ["keep", "retype", "delete", UNKNOWN]
+    actions = ["keep", "retype", "delete", UNKNOWN]
+    if entry.short_term:
+        actions.append("promote")
+    if near:
+        actions.append("merge")
     properties = {
         "reason": {"type": "string", "minLength": 1},
-        "action": {"type": "string", "enum": actions + ["merge"] * bool(near)},
+        "action": {"type": "string", "enum": actions},
         "into": {"type": "string"},
         "type": _TYPE,
     }

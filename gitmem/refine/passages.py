@@ -4,6 +4,7 @@ import itertools
 import re
 from typing import NamedTuple
 
+from gitmem.recall.similar import substance
 from gitmem.store import frontmatter, sections
 from gitmem.store.entry import prose_of
 
@@ -12,6 +13,7 @@ HEADING, CODE, ITEM, PARAGRAPH = "heading", "code", "item", "paragraph"
 _BULLET = r"(?:[-+*]|\d{1,9}[.)])[ \t]+"
 _MARGIN = rf"(?m)^[ \t>]*+(?:{_BULLET})?"
 _SENTENCE = r"(?s)[^\s>].*?(?:[.!?](?=\s)|[。！？]|\Z)"
+_SOURCE_SECTION = r"\n## (?:Sources?|来源) *(?=\n)(?:\n(?!#).*)*+"
 
 
 class Block(NamedTuple):
@@ -93,14 +95,22 @@ def keys(text: str) -> set[str]:
     return {sentence.key for block in blocks(text) for sentence in sentences(block)}
 
 
+def claims(text: str, title: str) -> str:
+    """What entries are compared by. One author or date in their Source makes no two alike."""
+    return substance(re.sub(_SOURCE_SECTION, "", text), title)
+
+
 def joined(found: list[Block]) -> str:
     """Blocks as Markdown again. Neighbouring items make one list."""
-    text = ""
-    for index, block in enumerate(found):
-        above = found[index - 1].kind
-        tight = above == HEADING or above == block.kind == ITEM
-        text += ("\n" if tight else "\n\n") * bool(index) + block.text
-    return text
+    parts = [block.text for block in found[:1]]
+    for above, block in itertools.pairwise(found):
+        parts += ["\n" if is_tight(above, block) else "\n\n", block.text]
+    return "".join(parts)
+
+
+def is_tight(above: Block, below: Block) -> bool:
+    """Whether no blank line belongs between two blocks."""
+    return above.kind == HEADING or above.kind == below.kind == ITEM
 
 
 def without(block: Block, said: set[str], pointer: str) -> str:

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gitmem.git.repo import Repo
-from gitmem.recall.similar import Similar, substance
-from gitmem.refine import formats
+from gitmem.recall.similar import Similar
+from gitmem.redact import redact
+from gitmem.refine import formats, passages
 from gitmem.refine.merging import MERGE_INTO
 from gitmem.sources import items, prose, verify
 from gitmem.sources.checks import MISSING, Check
@@ -30,8 +31,9 @@ _RECENT_COMMITS = 500
 _OFTEN = 3
 # Distinct entries on one subject come to an overlap of about 0.45.
 _SAME, _CLOSE, _WORTH_SHOWING = 0.6, 0.5, 0.2
+# A short text overlaps little with a long one that holds it all.
 _HELD, _LEAST_SHARED_WORDS = 0.75, 5
-_SOURCE_HEADINGS = "^source|reference|evidence|discovered|quote|来源|参考"
+_SOURCE_HEADINGS = f"{formats.SOURCE}|discovered|quote"
 
 
 class Answer(NamedTuple):
@@ -65,7 +67,8 @@ class Evidence:
 
     @cached_property
     def _similar(self) -> Similar:
-        return Similar.of_store(self.store)
+        live = (entry for entry in self.store if entry.status != "archived")
+        return Similar({e.path: passages.claims(self.store.text(e), e.title) for e in live})
 
     @cached_property
     def _changes(self) -> Counter[str]:
@@ -126,7 +129,7 @@ class Evidence:
             if path in self.store.by_path and path != entry.path:
                 why = "is what this draft is new evidence for"
                 found.setdefault(path, Neighbour(self.store.by_path[path], 1, True, why, True))
-        for match in self._similar.nearest(substance(text, entry.title), 5, [entry.path]):
+        for match in self._similar.nearest(passages.claims(text, entry.title), 5, [entry.path]):
             # The index is older than any promotion in this review.
             other = self.store.by_name.get(layout.name_of(match.key))
             if other and other.path != entry.path and match.overlap >= _WORTH_SHOWING:
@@ -135,7 +138,8 @@ class Evidence:
                     f"holds {match.covered:.0%} of it" if held else f"overlaps {match.overlap:.0%}"
                 )
                 covers = held or match.overlap >= _SAME
-                why += f" ({', '.join(match.shared[:4])})" * (not found)
+                if not found:
+                    why += f" ({', '.join(match.shared[:4])})"
                 found.setdefault(other.path, Neighbour(other, match.overlap, covers, why))
         return list(found.values())[:3]
 
@@ -149,7 +153,7 @@ def needed(evidence: Evidence, entry: Entry, text: str) -> Answer:
     scopes = [items.parse(item).path for item in entry.sources] + evidence.cited_files(entry)
     count, path = max(((evidence.changes(scope), scope) for scope in scopes), default=(0, ""))
     if path:
-        facts.append(f"{path} changed in {count} recent commit{'s' * (count != 1)}")
+        facts.append(f"{path} changed in {count} recent {'commit' if count == 1 else 'commits'}")
     return Answer("Q1", YES if linking or count >= _OFTEN else UNKNOWN, facts)
 
 
@@ -193,14 +197,15 @@ def holds(evidence: Evidence, entry: Entry, checks: Sequence[Check], text: str) 
         answer = NO if listed and all(gone) else UNKNOWN
     elif any(check.source.is_comparable for check in listed):
         answer, facts = YES, [check.summary for check in checks[:2]]
-        facts += [f"and {len(checks) - 2} more"] * (len(checks) > 2)
+        if len(checks) > 2:
+            facts.append(f"and {len(checks) - 2} more")
     elif listed:
         answer, facts = UNKNOWN, ["what it cites exists, but has no fingerprint to compare"]
     else:
         archived = entry.status == "archived"
         answer, facts = UNKNOWN, ["it is archived" if archived else "it has no sources to verify"]
     if condition := formats.invalidation(text):
-        facts.append(f"invalidation condition: {shortened(condition, 200)}")
+        facts.append(f"invalidation condition: {shortened(redact(condition), 200)}")
     return Answer("Q4", answer, facts)
 
 

@@ -109,8 +109,8 @@ def _goes_into(store: Store, entry: Entry, other: Neighbour) -> bool:
 def _for(entry: Entry, answers: list[Answer]) -> Suggestion:
     needed, backed, covered, holds, complete = (each.answer for each in answers)
     if not entry.short_term:
-        reason = "nothing speaks against it" + "; its format has gaps" * (complete == NO)
-        return Suggestion(Verdict("keep", [entry.path]), reason)
+        gaps = "; its format has gaps" if complete == NO else ""
+        return Suggestion(Verdict("keep", [entry.path]), f"nothing speaks against it{gaps}")
     if covered == UNKNOWN:
         return Suggestion(None, "another entry is close: merge the two, or promote it")
     if backed != YES:

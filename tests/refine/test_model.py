@@ -53,3 +53,12 @@ def test_a_person_accepts_the_entry_that_the_model_wrote(project, monkeypatch):
         assert screen.finish() == 0
     assert "Model proposes: Fork before you lock" in screen.text
     assert list(project.store.by_name) == ["maxims/fork-before-you-lock"]
+
+
+def test_a_password_that_two_entries_share_is_not_sent_as_a_shared_word(project, monkeypatch):
+    password = "zq" + "x7Kv93pLm2Rt"
+    for name in ("maxims/pool", "short-term/maxims/fork"):
+        project.entry(name, f"Connect to postgres://app:{password}@db first.")
+    with model_answering(monkeypatch, {"action": "keep", "reason": "Fine."}) as server:
+        (row,) = project.mem(*PLAN).json["entries"]
+    assert row["by_model"] and password not in material_of(server.requests[0])

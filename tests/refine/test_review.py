@@ -127,3 +127,10 @@ def test_one_unreadable_file_is_named_and_the_rest_are_reviewed(project):
     project.entry("short-term/maxims/good", "Text.")
     rows = plan(project, "--all")
     assert "not UTF-8" in rows["maxims/bad"]["reason"] and "maxims/good" in rows
+
+
+def test_drafts_are_not_alike_for_having_one_author_and_day(project):
+    source = "## Source\n- Commit `9fceb02d0ae5` by Wilhelmina Featherstonehaugh, 2021-05-17"
+    project.entry("short-term/maxims/a", f"Bound pools.\n\n{source}")
+    project.entry("short-term/maxims/b", f"Escape titles.\n\n{source}")
+    assert answer(plan(project, "b")["maxims/b"], "Q3") == ("no", "no entry is close to it")
