@@ -7,7 +7,7 @@ from gitmem import files
 from gitmem.commands import context, output
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
-from gitmem.render import diagram, graph, outputs
+from gitmem.render import block, diagram, graph, outputs
 from gitmem.store import load
 from gitmem.store.store import Store
 
@@ -37,12 +37,12 @@ def run(args: argparse.Namespace) -> int:
     path = repo.relative(os.path.realpath(args.output)) if args.output else usual
     outside = path.startswith("../")
     absolute = args.output if outside else repo.path(path)
-    if path in store.by_path:
-        raise GitmemError(f"{path} is an entry", "put the graph in another file")
+    current = outputs.read_bytes(absolute, path)
+    if path != usual:
+        outputs.require_room(path, current, block.GRAPH)
     tracked = not outside and path != graph.DEFAULT_PATH
     tracked = tracked and (path == usual or outputs.is_tracked(repo, path))
     drawn = outputs.committable(repo, store) if tracked else store
-    current = outputs.read_bytes(absolute, path)
     data = graph.contents(path, current, _draw(repo, drawn, args, tracked=tracked))
     if not args.check and outside:
         files.write(absolute, data)

@@ -56,6 +56,22 @@ def configured_path(repo: Repo, key: str, path: str) -> str:
     return real
 
 
+def require_room(name: str, data: bytes | None, marker: str) -> None:
+    """For a file that the user named: a slip must not add Markdown to code, or make an entry."""
+    if layout.is_entry(name):
+        raise GitmemError(f"{name} is an entry's path", "name a file outside the store's layers")
+    text = files.decode(data or b"", name).text
+    if (
+        text.strip()
+        and not name.lower().endswith(_DOCUMENTS)
+        and not block.find(text, marker, name)
+    ):
+        raise GitmemError(
+            f"{name} is not a Markdown file",
+            f"name one, or first add the lines <!-- {marker}:start --> and <!-- {marker}:end -->",
+        )
+
+
 def is_tracked(repo: Repo, path: str) -> bool:
     return bool(repo.git("ls-files", "-z", "--", f":(literal){path}"))
 

@@ -33,8 +33,11 @@ def plan(
     Without `introduce`, a file that has no block yet is left out. One file with bad markers fails
     the whole plan, so that none is written.
     """
-    wanted, redundant = ([outputs.real_path(repo, path) for path in paths], "")
-    if not paths:
+    if paths:
+        wanted, redundant = [outputs.real_path(repo, path) for path in paths], ""
+        for path in wanted:
+            outputs.require_room(path, read(path), block.ROUTES)
+    else:
         wanted, redundant = _targets(repo, config)
     planned = {}
     for path in dict.fromkeys(wanted):
@@ -73,14 +76,14 @@ def warnings(repo: Repo, planned: outputs.Plan) -> list[str]:
 def _targets(repo: Repo, config: Config) -> tuple[list[str], str]:
     """The files for the block, and the one, if any, that gets it by importing another."""
     if config["routes.files"] and config.origins["routes.target"] != "command line":
-        return [
-            outputs.configured_path(repo, "routes.files", p) for p in config["routes.files"]
-        ], ""
+        named = config["routes.files"]
+        return [outputs.configured_path(repo, "routes.files", path) for path in named], ""
     nested = _exists(repo, _NESTED_CLAUDE) and not _exists(repo, CLAUDE)
     claude = _NESTED_CLAUDE if nested else CLAUDE
-    present = [name for name in (claude, AGENTS) if _exists(repo, name)]
-    choices = {"auto": present, "all": [], "claude": [claude], "agents": [AGENTS]}
-    names = choices[config["routes.target"]] or [claude, AGENTS]
+    both = [claude, AGENTS]
+    present = [name for name in both if _exists(repo, name)]
+    choices = {"auto": present or both, "all": both, "claude": [claude], "agents": [AGENTS]}
+    names = choices[config["routes.target"]]
     if claude in names and _defers_to_agents(repo, claude):
         agents, importer = outputs.real_path(repo, AGENTS), outputs.real_path(repo, claude)
         return [agents], "" if importer == agents else importer

@@ -106,3 +106,20 @@ def test_flags_that_make_no_sense_get_one_line(project, flags):
     project.entry("maxims/a")
     result = project.mem("graph", *flags)
     assert (result.code, len(result.err.splitlines())) == (2, 1)
+
+
+@pytest.mark.parametrize("command", [("graph", "--output"), ("sync-instructions", "--file")])
+@pytest.mark.parametrize("path", ["main.rs", ".pensieve/maxims/new.md"])
+def test_a_slip_adds_no_block_to_code_and_makes_no_entry(project, command, path):
+    project.entry("maxims/a")
+    project.write("main.rs", "fn main() {}\n")
+    before = project.snapshot()
+    assert project.mem(*command, path).code == 2
+    assert project.snapshot() == before
+
+
+def test_a_file_of_any_kind_is_written_if_it_is_new_or_has_the_block(project):
+    project.entry("maxims/a")
+    assert project.mem("graph", "--output", "graph.txt").code == 0
+    project.entry("maxims/b")
+    assert project.mem("graph", "--output", "graph.txt").out == "Wrote graph.txt\n"
