@@ -54,9 +54,8 @@ def run(args: argparse.Namespace) -> int:
         return _undo(repo, config, args.format) if args.undo else _apply(repo, config, args)
     store = load.work_tree(repo)
     adviser = _Adviser(config, wanted=args.llm)
-    named = list(
-        {e.path: e for e in (context.entry(repo, store, x) for x in args.entries)}.values()
-    )
+    paths = dict.fromkeys(context.entry(repo, store, typed).path for typed in args.entries)
+    named = [store.by_path[path] for path in paths]
     walk = not args.plan and args.format == "text" and refine_terminal.is_interactive()
     if args.compress:
         _compress(repo, config, store, named, adviser, args.format, walk)

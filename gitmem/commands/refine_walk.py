@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from gitmem import files
 from gitmem.commands import context, output, refine_report
@@ -43,6 +44,15 @@ _COMMON_KEYS = {
 Keys = dict[str, tuple[str, str]]
 
 
+class _Decision(NamedTuple):
+    """`run` is its number in the trash. `at` and `queue` are where the walk stood before it."""
+
+    run: int
+    outcomes: list[Outcome]
+    at: int
+    queue: list[str]
+
+
 class Walk:
     """Each decision is saved at once, and `--undo` takes back the whole walk."""
 
@@ -50,8 +60,7 @@ class Walk:
         self.repo, self.config, self.terminal = repo, config, terminal
         self.view = View()
         self.store = load.work_tree(repo)
-        # For each decision: its run, its outcomes, and the place and queue that it started from.
-        self.done: list[tuple[int, list[Outcome], int, list[str]]] = []
+        self.done: list[_Decision] = []
         self.at = 0
         self.queue: list[str] = []
 
@@ -63,12 +72,10 @@ class Walk:
                 review = look(self.store, entry)
                 self.view.review(self.store, review, f"[{self.at + 1}/{len(entries)}]")
                 keys = dict(_REVIEW_KEYS)
-                for key, absent in (
-                    ("y", not review.suggestion.verdict),
-                    ("p", not entry.short_term),
-                ):
-                    if absent:
-                        del keys[key]
+                if not review.suggestion.verdict:
+                    del keys["y"]
+                if not entry.short_term and entry.status != "draft":
+                    del keys["p"]
                 self._ask(keys, [entry], partial(self._decide, review))
             else:
                 self.at += 1
@@ -107,21 +114,18 @@ class Walk:
 
     def _ask(self, keys: Keys, entries: Sequence[Entry], act: Callable[[str], bool]) -> None:
         """Prompt until a key settles something. `act` returns whether its key did."""
-        keys = keys | {key: text for key, text in _COMMON_KEYS.items() if key != "u" or self.done}
+        common = {key: text for key, text in _COMMON_KEYS.items() if key != "u" or self.done}
+        offered = keys | common
+        labels = [label for label, _ in offered.values() if label]
         settled = False
         while not settled:
-            self.view.prompt(" ".join([*(label for label, _ in keys.values() if label), "[?]"]))
+            self.view.prompt(" ".join([*labels, "[?]"]))
             key = self.terminal.key()
             try:
-                settled = (
-                    self._common(key, keys, entries) if self._is_common(key, keys) else act(key)
-                )
+                settled = act(key) if key in keys else self._common(key, offered, entries)
             except GitmemError as error:
                 self.view.line(str(error), "red")
         self.view.line()
-
-    def _is_common(self, key: str, keys: Keys) -> bool:
-        return key in _COMMON_KEYS or key not in keys
 
     def _common(self, key: str, keys: Keys, entries: Sequence[Entry]) -> bool:
         if key == "q":
@@ -251,7 +255,7 @@ class Walk:
 
     def _save(self, space: Workspace, outcomes: list[Outcome]) -> None:
         saved = runs.save(space, "refine", self._tally(outcomes), self._last_run())
-        self.done.append((saved.number, outcomes, self.at, list(self.queue)))
+        self.done.append(_Decision(saved.number, outcomes, self.at, list(self.queue)))
         self.store = load.work_tree(self.repo)
         for line in refine_report.lines(outcomes[0]) + [f"Updated {p}" for p in saved.generated]:
             self.view.line(line, "green")
@@ -261,14 +265,16 @@ class Walk:
     @uninterrupted()
     def _undo(self) -> None:
         number, outcomes, at, queue = self.done[-1]
-        for warning in runs.undo(self.repo, self.config, only=number)[1] if number else ():
-            output.warn(warning)
+        if number:
+            _, warnings = runs.undo(self.repo, self.config, only=number)
+            for warning in warnings:
+                output.warn(warning)
         self.done.pop()
         self.at, self.queue, self.store = at, queue, load.work_tree(self.repo)
         self.view.line(f"Undone: {refine_report.lines(outcomes[0])[0]}", "green")
 
     def _last_run(self) -> int:
-        return max((number for number, *_ in self.done), default=0)
+        return max((decision.run for decision in self.done), default=0)
 
     def _tally(self, more: Sequence[Outcome] = ()) -> str:
-        return runs.tally([*(each for _, outcomes, *_ in self.done for each in outcomes), *more])
+        return runs.tally([*(each for done in self.done for each in done.outcomes), *more])
