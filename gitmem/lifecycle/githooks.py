@@ -21,6 +21,13 @@ _SIGNS = (
     (DIRECT, r"(?m)^[^#\n]*mem['\"]? hook p"),
     (WRAPPER, r"(?m)^[^#\n]*\b(?:pre.commit|prek) run\b"),
 )
+_REBASE_GUARD = """\
+# gitmem has nothing to do during a rebase. Any other post-commit hook turns this shortcut off.
+if [ -d "$(git rev-parse --git-path rebase-merge)" ] && [ ! -e "$0.legacy" ] &&
+    [ "$(grep -cs post-commit {config})" = {lines} ]; then
+    exit 0
+fi
+"""
 
 
 def hooks_path(repo: Repo) -> str:
@@ -81,6 +88,24 @@ def install(repo: Repo, stages: Sequence[str]) -> list[str]:
     # Without this flag, a branch from before the config existed could not be committed to.
     _manage(repo, "install", lacking, "--allow-missing-config")
     return lacking
+
+
+def spare_rebases(repo: Repo) -> None:
+    """Keep a framework from starting for each pick of a rebase, unless another hook needs it."""
+    text = hookconfig.read(repo).text
+    needed = POST_COMMIT in hookconfig.configured(text).other_stages
+    if needed or hooks_path(repo) or runner(repo, POST_COMMIT) not in (FRAMEWORK, PREK):
+        return
+    path = script_path(repo, POST_COMMIT)
+    script = files.read_text(path)
+    if script and "# gitmem" not in script.text:
+        shebang, _, rest = script.text.partition("\n")
+        guard = _REBASE_GUARD.format(config=hookconfig.FILE, lines=_stage_lines(text))
+        files.write(path, script.encode(f"{shebang}\n{guard}{rest}"))
+
+
+def _stage_lines(config: str) -> int:
+    return sum(POST_COMMIT in line for line in config.split("\n"))
 
 
 def uninstall(repo: Repo) -> list[str]:

@@ -124,6 +124,7 @@ def _install(repo: Repo, report: Report) -> None:
     try:
         installed = githooks.install(repo, found.stages)
         report.done.extend(f"Installed the {stage} hook" for stage in installed)
+        githooks.spare_rebases(repo)
     except GitmemError as error:
         report.warnings.append(str(error))
     if found.pin is None and shutil.which("git-mem") is None:

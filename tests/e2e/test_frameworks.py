@@ -121,3 +121,19 @@ def test_in_ci_an_old_error_or_a_stale_file_fails(hooked, runner):
     hooked.unhooked()
     result = hooked.run(runner, "run", "--all-files")
     assert (result.code, "[[gone]]" in result.text, "AGENTS.md" in result.text) == (1, True, True)
+
+
+def test_a_rebase_starts_no_framework_until_another_hook_needs_the_stage(hooked, runner):
+    def rebase():
+        return hooked.run("git", "rebase", "--force-rebase", "HEAD~").text
+
+    hooked.mem("init")
+    hooked.unhooked(files={"app.py": "x = 1\n"})
+    assert "gitmem" not in rebase()
+    theirs = "{id: theirs, name: theirs, entry: 'true', language: system, stages: [post-commit]}"
+    config = hooked.read(".pre-commit-config.yaml") + f"      - {theirs}\n"
+    hooked.unhooked(files={".pre-commit-config.yaml": config})
+    hooked.unhooked(files={"app.py": "x = 2\n"})
+    assert "theirs" in rebase()
+    assert hooked.run(runner, "uninstall", "--hook-type=post-commit").code == 0
+    assert not (hooked.root / ".git/hooks/post-commit").exists()
