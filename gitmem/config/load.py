@@ -67,6 +67,9 @@ def load(root: str | None, *, zcode: bool = False, flags: Mapping[str, Any] = {}
     for key, setting in SETTINGS.items():
         for variable in (setting.env, setting.variable):
             if variable and (value := os.environ.get(variable)):
+                # Hindsight's tools share their variables with us, and read any other word as false.
+                if variable == setting.env and isinstance(setting.default, bool):
+                    value = str(value.strip().lower() in ("true", "1", "yes", "on"))
                 config.set(key, value, f"${variable}")
     for key, value in flags.items():
         if value is not None:

@@ -103,3 +103,11 @@ def test_the_command_shows_origins_and_hides_the_token(project, monkeypatch):
     assert "# $HINDSIGHT_API_TOKEN" in text.out
     assert {"key": "hindsight.api_url", "value": "", "origin": "default"} in rows.json["settings"]
     assert "did you mean lint.disable?" in project.mem("config", "lint.disabled").err
+
+
+def test_hindsight_s_own_switches_read_an_unknown_word_as_off(monkeypatch):
+    monkeypatch.setenv("HINDSIGHT_DYNAMIC_BANK_ID", "maybe")
+    assert load.load(None)["hindsight.dynamic_bank_id"] is False
+    monkeypatch.setenv("GITMEM_REVIEW_REMIND", "maybe")
+    with pytest.raises(GitmemError, match="true or false"):
+        load.load(None)
