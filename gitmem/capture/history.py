@@ -55,6 +55,9 @@ def rank(
         floor = max(threshold, min(best[0].score + 0.01, 1)) if full else threshold
         diffs = commit.files()
         lessons = find_lessons(commit.message, diffs, floor, commit.author)
+        if lessons and floor > threshold:
+            # The floor can pass over a weak message that will lead the draft, and set its score.
+            lessons = find_lessons(commit.message, diffs, threshold, commit.author)
         renamed = present.follow(diffs)
         found = None
         if lessons and (not living or present.holds(diffs, lessons, renamed)):

@@ -49,7 +49,7 @@ def _english_cues(text: str) -> set[str]:
             continue
         if kind:
             found.add(kind)
-            if kind in _GLOSSED and _has_gloss(tokens[end:]):
+            if kind in _GLOSSED and _has_gloss(tokens[end - 1 :]):
                 found.add("gloss")
             # A phrase's last word may open another: "since we | we cannot".
             resume = end if kind == "nothing" else end - 1

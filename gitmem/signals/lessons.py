@@ -8,7 +8,7 @@ from gitmem.signals import mechanical
 from gitmem.signals.comments import Comment, added_comments, letters, was_there
 from gitmem.signals.cues import cues
 from gitmem.signals.markers import TYPES, Marker, comment_markers, mentions_marker, message_markers
-from gitmem.signals.prose import item_spans, length, passages, split_message
+from gitmem.signals.prose import item_spans, length, passages, split_label, split_message
 from gitmem.signals.reasons import (
     Reason,
     best_reason,
@@ -22,6 +22,7 @@ from gitmem.signals.reasons import (
 _EACH_FURTHER_REASON = 0.02
 _SUPPORT_ONLY = -0.08
 _API_DOCUMENTATION = -0.06
+_ASIDE = -0.06
 _SWEEPING = -0.08
 _SWEEPING_FILES = 30
 _SWEEPING_LINES = 1500
@@ -71,6 +72,8 @@ def find_lessons(
     `clean` is applied to the message and to comments before they are cut into titles and quotes.
     """
     message = clean(message) if clean else message
+    if _is_bare(message, diffs):
+        return []
     subject, _ = split_message(message)
     authored = [diff for diff in diffs if mechanical.is_authored(diff)]
     in_store = bool(diffs) and all(diff.path.startswith(".pensieve/") for diff in diffs)
@@ -99,6 +102,13 @@ def find_lessons(
     return [best._replace(score=score)] if score >= threshold else []
 
 
+def _is_bare(message: str, diffs: Sequence[FileDiff]) -> bool:
+    """A quick way out for the commonest commit: a plain subject, and no comment."""
+    if "\n" in message or mentions_marker(message) or is_breaking(message):
+        return False
+    return not cues(split_label(message)[1]) and next(added_comments(diffs), None) is None
+
+
 def _standing(lesson: Lesson, subject: str, diffs: Sequence[FileDiff]) -> float:
     """Rank sound lessons: a full explanation rises, and one about upkeep stays at the bottom."""
     score = round(lesson.score, 2)
@@ -108,7 +118,7 @@ def _standing(lesson: Lesson, subject: str, diffs: Sequence[FileDiff]) -> float:
     paths = [comment.path] if comment else [diff.path for diff in diffs]
     words = sum(length(quote.text) for quote in lesson.quotes)
     upkeep = bool(paths) and all(map(mechanical.is_upkeep, paths))
-    if upkeep or words < _FEW_WORDS or (not comment and "testing" in cues(subject)):
+    if upkeep or words < _FEW_WORDS or (not comment and mechanical.announces_upkeep(subject)):
         return round(_SOUND + (score - _SOUND) / 4, 2)
     return min(0.99, round(score + _DEPTH * min(1, words / _MANY_WORDS), 2))
 
@@ -171,6 +181,8 @@ def _message_lesson(message: str, diffs: Sequence[FileDiff], floor: float) -> Le
     score += _brevity(sum(map(length, blocks)), score)
     if diffs and all(mechanical.is_support(diff.path) for diff in diffs):
         score += _SUPPORT_ONLY
+    if best.text.startswith("Also"):
+        score += _ASIDE
     if round(score, 2) < floor:
         return None
     from gitmem.signals.titles import message_title

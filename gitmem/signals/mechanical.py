@@ -35,10 +35,18 @@ _CHORES = (
     *("reformat", "format code", "format with", "gofmt", "rustfmt", "cargo fmt"),
     *(f"{verb} {tool}" for verb in ("run", "apply") for tool in _FORMATTERS),
     *(f"fix {what}" for what in ("typo", "a typo", "spelling", "formatting", "whitespace", "lint")),
-    *(f"update {what}" for what in ("changelog", "dependencies", "deps", "lock", "translations")),
+    *(f"update {what}" for what in ("changelog", "dependencies", "deps", "translations")),
+    *("update lockfile", "update lock file"),
     *("rename ", "regenerate", "格式化", "发布版本", "升级版本", "更新版本", "重命名"),
+    *(f"address {what}" for what in ("review", "comments", "feedback", "pr ", "code review")),
 )
+# To bump one of these is a choice, where to bump a version is not.
+_SETTINGS = word_set("timeout timeouts limit limits size retries buffer interval threshold memory")
 
+_UPKEEP_WORDS = word_set(
+    "doc docs docstring docstrings documentation javadoc readme comment comments example examples"
+    " typing mypy naming cleanup test tests testcase ci"
+)
 _TEST_FOLDERS = word_set("test tests t testing __tests__ spec e2e")
 _NOTICES = word_set("MANIFEST AUTHORS LICENSE NOTICE README CODEOWNERS")
 _SUPPORT_FOLDERS = word_set(
@@ -59,7 +67,8 @@ def is_chore(subject: str, diffs: Sequence[FileDiff]) -> bool:
     label, text = split_label(subject.lower())
     if not _CHORE_LABELS.isdisjoint(label.replace("(", " ").replace(")", " ").split()):
         return True
-    if text.startswith(_CHORES) or is_version(text):
+    raises_setting = text.startswith("bump ") and not _SETTINGS.isdisjoint(text.split())
+    if (text.startswith(_CHORES) and not raises_setting) or is_version(text):
         return True
     return bool(diffs) and not any(is_authored(diff) and _changes_code(diff) for diff in diffs)
 
@@ -117,6 +126,12 @@ def is_upkeep(path: str) -> bool:
     """Support, and the settings and notices that lie about the top of a project."""
     setting = path.startswith((".", "tox.ini", "setup.cfg", "pytest.ini"))
     return is_support(path) or setting or path.partition(".")[0] in _NOTICES
+
+
+def announces_upkeep(subject: str) -> bool:
+    """Docstrings and type hints are in the product's files, so only the subject gives them away."""
+    words = "".join(c if c.isalnum() or c == "_" else " " for c in subject.lower()).split()
+    return not _UPKEEP_WORDS.isdisjoint(words)
 
 
 def is_test(path: str) -> bool:

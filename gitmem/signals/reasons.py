@@ -1,5 +1,6 @@
 """Find where a message explains itself."""
 
+import re
 from typing import NamedTuple
 
 from gitmem.signals.cues import cues
@@ -8,6 +9,7 @@ from gitmem.signals.prose import (
     length,
     passages,
     sentence_spans,
+    sentences,
     split_label,
     split_message,
     unwrap,
@@ -20,10 +22,31 @@ _EXPLAINING_SUBJECT = 8
 # What a subject announces, its body explains: "Replace A with B", then "A is unmaintained".
 _ANNOUNCED = frozenset({"replacement", "contrast", "workaround", "symptom", "testing"})
 
-_BREAKING = ("BREAKING", "Breaking change:", "破坏性变更", "不兼容变更")
+# With one of these from its context, a passage needs no cue of its own.
+_ENOUGH = ("revert", "breaking", "grounds", "diagnosis")
+_STATEMENT_WORDS, _MAIN_CLAUSE_WORDS = 4, 12
+
+_REPAIRS = ("fix", "bug", "hotfix", "correct", "resolve", "修复", "修正", "解决")
+_ACTIONS = word_set(
+    "add adds added remove removes removed delete update updates updated change changed replace"
+    " switch move make handle note fix fixes fixed prevent avoid use now let's see to for by"
+    " previously"
+)
+_ACTIONS_CHINESE = ("修复", "解决", "新增", "添加", "移除", "使用", "更新", "同时", "顺便")
+_ASIDES = word_set(
+    "also and plus thanks thank as per while part follow-up closes drop rename refactor improve"
+    " clean ensure allow keep set convert introduce implement changes replaces uses"
+    " with i don't"
+)
+_REPORTING = word_set("commit pr patch change changes now adds replaces removes updates instead")
+_PAST = word_set("was were wasn't weren't didn't did had would")
+_REVERT_CLAUSE = r"[,;:] (?:it|this|which|as) | [-–—] |，"
+
+_BREAKING = ("BREAKING", "Breaking change:", "Breaking:", "破坏性变更", "不兼容变更")
+_BREAKING_IN_PROSE = ("This is a breaking change", "This is a backwards-incompatible change")
 _LEANING = word_set(
     "this that that's these those it it's its they they're their there here which such both so"
-    " otherwise then doing e.g. i.e. therefore thus hence instead however but"
+    " otherwise then doing e.g. i.e. therefore thus hence instead however but caused"
 )
 _LEANING_CHINESE = ("这", "该", "此", "它", "否则", "因此", "所以", "导致", "不然")
 
@@ -47,18 +70,62 @@ def message_reasons(message: str) -> list[Reason]:
     subject, body = split_message(message)
     label, headline = split_label(subject)
     reverts = is_revert(message)
-    announced = frozenset({"revert"}) if reverts else cues(headline) & _ANNOUNCED
     # A squashed message repeats the subjects that went into it.
     blocks = [block for block in passages(body) if not _repeats(block, headline)]
     # A revert's subject is the reverted commit's, and so are any reasons in it.
     quoted = (reverts and '"' in subject) or (bool(blocks) and blocks[0].startswith(subject))
-    found = [] if quoted else [_subject_reason(headline)]
-    flagged = _flags_breaking(label) and not any(block.startswith(_BREAKING) for block in blocks)
+    flagged = _flags_breaking(label) and not any(map(_tells_of_breaking, blocks))
+    if flagged and not blocks:
+        found = [best_reason(headline, "message", frozenset({"breaking"}))]
+    else:
+        found = [] if quoted else [_subject_reason(headline, reverts)]
     for passage in blocks:
-        breaking = passage.startswith(_BREAKING) or (flagged and passage is blocks[0])
-        given = announced | {"breaking"} if breaking else announced
-        found.append(best_reason(passage, "message", given))
+        given = {"revert"} if reverts else _context(subject, passage, passage is blocks[0])
+        if _tells_of_breaking(passage) or (flagged and passage is blocks[0]):
+            given.add("breaking")
+        found.append(best_reason(passage, "message", frozenset(given)))
     return [reason for reason in found if reason]
+
+
+def _context(subject: str, passage: str, first: bool) -> set[str]:
+    """The cues that a subject lends to a passage of its body.
+
+    People explain without any "because". Under a choice, an opening statement gives its grounds;
+    under a fix, one in the past tense says what was wrong.
+    """
+    given = set(cues(split_label(subject)[1]) & _ANNOUNCED)
+    if subject.lower().startswith(("remove ", "drop ")):
+        given.discard("workaround")
+    if is_repair(subject):
+        given.add("repair")
+    if first and given and _opens_with_statement(passage):
+        if given & {"replacement", "contrast"}:
+            given.add("grounds")
+        opening = sentences(passage)[0].lower().split()[:_MAIN_CLAUSE_WORDS]
+        if "repair" in given and not _PAST.isdisjoint(opening):
+            given.add("diagnosis")
+    return given
+
+
+def _opens_with_statement(passage: str) -> bool:
+    """As opposed to a list, or to more of what was done."""
+    if not passage[0].isalnum() and passage[0] != "`":
+        return False
+    opening = unwrap(sentences(passage)[0])
+    first = opening.split()[0].lower().rstrip(",:")
+    if tells_action(opening) or first in _ASIDES or first.endswith("ed"):
+        return False
+    return length(opening) >= _STATEMENT_WORDS and _REPORTING.isdisjoint(opening.lower().split())
+
+
+def tells_action(sentence: str) -> bool:
+    """Whether a sentence says what was done, rather than what was found."""
+    return sentence.split()[0].lower() in _ACTIONS or sentence.startswith(_ACTIONS_CHINESE)
+
+
+def is_repair(subject: str) -> bool:
+    subject = subject.lower()
+    return subject.startswith(_REPAIRS) or split_label(subject)[1].startswith(_REPAIRS)
 
 
 def _repeats(passage: str, headline: str) -> bool:
@@ -66,20 +133,25 @@ def _repeats(passage: str, headline: str) -> bool:
     return said in unwrap(headline) or (said.startswith('Revert "') and said.endswith(('"', ")")))
 
 
-def _subject_reason(headline: str) -> Reason | None:
+def _subject_reason(headline: str, reverts: bool) -> Reason | None:
     """Subjects name causes and symptoms to say what was fixed; only a few cues explain."""
+    found = cues(headline)
+    if not found:
+        return None
+    if reverts and "symptom" in found and re.search(_REVERT_CLAUSE, headline):
+        return best_reason(headline, "message", frozenset({"revert"}))
     reason = best_reason(headline, "message")
     explaining = {"reason", "consequence"}
-    if length(headline) >= _EXPLAINING_SUBJECT:
-        explaining |= {"avoidance", "purpose", "workaround"}
-    if reason and cues(headline).isdisjoint(explaining):
+    if length(headline) >= _EXPLAINING_SUBJECT or {"workaround", "platform"} <= found:
+        explaining |= {"avoidance", "purpose", "workaround", "gain"}
+    if reason and found.isdisjoint(explaining):
         return reason._replace(score=min(reason.score, _NAMED_ONLY))
     return reason
 
 
 def best_reason(passage: str, where: str, given: frozenset[str] = frozenset()) -> Reason | None:
     """The strongest run of sentences in a passage. `given` are cues that its context supplies."""
-    if not given & {"revert", "breaking"} and not cues(passage):
+    if given.isdisjoint(_ENOUGH) and not cues(passage):
         return None
     spans = sentence_spans(passage)
     found = [cues(passage[start:end]) for start, end in spans]
@@ -121,9 +193,13 @@ def _flags_breaking(label: str) -> bool:
     return label.endswith("!") or label.lower() == "breaking"
 
 
+def _tells_of_breaking(passage: str) -> bool:
+    return passage.startswith(_BREAKING + _BREAKING_IN_PROSE)
+
+
 def is_breaking(message: str) -> bool:
-    flagged = _flags_breaking(split_label(message.partition("\n")[0])[0])
-    return flagged or any(f"\n{footer}" in message for footer in _BREAKING)
+    subject, *lines = message.split("\n")
+    return _flags_breaking(split_label(subject)[0]) or any(map(_tells_of_breaking, lines))
 
 
 def is_revert(message: str) -> bool:

@@ -19,10 +19,13 @@ class Signal(NamedTuple):
 _WHY = "reason consequence"
 _ANY_WHY = "reason consequence avoidance purpose inference cause"
 _TROUBLE = f"{_ANY_WHY} symptom limitation"
+_FOR_GOOD = "symptom avoidance gain grounds"
 
 SIGNALS = (
     Signal("root-cause", "knowledge", 0.72, ("symptom", "reason"), "message"),
     Signal("root-cause", "knowledge", 0.62, ("symptom", "cause"), "message"),
+    Signal("root-cause", "knowledge", 0.62, ("repair", "reason"), "message"),
+    Signal("root-cause", "knowledge", 0.56, ("repair", "cause diagnosis before"), "message"),
     Signal("root-cause", "knowledge", 0.56, ("before", "cause inference symptom"), "message"),
     Signal("root-cause", "knowledge", 0.54, ("symptom", "inference consequence"), "message"),
     Signal("root-cause", "knowledge", 0.54, ("symptom", "avoidance purpose"), "message"),
@@ -30,15 +33,19 @@ SIGNALS = (
     Signal("choice", "decision", 0.68, ("contrast", _WHY), "message"),
     Signal("choice", "decision", 0.62, ("rejection", f"{_TROUBLE} gloss")),
     Signal("choice", "decision", 0.58, ("contrast", "reason"), "comment"),
-    Signal("choice", "decision", 0.52, ("contrast", f"{_ANY_WHY} limitation"), "message"),
+    Signal(
+        "choice", "decision", 0.52, ("contrast", f"{_ANY_WHY} limitation gain grounds"), "message"
+    ),
     Signal("replacement", "decision", 0.68, ("replacement", _WHY), "message"),
     Signal("replacement", "decision", 0.60, ("replacement", "limitation"), "message"),
-    Signal("replacement", "decision", 0.54, ("replacement", "symptom"), "message"),
+    Signal("replacement", "decision", 0.54, ("replacement", _FOR_GOOD), "message"),
     Signal("workaround", "knowledge", 0.68, ("workaround", _TROUBLE)),
     Signal("workaround", "knowledge", 0.56, ("workaround",)),
     Signal("constraint", "knowledge", 0.66, ("obligation", _WHY)),
     Signal("constraint", "knowledge", 0.60, ("obligation", "symptom gloss"), "comment"),
     Signal("constraint", "knowledge", 0.60, ("obligation", _ANY_WHY), "comment"),
+    Signal("constraint", "knowledge", 0.66, ("coupling", _ANY_WHY)),
+    Signal("constraint", "knowledge", 0.60, ("coupling",), "comment"),
     Signal("constraint", "knowledge", 0.58, ("symptom limitation", _ANY_WHY), "comment"),
     Signal("constraint", "knowledge", 0.55, ("necessity", _WHY)),
     Signal("constraint", "knowledge", 0.54, ("necessity", _ANY_WHY), "comment"),
@@ -62,6 +69,8 @@ SIGNALS = (
 
 # Added to the weight of the strongest signal.
 ADJUSTMENTS = {"platform": 0.06, "ticket": 0.04, "doubt": -0.25, "chore": -0.14, "testing": -0.06}
+# What a passage's place says about it can complete a signal, but is no further cue.
+_CONTEXT = frozenset({"repair", "diagnosis", "grounds"})
 _NEWS = 0.80
 _EACH_FURTHER_CUE = 0.03
 _FULL_SENTENCE, _FULL_SENTENCE_WORDS = 0.02, 18
@@ -78,13 +87,15 @@ def weigh(text: str, found: frozenset[str], where: str) -> Weight | None:
     signal = _strongest(found, where)
     if signal is None:
         return None
-    further = len(found - ADJUSTMENTS.keys()) - len(signal.needs)
+    further = max(0, len(found - ADJUSTMENTS.keys() - _CONTEXT) - len(signal.needs))
     score = signal.weight + _EACH_FURTHER_CUE * min(further, 4)
     score += sum(amount for cue, amount in ADJUSTMENTS.items() if cue in found)
     score += _FULL_SENTENCE * (length(text) >= _FULL_SENTENCE_WORDS)
     # That a change was undone, or breaks its users, is news however few the words.
     if signal.weight < _NEWS:
-        score += _EACH_MISSING_WORD * max(0, _TELLING_WORDS - substance(text))
+        # Under a choice, the subject has already named the things compared.
+        needed = _TELLING_WORDS - 1 if "grounds" in found else _TELLING_WORDS
+        score += _EACH_MISSING_WORD * max(0, needed - substance(text))
     return Weight(round(score, 2), signal)
 
 

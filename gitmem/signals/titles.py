@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from gitmem.signals.cues import cues
 from gitmem.signals.prose import is_wide, length, sentences, split_label, unwrap, word_set
-from gitmem.signals.reasons import Reason, leans_back
+from gitmem.signals.reasons import Reason, is_repair, leans_back, tells_action
 from gitmem.signals.table import ADJUSTMENTS
 
 MAX_WIDTH = 120
@@ -40,16 +40,10 @@ _SUBORDINATE = word_set(
     " without for to by after before"
 )
 _DANGLING = word_set("so and but or is was that just only mainly mostly e.g. i.e.")
-# What was done is the subject's to say; a sentence that opens like this tells no finding.
-_ACTIONS = word_set(
-    "add adds added remove removes removed delete update updates updated change changed replace"
-    " switch move make handle note fix fixes fixed prevent avoid use now let's see to for by"
-    " previously"
-    " 修复 解决 新增 添加 移除 使用"
-)
 _FRAGMENTS = word_set("otherwise because since which that or of else than")
-_FINDINGS = word_set("limitation obligation rule workaround")
-_REPAIRS = ("fix", "bug", "hotfix", "correct", "resolve", "修复", "修正", "解决")
+_FINDINGS = word_set("limitation obligation coupling rule workaround")
+_GENERIC = word_set("when with from that this fixe issu bugs 修复 问题")
+_CHOICES = ("choice", "replacement", "breaking-change")
 _FEATURES = ("add ", "feat", "introduce ", "implement ", "新增", "添加")
 
 
@@ -71,13 +65,13 @@ def message_title(subject: str, reasons: Sequence[Reason]) -> tuple[str, str]:
     if signal.name == "revert":
         return "decision", _revert_title(subject, reasons[0])
     label, text = split_label(subject)
-    openings = (subject.lower(), text.lower())
-    repairs = any(opening.startswith(_REPAIRS) for opening in openings)
-    adds = any(opening.startswith(_FEATURES) for opening in openings)
+    repairs = is_repair(subject)
+    adds = subject.lower().startswith(_FEATURES) or text.lower().startswith(_FEATURES)
     is_fact = (signal.type == "knowledge" and not adds) or (signal.name == "reason" and repairs)
     topic = _topic(subject)
     unrelated = is_fact and topic.isdisjoint(_topic(reasons[0].passage))
-    vague = len(topic) < 2 or unrelated
+    # A choice is the subject's to state, however few its words: "Pin numpy".
+    vague = unrelated or (len(topic) < 2 and signal.name not in _CHOICES)
     layer = "knowledge" if is_fact else "decision"
     if is_fact or vague:
         # "Fix the hang" concludes nothing, so any finding is better; other subjects do.
@@ -87,10 +81,11 @@ def message_title(subject: str, reasons: Sequence[Reason]) -> tuple[str, str]:
         for reason in reasons if lenient else reasons[:1]:
             for fact in _findings(reason, lenient):
                 if len(_topic(fact) & topic) >= shared:
-                    return "knowledge" if signal.type == "knowledge" else layer, _labelled(
-                        label, fact
-                    )
-        if vague and _stands_alone(opening := statement(reasons[0].passage)):
+                    fact_layer = "knowledge" if signal.type == "knowledge" else layer
+                    return fact_layer, _labelled(label, fact)
+        opening = statement(reasons[0].passage)
+        diagnosed = repairs and brief and not tells_action(opening) and opening[-1] != "…"
+        if (vague or diagnosed) and _stands_alone(opening):
             return layer, _labelled(label, opening)
     return layer, _headline(subject)
 
@@ -138,7 +133,8 @@ def _findings(reason: Reason, lenient: bool) -> Iterator[str]:
     """The parts of a reason that fit, stand alone, and still tell something found out."""
     for written in map(unwrap, sentences(reason.text)):
         sentence = _without_lead_in(written)
-        if sentence.split()[0].lower() in _ACTIONS or sentence[:2] in _ACTIONS - {"to", "by"}:
+        # What was done is the subject's to say.
+        if tells_action(sentence):
             continue
         condition, _, main = sentence.partition(", ")
         conditional = condition.split()[0].lower() in _SUBORDINATE and length(main) >= 6
@@ -158,18 +154,7 @@ def _topic(text: str) -> set[str]:
     """Crude stems, enough to tell whether two sentences share a subject."""
     stems = {word[:4] for word in re.findall(r"[a-z]{4,}", text.lower())}
     pairs = {text[i : i + 2] for i in range(len(text) - 1) if is_wide(text[i])}
-    return (stems | pairs) - {
-        "when",
-        "with",
-        "from",
-        "that",
-        "this",
-        "fixe",
-        "issu",
-        "bugs",
-        "修复",
-        "问题",
-    }
+    return (stems | pairs) - _GENERIC
 
 
 def _without_lead_in(sentence: str) -> str:
@@ -209,7 +194,8 @@ def _is_whole(clause: str) -> bool:
 def _stands_alone(title: str) -> bool:
     if length(title) < 5 or title.endswith((":", "：", "?")) or re.search(r"://|#\d", title):
         return False
-    words = [word.strip(",.") for word in title.lower().split()]
+    # After "because", a pronoun points into the title itself.
+    words = [word.strip(",.") for word in title.lower().partition(" because ")[0].split()]
     return (
         _is_whole(title)
         and not leans_back(title)

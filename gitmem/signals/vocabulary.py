@@ -6,7 +6,8 @@
 ENGLISH = {
     "reason": """
         because | the reason is/was/being/for/why | the rationale/motivation | root cause
-        | rationale : | reason : | why : | given that | that's/this/that/which is/explains why
+        | rationale/reason/why/motive/motivation : | ^ cause : | given that
+        | that's/this/that/which is/explains why
         | since the/it/it's/we/we're/they/they're/this/that/these/those/there/there's/a/an/its
         | since our/some/all/no/not/only/most/each/both/you/otherwise/_ | ^ since
         | , as it/it's/they/they're/we/this/that/there/these/those/the/_
@@ -19,9 +20,15 @@ ENGLISH = {
     """,
     "purpose": """
         so that | in order to | this/which allows/lets us
+        | this/which allows/lets users/developers/callers/applications/people
         | this/it is/was necessary/needed/required to/for/by/on/when
-        | makes it possible/easier/harder | eliminates/removes the need | to ensure/guarantee
-        | to make sure | so we/they can/don't/do | so it can/doesn't/does/won't
+        | makes it possible/easier/harder | eliminates/removes the need
+        | so we/they can/don't/do | so it can/doesn't/does/won't
+    """,
+    "gain": """
+        to cut/reduce/save/shrink/halve | to speed up | for performance/speed/security/safety
+        | for compatibility/portability | for better/faster | is/are/it's faster/smaller/safer
+        | is/are/it's much/far/0 faster/smaller/safer | we need/needed
     """,
     "inference": """
         , so | ^ so | therefore | hence | thus | as a result | consequently | as such
@@ -30,11 +37,13 @@ ENGLISH = {
     "effect": """
         so that users/you/people can | to keep/protect/preserve | this/that way
         | this/which/it ensures/guarantees/saves/protects | which/this/that means | meaning that
+        | to ensure/guarantee | to make sure
     """,
     "consequence": """
         otherwise | or else | without this/that/it/which | if we don't/didn't | if we do/did not
         | failing to do so | doing so would/will/can/could/causes | lest
         | or it/we/they/the/you will/would/may/might/can/could | or we'll/it'll/you'll/they'll
+        | or users/clients/callers get/see/will
         | would break/crash/deadlock/fail/cause/leak/hang/lose/corrupt/race
     """,
     "cause": """
@@ -63,7 +72,7 @@ ENGLISH = {
         | overwritten/overwrote/clobbered/clobbers | false positive/positives | logged out
         | busy loop/loops | unable to | not work | impossible | problem/problems/problematic
         | unexpected/unexpectedly | unreliable/brittle/fragile | inconsistent | ignored
-        | mistakenly/accidentally | inefficient/expensive
+        | mistakenly/accidentally | inefficient/expensive | exhausts | off by one
     """,
     "before": """
         ^ previously | we/was/were previously | previously was/were/we/it | ^ formerly
@@ -81,12 +90,19 @@ ENGLISH = {
         | an/one/another/the alternative would/is/was/approach/solution/fix/design
         | alternatives considered | another/other option/approach/way would/was | ^ we could
         | we could also/instead/just/simply | it's/is/be tempting | trade off | tradeoff
-        | the/a downside/drawback
+        | the/a downside/drawback | we/i looked at/into | we/i also looked | we/i thought about
+        | was/is the/another other/obvious option | was/were rejected : | we/i ruled out
     """,
     "obligation": """
         must/mustn't | ^ always/don't | ^ do not | should never | it's/is important/crucial
         | it's/is essential/critical/vital | ^ keep this/these | order/ordering matters | not safe
         | unsafe to | deliberately | intentionally | on purpose | ^ only call/use
+        | so don't/never | so do not
+    """,
+    "coupling": """
+        must be called/invoked/run/set/imported before/after/with/while/from/under/first/last
+        | must come/run/happen/stay/go before/after/first/last | must hold the | must not be called
+        | must be held | keep/kept/stay/stays in sync | keep this/these/it in sync
     """,
     "rule": "^ never | we/you must/should never/always | from now on | ^ always use/call/run",
     "necessity": """
@@ -105,6 +121,7 @@ ENGLISH = {
         replace/replaces/replaced/replacing | switch/switches/switched/switching to/from
         | switch back | migrate/migrated/migrating to/from | move/moved away from
         | stop/stopped using | ^ pin/downgrade | ^ drop/remove support | ^ prefer
+        | ^ swap
     """,
     "limitation": """
         doesn't/don't/didn't support/work/allow/accept/handle/provide/guarantee/have/honor
@@ -115,12 +132,12 @@ ENGLISH = {
         | only supports/accepts/works/allows | has/have no | bottleneck | too slow/big/large/heavy
         | limited to | no way to | not always | not sufficient/enough
         | 0 changed/changes/introduced/removed/dropped/renamed | removed/changed/renamed in 0
-        | retired/discontinued
+        | retired/discontinued | end of life | eol | not maintained
     """,
     "platform": """
         windows/macos/osx/linux/freebsd/openbsd/netbsd/solaris/android/ios/cygwin/mingw/wsl
         | safari/firefox/chrome/chromium/webkit | gcc/clang/msvc/glibc/musl/posix/nfs/rfc | 0 bit
-        | upstream
+        | upstream | python/pypy/node/java/jdk/ruby/php/ie 0
     """,
     "ticket": "# 0",
     "doubt": """
@@ -134,6 +151,8 @@ ENGLISH = {
         | compiler/build warning/warnings | dead code | consistency | wording | spelling
         | next/following/later/subsequent/future/upcoming commit/commits/patch/patches/step
         | in preparation | this series | ^ see/whether/returns | changelog | copy paste
+        | this/it was called/named
+        | code review | review comments/feedback | badge/badges
     """,
     "testing": "test/tests/testcase/ci/unrelated",
     "nothing": """
@@ -143,7 +162,7 @@ ENGLISH = {
         | and otherwise | otherwise . | otherwise , nothing | , so far | ^ so far | line breaks
         | race detector | ^ we could not | just because | don't have to | do/does not have to
         | doesn't have to | must be a bug | ^ always returns | ^ never mind/happens/used/called
-        | , as the name
+        | , as the name | ^ so things/now/let's | exists otherwise | has/have no impact/effect
     """,
 }
 
@@ -154,6 +173,7 @@ CHINESE = {
     """,
     "avoidance": "以免 | 避免 | 防止 | 以防",
     "purpose": "为了 | 以便",
+    "gain": "以减少 | 以降低 | 以提升 | 以提高 | 性能更好 | 体积更小",
     "inference": "所以 | 因此 | 因而 | 从而",
     "consequence": "否则 | 不然 | 如果不 | 会导致 | 会造成 | 会引起",
     "cause": "导致 | 造成 | 引起 | 引发 | 致使 | 问题在于 | 问题出在",
@@ -166,8 +186,10 @@ CHINESE = {
     "contrast": "而不是 | 而非 | 而不用 | 而没有",
     "rejection": """
         考虑过 | 尝试过 | 试过 | 放弃了 | 备选方案 | 替代方案 | 权衡 | 最终选择 | 决定采用
+        | 没有选 | 没选 | 没有采用 | 不采用 | 对比了
     """,
     "obligation": "必须 | 不要 | 不能 | 不得 | 不可以 | 禁止 | 切勿 | 务必 | 一定要 | 故意 | 刻意",
+    "coupling": "必须先 | 必须持有 | 顺序不能 | 不能调换",
     "rule": "严禁 | 永远不要 | 绝不 | 今后",
     "necessity": "需要 | 注意",
     "warning": "警告： | 重要： | 小心 | 当心 | 请勿 | 千万",
@@ -175,6 +197,7 @@ CHINESE = {
     "replacement": "替换 | 改用 | 换成 | 换用 | 迁移到 | 切换到 | 弃用 | 取代 | 代替",
     "limitation": """
         不支持 | 不兼容 | 无法 | 只支持 | 仅支持 | 不保证 | 不再维护 | 非线程安全 | 不是线程安全
+        | 停止维护 | 已废弃 | 太大 | 太慢
     """,
     "doubt": "不确定 | 也许 | 不知道 | 暂时 | 试试",
     "chore": "错别字 | 拼写 | 格式化 | 可读性 | 未使用 | 缩进",

@@ -113,8 +113,62 @@ def test_a_stated_reason_gets_its_layer_and_a_title(message, signal, layer, titl
 
 
 @pytest.mark.parametrize(
+    ("message", "signal"),
+    [
+        ("Fix memory growth\n\nListeners were registered on each reconnect.", "root-cause"),
+        ("Fix 502s\n\nCaused by the balancer keeping idle connections for longer.", "root-cause"),
+        ("fix: 修复导出为空\n\n文件在缓冲区刷新之前就被关闭，导致导出内容为空。", "root-cause"),
+        ("Bump timeout to 30s\n\nThe export fails because the query takes 20s.", "root-cause"),
+        ("Use polling instead of websockets\n\nProxies drop long-lived connections.", "choice"),
+        ("Use UUIDs\n\nI looked at ULID too, but Postgres has no native type for it.", "choice"),
+        ("Store cents\n\nFloats were rejected: rounding errors add up across items.", "choice"),
+        ("Replace requests with httpx\n\nWe need async support and HTTP/2.", "replacement"),
+        ("Switch from moment to date-fns to cut the bundle size by 60 kB", "replacement"),
+        ("用 dayjs 替换 moment\n\nmoment 体积太大且已停止维护。", "replacement"),
+        ("Work around the missing `tomllib` in Python 3.10", "workaround"),
+        ("feat!: require Python 3.11", "breaking-change"),
+        ("Rename --out\n\nThis is a breaking change: scripts must pass -o.", "breaking-change"),
+        ("Revert connection pooling, it exhausts file descriptors under load", "revert"),
+    ],
+)
+def test_a_plain_statement_needs_no_because(message, signal):
+    assert [lesson.signal for lesson in lessons(message)] == [signal]
+
+
+def test_a_fix_is_titled_by_its_diagnosis_and_a_choice_by_its_subject():
+    [fix] = lessons("fix: empty export\n\nThe file was empty because it was closed too early.")
+    [choice] = lessons("Pin numpy<2\n\nThe scipy wheels crash on import with the newer ABI.")
+    assert fix.title == "The file was empty because it was closed too early"
+    assert choice.title == "Pin numpy<2"
+
+
+def test_a_lesson_about_docstrings_ranks_below_the_same_about_code():
+    message = f"{ROOT_CAUSE} {CONSTRAINT}"
+    [code], [docs] = lessons(message), lessons(message.replace("the hang", "the hang example"))
+    assert docs.score < code.score
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "Must be called with the lock held.",
+        "S3 rejects parts smaller than 5 MB, so don't lower this.",
+        "This has to stay in sync with the TTL in nginx.conf.",
+    ],
+)
+def test_a_constraint_on_order_or_coupling_needs_no_reason(comment):
+    [lesson] = lessons("Update lock handling", edit(f"# {comment}"))
+    assert lesson.signal == "constraint"
+
+
+@pytest.mark.parametrize(
     "message",
     [
+        "Fix crash in the parser\n\nAdded a null check and a regression test.",
+        "Use a set instead of a list\n\nAlso update the docs and add a test.",
+        "Replace the loader\n\nThis commit swaps in the new loader module.",
+        "Address review comments\n\nRenamed the loader helpers because the reviewer asked.",
+        "Add exit codes\n\nAlso added a flag to ensure a zero exit status.",
         "Fix the parser",
         "fix: 修复登录问题",
         "Fix bug because it was broken",
