@@ -120,10 +120,11 @@ _RULES = (
     ),
     _token("pypi-age hvs. age-secret-key-", r"(?:pypi-AgE|hvs\.|AGE-SECRET-KEY-)[\w-]{24,}+"),
     _token("sg.", r"SG\.[\w-]{16,}+\.[\w-]{16,}+"),
+    _token(":aa", r"\d{8,10}+:AA[\w-]{30,}+"),
     _token("eyj", r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+"),
     _Rule(
         ("hooks.slack.com", "/api/webhooks/"),
-        r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<secret>\w{5,30}+/[\w/-]{20,}+)",
+        r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<secret>\w{4,30}+/[\w/-]{20,}+)",
     ),
     _Rule(("@",), r"://[^\s/:@]{0,200}+:(?P<secret>[^\s/]{1,300})@", _is_literal),
     _Rule(("@",), r"://(?P<secret>[\w-]{20,300}+)@", _is_random),
@@ -131,6 +132,18 @@ _RULES = (
         ("bearer ", "basic ", "authorization"),
         r"(?i)\b(?:bearer|basic|authorization\W{1,4}token) (?P<secret>[a-z0-9._~+/=-]{8,}+)",
         _is_random,
+    ),
+    _Rule(
+        ("sig=", "signature=", "session", "sid=", "key "),
+        # Signed URLs, cookies, and "the key ...". A hexadecimal key is more often a digest.
+        r"(?i)(?:(?:[?&-]sig(?:nature)?|session(?:_?id)?|\bsid)=|\bkey [\"'`]?(?![0-9a-f]++\b))"
+        r"(?P<secret>(?=[^\s\d]{0,40}+\d)[a-z0-9%+/=]{24,512}+)(?![\w(])",
+        _is_random,
+    ),
+    _Rule(
+        ("password", "passphrase"),
+        r"""(?i)pass(?:word|phrase) (?:is|was|to)(?: now)? (["'])(?P<secret>[^"'\n]{4,200}+)\1""",
+        lambda match: _is_literal(match) and not re.fullmatch(_NOT_VALUES, match["secret"]),
     ),
     _Rule(
         ("curl ",),

@@ -14,6 +14,7 @@ TOKENS = [
         for prefix in ("ghp_", "github_pat_", "glpat-", "xoxb-", "sk-", "sk-ant-api03-", "AIza")
     ),
     *(prefix + NOISE for prefix in ("sk_live_", "npm_", "hf_", "pypi-AgE", "hvs.")),
+    f"123456789:AA{NOISE}",
     f"eyJ{NOISE}.eyJ{NOISE}.{NOISE}",
 ]
 
@@ -41,6 +42,10 @@ def test_a_vendor_token_is_masked_wherever_it_stands(token):
         ("aws_secret_access_key = {}", NOISE[:20] + "/" + NOISE[20:]),
         ("apiKey: '{}'", NOISE),
         ("STRIPE_KEY={}", NOISE),
+        ("the key {} expired", NOISE),
+        ("the password was '{}'", "correct horse"),
+        ("https://example.com/a?se=1&sig={}", NOISE),
+        ("Cookie: session={}; theme=dark", NOISE),
         ("api_key = '{}'", "swordfish"),
         ("password={}", "Sw0rd.fish"),
         ("token_prod: {}", NOISE),
