@@ -49,7 +49,7 @@ def capture_commit(repo: Repo, config: Config, commit: Commit, key: str) -> Capt
         return Captured()
     return Captured(
         notice=f"{waiting} drafts are unreviewed, so only explicit markers are captured; review "
-        f"them with `git mem refine --all`, or draft this one with "
+        f"them with `git mem refine --short-term`, or draft this one with "
         f"`git mem self-improve {commit.id[:12]}`"
     )
 

@@ -9,12 +9,13 @@ from contextlib import contextmanager
 from gitmem.capture import change, conversation, history, model
 from gitmem.capture.draft import Draft
 from gitmem.capture.writer import Writer
-from gitmem.commands import context, output
+from gitmem.commands import context, output, progress
 from gitmem.config.load import Config
 from gitmem.errors import GitmemError
 from gitmem.git import commits
 from gitmem.git.commits import Commit
 from gitmem.git.patch import FileDiff
+from gitmem.git.repo import GitFailed, Repo
 from gitmem.llm import ask
 from gitmem.render.refresh import refresh
 
@@ -59,7 +60,15 @@ def run(args: argparse.Namespace) -> int:
     config = context.settings(repo)
     writer = Writer(repo, dry_run=args.dry_run, force=args.force)
     learn = _from_transcript if args.transcript else _from_many if many else _from_one
-    nothing = learn(_Learner(writer, config, args.llm), args)
+    try:
+        nothing = learn(_Learner(writer, config, args.llm), args)
+    except GitFailed as error:
+        if not _is_partial(repo):
+            raise
+        raise GitmemError(
+            "this is a partial clone, and git could not fetch the old files that it lacks",
+            "when the remote is in reach, run `git fetch --refetch --no-filter`",
+        ) from error
     if writer.written and not args.dry_run:
         note = f"wrote {output.count(len(writer.written), 'draft')}"
         for warning in refresh(repo, config, "self-improve", note).warnings:
@@ -73,6 +82,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _is_range(rev: str) -> bool:
     return ".." in rev or "^-" in rev or rev.endswith(("^!", "^@"))
+
+
+def _is_partial(repo: Repo) -> bool:
+    return bool(repo.ask("config", "--get-regexp", r"^remote\..*\.promisor$", "true"))
 
 
 class _Learner:
@@ -161,27 +174,21 @@ def _from_many(learner: _Learner, args: argparse.Namespace) -> str:
 @contextmanager
 def _progress(total: int, announce: bool) -> Iterator[Callable[[], None]]:
     """A bar on a terminal; elsewhere, a line every few seconds."""
-    if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress
-
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task("Reading commits", total=total)
-            yield lambda: bar.advance(task)
-        return
+    logs = not sys.stderr.isatty()
     done, said = 0, time.monotonic()
 
     def advance() -> None:
         nonlocal done, said
         done += 1
-        if time.monotonic() - said >= _QUIET_PROGRESS_SECONDS:
+        show(done, total)
+        if logs and time.monotonic() - said >= _QUIET_PROGRESS_SECONDS:
             output.note(f"read {done} of {total} commits")
             said = time.monotonic()
 
-    if announce:
+    if logs and announce:
         output.note(f"reading {output.count(total, 'commit')}")
-    yield advance
+    with progress.bar("Reading commits") as show:
+        yield advance
 
 
 def _as_json(writer: Writer) -> dict[str, object]:
@@ -221,7 +228,7 @@ def _report(writer: Writer, nothing: str, limited: bool) -> None:
     if writer.written and writer.dry_run:
         output.say(f"Would write {drafts}.")
     elif writer.written:
-        output.say(f"Wrote {drafts}. Review with `git mem refine --all`.")
+        output.say(f"Wrote {drafts}. Review with `git mem refine --short-term`.")
     elif not writer.skipped:
         output.say(f"Nothing to capture: {nothing}")
 

@@ -153,3 +153,14 @@ def test_before_the_first_commit(project):
     project.write("app.py", "# Gotcha: the API counts from one\nx = 1\n")
     project.git("add", "app.py")
     assert len(drafts(project, "--staged")) == 1
+
+
+def test_a_partial_clone_that_cannot_fetch_says_what_to_do(project, tmp_path):
+    project.commit(HANG, {"app.py": function("stop", "queue.drain_everything()")})
+    project.git("config", "uploadpack.allowFilter", "true")
+    clone = tmp_path / "partial"
+    project.git("clone", "--filter=blob:none", project.root.as_uri(), str(clone))
+    project.git("-C", str(clone), "remote", "set-url", "origin", (tmp_path / "gone").as_uri())
+    result = project.mem("self-improve", "--history", cwd=clone)
+    assert result.code == 2
+    assert "partial clone" in result.text and "git fetch --refetch --no-filter" in result.text
