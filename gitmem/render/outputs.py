@@ -28,6 +28,9 @@ def in_index(repo: Repo) -> Reader:
 
 
 def read_bytes(absolute: str, name: str) -> bytes | None:
+    if os.path.exists(absolute) and not os.path.isfile(absolute):
+        # A pipe would block the read, and the atomic write would replace a device.
+        raise GitmemError(f"{name} is not a regular file", "name a Markdown file")
     try:
         with open(absolute, "rb") as file:
             return file.read()

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from gitmem.render.graph import DEFAULT_PATH
@@ -123,3 +125,10 @@ def test_a_file_of_any_kind_is_written_if_it_is_new_or_has_the_block(project):
     assert project.mem("graph", "--output", "graph.txt").code == 0
     project.entry("maxims/b")
     assert project.mem("graph", "--output", "graph.txt").out == "Wrote graph.txt\n"
+
+
+def test_a_pipe_is_neither_read_nor_replaced(project, home):
+    project.entry("maxims/a")
+    os.mkfifo(home / "pipe")
+    result = project.mem("graph", "--output", home / "pipe")
+    assert result.code == 2 and "not a regular file" in result.err
