@@ -154,3 +154,11 @@ def test_a_compressed_entry_is_written_in_the_editor(project, before):
         assert screen.finish() == 0
     text = project.read(".pensieve/short-term/maxims/fork-first.md")
     assert POOL in text and ">8" not in text and "maxims/pool" not in project.store.by_name
+
+
+def test_a_long_term_entry_that_is_still_a_draft_can_be_promoted(project):
+    path = project.entry("maxims/moved-by-hand", "Text.", status="draft")
+    with Screen(project, "moved-by-hand") as screen:
+        screen.answer("p")
+        assert screen.finish() == 0
+    assert "status: active" in project.read(path)

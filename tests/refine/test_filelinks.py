@@ -77,3 +77,10 @@ def test_a_link_to_a_deleted_entry_becomes_its_words(project):
     result = apply(project, {"entry": "old", "action": "delete"})
     assert "As the old rule says." in project.read(linker)
     assert f"unlinked {linker}:" in result.out
+
+
+def test_undo_breaks_no_link_that_was_written_since(project):
+    project.entry("short-term/maxims/a", "Text.")
+    apply(project, {"entry": "a", "action": "promote"})
+    later = project.entry("maxims/later", "[a](a.md)")
+    assert f"undo would break {later}" in project.mem("refine", "--undo").err
