@@ -49,7 +49,7 @@ def plain_bm25(repo):
     db.execute("CREATE VIRTUAL TABLE t USING fts5(ref UNINDEXED, text, tokenize = porter)")
     store = load.work_tree(repo)
     db.executemany("INSERT INTO t VALUES (?, ?)", [(e.name, store.text(e)) for e in store])
-    history = commits.log(repo, "HEAD", patches=False)
+    history = commits.log(repo, "HEAD", patches=False) if repo.commit_id("HEAD") else ()
     db.executemany("INSERT INTO t VALUES (?, ?)", [(c.id, c.message) for c in history])
 
     def ask(question):
@@ -106,6 +106,16 @@ def cell(outcomes):
     return f"{good}/{len(outcomes)} ({good / len(outcomes):.0%})"
 
 
+def print_table(rows, misses):
+    print("| Method | Right first | Right in the top three | Silent off topic |\n|---|---|---|---|")
+    for name, row in rows.items():
+        print(f"| {name} | {' | '.join(map(cell, row))} |")
+    for name, (_, within_three, silent) in rows.items():
+        if misses and name.partition(",")[0] == "recall":
+            wrong = dict.fromkeys(text for text, good in within_three + silent if not good)
+            print(f"\n{name}:", *wrong, sep="\n  ")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("clone", type=Path)
@@ -127,12 +137,7 @@ def main():
             rows["recall without synonyms"] = measure(command(repo), *cases)
         rows["prompt hook"] = measure(hook(repo), *cases)
         rows |= in_small_stores(Path(folder), args.store, paths, *cases)
-    print("| Method | Right first | Right in the top three | Silent off topic |\n|---|---|---|---|")
-    for name, row in rows.items():
-        print(f"| {name} | {' | '.join(map(cell, row))} |")
-    if args.misses:
-        _, within_three, silent = rows["recall"]
-        print("", *(text for text, good in within_three + silent if not good), sep="\n")
+    print_table(rows, args.misses)
 
 
 if __name__ == "__main__":

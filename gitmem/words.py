@@ -32,7 +32,8 @@ _WORDS_WITH_PARTICLES = ("目的", "的确", "了解")
 _UNSPACED = "([\u3040-\u30ff\u3400-\u9fff]+)"
 # Of `https://www.example.com`, only `example` tells two addresses apart.
 _WEB_ADDRESS = r"https?://(?:www\.)?(?:git(?:hub|lab)|([\w.-]{1,100}))\.[a-z]+"
-_PARTS = r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+"
+# The first two keep the acronyms of `URLs` and `UUIDv4` whole.
+_PARTS = r"[A-Z]{2,}s(?![a-z])|[A-Z]{2,}(?=v\d)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+"
 
 
 def terms(text: str) -> list[str]:

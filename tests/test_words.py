@@ -40,3 +40,7 @@ def test_function_words_and_noise_give_nothing():
 @given(st.text())
 def test_a_term_is_only_letters_and_digits(text):
     assert all(term.isalnum() for term in terms(text))
+
+
+def test_an_acronym_stays_whole_before_a_version():
+    assert set(terms("uuid")) < set(terms("UUIDv4"))

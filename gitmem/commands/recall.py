@@ -83,20 +83,26 @@ def _print(answer: Answer, results: list[Result], left_out: int) -> None:
     if left_out:
         output.note(f"{output.count(left_out, 'result')} did not fit; raise --budget for more")
     elif not results:
-        output.note("nothing relevant found; try other words, or `git mem why PATH`")
+        output.note("nothing relevant found; try other words, `git mem list` or `git mem why PATH`")
     if results and answer.missing:
         output.note(f"no result mentions {listing(answer.missing, 6)}")
 
 
 def _as_text(result: Result) -> str:
     labels = [HINDSIGHT if result.kind == HINDSIGHT else result.type]
-    labels += ["unreviewed"] * (not result.reviewed) + ["stale"] * result.stale
+    if not result.reviewed:
+        labels.append("unreviewed")
+    if result.stale:
+        labels.append("stale")
     where = [result.path or (result.ref[:10] if result.kind == COMMIT else result.ref), result.date]
-    where += [f"linked with {result.via}"] * bool(result.via)
+    if result.via:
+        where.append(f"linked with {result.via}")
     text = " ".join(result.text.split())
-    # A memory's title is often just its first line.
-    if result.kind == HINDSIGHT or text == result.title:
+    # A memory's title is often just its first line, and a draft's its one sentence.
+    if result.kind == HINDSIGHT:
         text = text.removeprefix(result.title).strip()
+    elif text.rstrip(".").casefold() == result.title.rstrip(".").casefold():
+        text = ""
     if len(text) > _LONGEST_MEMORY:
         text = f"{text[:_LONGEST_MEMORY]}…"
     width = max(40, min(shutil.get_terminal_size().columns, 100) - 4)

@@ -1,8 +1,7 @@
 """The SQLite file that holds one worktree's entries and commit messages as terms."""
 
-# The sqlite3 package only adds date adapters, and they would double the time to import it.
-import _sqlite3
 import os
+import sqlite3
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -13,11 +12,11 @@ from gitmem.recall.results import ENTRY
 
 # Raise it whenever the tables or the terms change. It is part of the file's name, so two versions
 # of gitmem never read or replace each other's index.
-VERSION = 1
+VERSION = 2
 # Entries have the ids below this, so that a list of ids tells them from commits.
 COMMIT_IDS = 1 << 29
 
-Error = _sqlite3.Error
+Error = sqlite3.Error
 # SQLite keeps no checksums, so damage can also surface as a value of the wrong type.
 FAULTS = (Error, ArithmeticError, AttributeError, TypeError, ValueError)
 
@@ -86,7 +85,7 @@ class Index:
     """Changes take effect together, at `save`. Any method may raise `Error`."""
 
     def __init__(self, path: str, patience: float) -> None:
-        self._db = _sqlite3.connect(path, timeout=patience)
+        self._db = sqlite3.connect(path, timeout=patience)
         self._spread: Counter[str] = Counter()
 
     def close(self) -> None:
@@ -110,6 +109,10 @@ class Index:
         row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
         return row[0] if row else None
 
+    def count_entries(self, most: int) -> int:
+        query = "SELECT count(*) FROM (SELECT 1 FROM documents WHERE id < ? LIMIT ?)"
+        return int(self._db.execute(query, (COMMIT_IDS, most)).fetchone()[0])
+
     def spread(self, terms: Collection[str]) -> dict[str, int]:
         """How many documents hold each term, for those that any does."""
         query = f"SELECT term, documents FROM spread WHERE term IN ({_marks(terms)})"
@@ -118,7 +121,7 @@ class Index:
     def holders(self, term: str, most: int, *, up_front: bool) -> list[int]:
         """The ids of documents that hold a term, entries first. `up_front` leaves bodies out."""
         # A term is only letters and digits, so in quotes it cannot be taken for an operator.
-        expression = f'{"{head lead}:" * up_front}"{term}"'
+        expression = f'{{head lead}}:"{term}"' if up_front else f'"{term}"'
         found = "SELECT rowid AS id FROM postings WHERE postings MATCH ? LIMIT ?"
         # One text is much quicker to fetch than a row for each id.
         row = self._db.execute(f"SELECT group_concat(id) FROM ({found})", (expression, most))

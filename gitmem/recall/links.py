@@ -10,6 +10,8 @@ from gitmem.store.store import Store
 
 # The best hits are where links are followed from, and no linked entry displaces them.
 _BEST = 3
+# A hit with less than this share of the best score is too weak to vouch for its neighbours.
+_STRONG = 0.7
 _MOST_HOPS, _MOST_NEIGHBOURS = 2, 50
 # A linked entry inherits this much of a score, and adds some of its own.
 _OUTWARD, _INWARD, _OWN = 0.5, 0.4, 0.3
@@ -20,7 +22,8 @@ def follow(
 ) -> tuple[list[Hit], dict[str, str]]:
     """At most `limit` hits, and for each that only a link found, the name of its other end."""
     best = hits[: min(_BEST, limit)]
-    frontier = [hit for hit in best if hit.document.kind == ENTRY]
+    strong = [hit for hit in best if hit.score >= _STRONG * best[0].score]
+    frontier = [hit for hit in strong if hit.document.kind == ENTRY]
     if not frontier or limit <= len(best):
         return hits[:limit], {}
     store = load.work_tree(repo)

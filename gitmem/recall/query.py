@@ -18,7 +18,11 @@ _COMMON_NEED = 0.35
 _CHINESE_PAIR = 0.7
 _SYNONYM, _RESPELLED = 0.6, 0.9
 _LONGEST_PASSAGE, _MOST_KEYWORDS = 10, 4
-_QUESTION_WORDS = ("why", "how", "what", "when", "where", "which", "为什么", "怎么", "如何")
+# On a command line, few people type the question mark.
+_QUESTION = (
+    r"(?i)^\s*(?:wh(?:y|at|en|ere|ich)|how|is|are|does|(?:can|do|did|should) (?:i|we))\b"
+    r"|为什么|怎么|如何|[?？]"
+)
 _BRITISH = {"ise": "ize", "isi": "izi", "isa": "iza", "yse": "yze", "our": "or", "ence": "ense"}
 _SPELLINGS = (*_BRITISH.items(), *((us, uk) for uk, us in _BRITISH.items()))
 _SENTENCE_END = r"[.?!;:]\s|\n"
@@ -79,7 +83,7 @@ def parse(text: str, size: int, spread_of: Callable[[Collection[str]], dict[str,
             holders = max((spread[form] * fit for form, fit in known.items()), default=0)
             terms[stem] = _term(mention, opens_sentence, known, holders, size)
     passages = _passages(mentions, terms)
-    asks = text.lstrip().lower().startswith(_QUESTION_WORDS) or "?" in text or "？" in text
+    asks = re.search(_QUESTION, text) is not None
     total = sum(term.need for term in terms.values())
     return Query(list(terms.values()), total, passages, spread, size, _is_keywords(text), asks)
 

@@ -7,7 +7,7 @@ from gitmem import words
 from gitmem.git.repo import Repo
 from gitmem.recall import documents, freshness
 from gitmem.recall import query as queries
-from gitmem.recall.results import HINDSIGHT, Result
+from gitmem.recall.results import ENTRY, HINDSIGHT, Result, is_drafted_from
 from gitmem.recall.search import result_of
 from gitmem.store import layout
 
@@ -26,11 +26,10 @@ def merge(
     terms = queries.parse(text, 0, lambda _: {}).terms
     specific = {term.stem for term in terms if term.specific}
     seen = {mark for result in results for mark in _marks(result)}
-    origins = tuple(result.origin for result in results if result.origin)
     added = []
     for memory in memories if terms else ():
         result = _result(repo, memory) if _is_relevant(memory, specific) else None
-        if result is None or memory.commit.startswith(origins):
+        if result is None:
             continue
         marks = {memory.entry, memory.commit, result.text} - {""}
         # An amended or rebased commit has a new id, and the title it had.
@@ -39,7 +38,13 @@ def merge(
         if not marks & seen:
             seen |= marks
             added.append(result)
-    return _in_turn(results, added)
+    # Either side may have found an entry, and either side the commit that it was drafted from.
+    drafted = [(each.origin, each.text) for each in results + added if each.origin]
+
+    def is_news(result: Result) -> bool:
+        return result.kind == ENTRY or not is_drafted_from(result.ref, result.text, drafted)
+
+    return _in_turn(list(filter(is_news, results)), list(filter(is_news, added)))
 
 
 def _marks(result: Result) -> tuple[str, ...]:

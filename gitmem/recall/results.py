@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 ENTRY, COMMIT, HINDSIGHT = "entry", "commit", "hindsight"
+# A shorter conclusion could be in a message by chance.
+_SHORTEST_QUOTE = 30
 
 
 class Result(NamedTuple):
@@ -26,6 +28,18 @@ class Result(NamedTuple):
     path: str = ""
     origin: str = ""
     via: str = ""
+
+
+def is_drafted_from(commit: str, message: str, entries: Iterable[tuple[str, str]]) -> bool:
+    """Whether any of the entries, each an origin and a conclusion, came from this commit.
+
+    An amend or a rebase changes the commit's id, but the entry still quotes its message.
+    """
+    message = " ".join(message.split())
+    return any(
+        commit.startswith(origin) or (len(quote) >= _SHORTEST_QUOTE and quote in message)
+        for origin, quote in entries
+    )
 
 
 def tokens(text: str) -> int:

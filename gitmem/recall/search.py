@@ -36,7 +36,7 @@ def recall(repo: Repo, question: str, limit: int = DEFAULT_LIMIT, *, deep: bool 
 
     def answer(index: Index) -> Answer:
         query, hits = _search(index, question, max(limit, _THOROUGH[0]), _THOROUGH[1])
-        chosen = choosing.for_question(query, hits)
+        chosen = choosing.for_question(query, hits, index.count_entries(choosing.FULL_STORE))
         if chosen and not deep and choosing.is_confident(query, chosen):
             best = _results(repo, chosen[:1])
             if not best[0].stale:
@@ -58,7 +58,8 @@ def for_prompt(repo: Repo, prompt: str) -> list[Result]:
     deadline = time.monotonic() + _PROMPT_WAIT
 
     def answer(index: Index) -> list[Hit]:
-        hits = choosing.for_prompt(*_search(index, prompt, *_QUICK))[:DEFAULT_LIMIT]
+        entries = index.count_entries(choosing.FULL_STORE)
+        hits = choosing.for_prompt(*_search(index, prompt, *_QUICK), entries)[:DEFAULT_LIMIT]
         here = freshness.still_here(repo, index, [hit.document for hit in hits])
         if len(here) < len(hits) or freshness.is_behind(repo, index):
             refresh.start(repo)

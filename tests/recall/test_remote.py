@@ -58,3 +58,11 @@ def test_a_commit_loses_its_footer_and_yields_to_its_draft():
     assert [each.text for each in merge([], [summary], QUESTION)] == ["Move the queue"]
     draft = ENTRY._replace(origin=COMMIT.ref[:12])
     assert merge([draft], [summary], QUESTION) == [draft]
+
+
+def test_a_commit_yields_to_its_entry_when_the_server_found_that(project):
+    project.entry("maxims/queue", "Jobs wait in SQLite.", commit=COMMIT.ref[:12])
+    summary, entry = memory("A summary", commit=COMMIT.ref), memory("Old", entry="maxims/queue")
+    for local, memories in (([COMMIT], [entry]), ([], [summary, entry])):
+        merged = merge(local, memories, QUESTION, repo=project.repo)
+        assert [each.ref for each in merged] == ["maxims/queue"]

@@ -166,3 +166,35 @@ def test_trailers_and_secrets_in_a_commit_are_not_repeated(project):
 def test_the_end_of_a_very_long_entry_is_searched(project):
     project.entry("maxims/x", "Keep it.\n\n" + "filler words " * 20_000 + "zeppelin")
     assert answers(project, "zeppelin") == ["maxims/x"]
+
+
+def test_a_first_entry_is_found_by_a_question_that_shares_one_word(project):
+    project.entry("short-term/maxims/x", "Redis needs a server.", title="Use SQLite for the cache")
+    for text in ("cache backend", "redis alternatives", "should we move the cache to disk"):
+        assert answers(project, text) == ["maxims/x"]
+    assert injected(project, "which backend holds the cache?") == ["maxims/x"]
+    assert [text for text in [*OFF_TOPIC, "start the server"] if answers(project, text)] == []
+
+
+def test_commits_that_share_its_words_do_not_bury_an_entry(project):
+    for verb in ("Shorten", "Sign", "Rotate", "Encrypt", "Compress", "Rename"):
+        project.commit(f"{verb} the session\n\nThe session cookie of each session was a problem.")
+    best = project.commit("Make the session timeout a setting")
+    project.entry("short-term/maxims/x", "Nurses work long shifts.", title="Sessions last all day")
+    assert answers(project, "session")[0] == "maxims/x"
+    assert answers(project, "session timeout")[:2] == [best, "maxims/x"]
+
+
+def test_an_amended_commit_is_not_listed_beside_the_draft_that_quotes_it(project):
+    quote = "Cap the block cache, because phones ran out of memory."
+    project.commit("Limit the cache\n\nDecision: " + quote.replace(", ", ",\n"))
+    project.entry("short-term/maxims/x", quote, commit="0123456789ab")
+    assert answers(project, "block cache") == ["maxims/x"]
+
+
+def test_a_passing_mention_is_dropped_with_its_links_beside_a_sure_hit(project):
+    project.entry("short-term/maxims/x", "A retried POST bills twice.", title="Retry only GET")
+    steps = "Read the diff and describe the reason for each change. " * 20
+    project.entry("pipelines/y", f"Steps.\n\n{steps}Say: retry a POST.\n\n[[maxims/z]]")
+    project.entry("maxims/z")
+    assert answers(project, "why don't we retry POST?") == ["maxims/x"]
