@@ -51,7 +51,9 @@ def _connect(args: argparse.Namespace, repo: Repo | None) -> None:
     if args.port is not None and not (args.daemon and 1024 <= args.port <= 65535):
         raise GitmemError("--port is the daemon's", "give --daemon and a port from 1024 to 65535")
     token = args.api_token and context.text_or_stdin(args.api_token)
-    warnings = connection.connect(args.api_url, token, args.daemon, port=args.port, bank=args.bank)
+    warnings = connection.connect(
+        args.api_url, token, args.daemon, port=args.port, bank=args.bank, must_answer=True
+    )
     config = context.settings(repo)
     server = server_of(config)
     if args.daemon and args.wait and server.daemon:
@@ -80,7 +82,7 @@ def _disconnect(args: argparse.Namespace, repo: Repo | None) -> None:
     changed, warnings = connection.disconnect()
     output.say("Disconnected. The server keeps what it has." if changed else "No server was saved.")
     if managed and not args.stop_daemon:
-        stop = " ".join(["hindsight-embed", "--profile", server.profile, "daemon", "stop"])
+        stop = f"hindsight-embed --profile {server.profile} daemon stop"
         output.say(f"The daemon runs on until `{stop}`.")
     for warning in warnings:
         output.warn(warning)

@@ -8,9 +8,11 @@ from gitmem.config.save import save_user
 from gitmem.errors import GitmemError
 from gitmem.hindsight import daemon as managed
 from gitmem.hindsight.client import Client, explain
-from gitmem.hindsight.server import TOKEN, URL, Server, enabled, server_of, url_in
+from gitmem.hindsight.server import DAEMON, PORT, TOKEN, URL, Server, enabled, server_of, url_in
 
-_DAEMON = "hindsight.daemon"
+
+class Down(GitmemError):
+    """The server gave no verdict on us, and may do so later."""
 
 
 def connect(
@@ -20,25 +22,35 @@ def connect(
     *,
     port: int | None = None,
     bank: str | None = None,
+    must_answer: bool = False,
 ) -> list[str]:
-    """Save a server, or the choice of a local daemon, which is started. Returns warnings."""
+    """Save a server, or the choice of a local daemon, which is started. Returns warnings.
+
+    One that is down is saved too, unless it `must_answer`. One that refuses us never is.
+    """
     if bool(url) == daemon:
         raise GitmemError("name one server", "give either --api-url URL or --daemon")
-    chosen = {TOKEN: token and token.strip(), "hindsight.api_port": port, "hindsight.bank_id": bank}
+    chosen = {TOKEN: token and token.strip(), PORT: port, "hindsight.bank_id": bank}
     chosen = {key: value for key, value in chosen.items() if value is not None}
     address = net.check_url(url) if url else ""
-    config = load(None, flags={**chosen, URL: address, _DAEMON: daemon})
+    config = load(None, flags={**chosen, URL: address, DAEMON: daemon})
     server = server_of(config)
-    if daemon:
-        _check_daemon(server)
-    else:
-        check(server)
-    values: dict[str, Any] = {URL: address or None, _DAEMON: daemon or None}
-    if url_in(user_file()) not in ("", address):
+    warnings = []
+    try:
+        if daemon:
+            _check_daemon(server)
+        else:
+            check(server)
+    except Down as error:
+        if must_answer:
+            raise
+        warnings.append(f"{error.cause}; saved unchecked, so try `git mem hindsight status` later")
+    values: dict[str, Any] = {URL: address or None, DAEMON: daemon or None}
+    if url_in(user_file()) not in ("", server.url):
         values[TOKEN] = None
     save_user(values | {key: value or None for key, value in chosen.items()})
     managed.warm(config)
-    return _warnings(server, load(None))
+    return warnings + _warnings(server, load(None))
 
 
 def check(server: Server) -> None:
@@ -50,7 +62,8 @@ def check(server: Server) -> None:
             cause = "refuses this key" if server.token else "needs a key"
             step = "give the right one with `git mem hindsight connect --api-url URL --api-token -`"
             raise GitmemError(f"{server.url} {cause} (HTTP {error.status})", step) from None
-        raise explain(error) from None
+        problem = explain(error)
+        raise (Down(problem.cause, problem.next_step) if error.transient else problem) from None
 
 
 def _check_daemon(server: Server) -> None:
@@ -76,7 +89,7 @@ def _warnings(server: Server, saved: Config) -> list[str]:
 
 def disconnect() -> tuple[bool, list[str]]:
     """Forget the saved server and key. Returns whether there were any, and warnings."""
-    changed = save_user(dict.fromkeys((URL, TOKEN, _DAEMON)))
+    changed = save_user(dict.fromkeys((URL, TOKEN, DAEMON)))
     left = load(None)
-    origin = left.origins[URL if left[URL] else _DAEMON]
+    origin = left.origins[URL if left[URL] else DAEMON]
     return changed, [f"{origin} still turns Hindsight on; unset it"] if enabled(left) else []

@@ -1,14 +1,23 @@
 """Which server the settings name, with which key, and how a detached process is told."""
 
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gitmem import files, process
 from gitmem.config.hindsight import ZCODE_DEFAULTS
-from gitmem.config.load import DEFAULT, ZCODE_FILE, Config, plain_key, read_zcode, user_file
+from gitmem.config.load import (
+    DEFAULT,
+    SETTINGS,
+    ZCODE_FILE,
+    Config,
+    plain_key,
+    read_zcode,
+    user_file,
+)
 from gitmem.errors import GitmemError
 
 URL, TOKEN = "hindsight.api_url", "hindsight.api_token"
+DAEMON, PORT = "hindsight.daemon", "hindsight.api_port"
 _HANDOVER = "GITMEM_DETACHED_SERVER"
 
 
@@ -24,7 +33,7 @@ class Server(NamedTuple):
 
 def enabled(config: Config) -> bool:
     """Whether the user asked for Hindsight. Until then, no port is probed and nothing is queued."""
-    return bool(config[URL] or config["hindsight.daemon"])
+    return bool(config[URL] or config[DAEMON])
 
 
 def require(config: Config) -> Server:
@@ -39,7 +48,7 @@ def require(config: Config) -> Server:
 def server_of(config: Config) -> Server:
     url, daemon = config[URL].rstrip("/"), {}
     if not url:
-        url = f"http://127.0.0.1:{config['hindsight.api_port']}"
+        url = _daemon_url(config[PORT])
         names = ("api_port", "embed_version", "embed_package_path", "daemon_idle_timeout")
         names_for_llm = ("llm_provider", "llm_model", "llm_api_key_env")
         daemon = {name: str(config[f"hindsight.{name}"]) for name in (*names, *names_for_llm)}
@@ -52,7 +61,7 @@ def server_of(config: Config) -> Server:
 
 
 def _token_for(config: Config, url: str) -> str:
-    """A key that a file keeps beside one address is never offered to another."""
+    """A key that is kept beside one address, in a file or the environment, goes to no other."""
     origin = config.origins[TOKEN]
     if origin != config.origins[URL] and url_in(origin) not in ("", url):
         return ""
@@ -60,17 +69,34 @@ def _token_for(config: Config, url: str) -> str:
 
 
 def url_in(origin: str) -> str:
-    """The address in one config file, whatever overrides it."""
+    """The address in one config file, or in the environment, whatever overrides it."""
     url = ""
     if origin == ZCODE_FILE:
         url = read_zcode().get("hindsightApiUrl") or ""
-    elif origin == user_file() and (file := files.read_text(origin)):
-        import tomllib
-
-        for section, table in tomllib.loads(files.with_lf(file.text)).items():
-            for key, value in table.items() if isinstance(table, dict) else ():
-                url = value if plain_key(f"{section}.{key}") == URL else url
+    elif origin == user_file():
+        saved = _saved_settings()
+        port = saved.get(PORT, SETTINGS[PORT].default)
+        url = saved.get(URL) or (_daemon_url(port) if saved.get(DAEMON) else "")
+    elif origin.startswith("$"):
+        url = os.environ.get(SETTINGS[URL].variable) or os.environ.get(SETTINGS[URL].env, "")
     return url.strip().rstrip("/")
+
+
+def _saved_settings() -> dict[str, Any]:
+    import tomllib
+
+    file = files.read_text(user_file())
+    document = tomllib.loads(files.with_lf(file.text)) if file else {}
+    return {
+        plain_key(f"{section}.{key}"): value
+        for section, table in document.items()
+        if isinstance(table, dict)
+        for key, value in table.items()
+    }
+
+
+def _daemon_url(port: int) -> str:
+    return f"http://127.0.0.1:{port}"
 
 
 def inherit_zcode(config: Config) -> None:

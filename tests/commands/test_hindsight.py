@@ -93,3 +93,30 @@ def test_reflect_explains_a_server_with_no_llm(project, hindsight):
     hindsight.fault = lambda request: reply(400, {"detail": "Reflect requires an LLM provider."})
     result = project.mem("hindsight", "reflect", "why")
     assert result.code == 2 and "has no LLM" in result.err and "git mem recall" in result.err
+
+
+def test_a_key_in_the_environment_is_not_offered_to_a_new_server(project, server, monkeypatch):
+    monkeypatch.setenv("HINDSIGHT_API_URL", server.url)
+    monkeypatch.setenv("HINDSIGHT_API_TOKEN", server.token)
+    with fake_server() as other:
+        assert project.mem("hindsight", "connect", "--api-url", other.url).code == 0
+    assert [request.headers.get("Authorization") for request in other.requests] == [None]
+    assert project.mem("hindsight", "connect", "--api-url", server.url).code == 0
+
+
+def test_the_key_of_a_local_daemon_is_not_offered_to_a_new_server(project, server, saved):
+    table = f'[hindsight]\ndaemon = true\napi_port = {server.port}\napi_token = "{server.token}"\n'
+    project.write(saved, table)
+    assert project.mem("hindsight", "status", "--format", "json").json["reachable"]
+    with fake_server() as other:
+        assert project.mem("hindsight", "connect", "--api-url", other.url).code == 0
+    assert [request.headers.get("Authorization") for request in other.requests] == [None]
+    assert server.token not in saved.read_text()
+
+
+def test_install_saves_a_server_that_is_down_with_a_warning(project):
+    with closed_port() as port:
+        url = f"http://127.0.0.1:{port}"
+        result = project.mem("install", "claude", "--api-url", url)
+    assert result.code == 0 and "saved unchecked" in result.err
+    assert project.config["hindsight.api_url"] == url
