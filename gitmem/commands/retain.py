@@ -80,7 +80,7 @@ def _conclude(
         output.say(f"Nothing is left to send to {left.bank}.")
     if left.queued:
         cause = explain(error) if error else left.last_error or "they came in just now"
-        output.error(f"{output.count(left.queued, 'item')} still queued: {cause}")
+        output.error(f"{output.count(left.queued, 'document')} still queued: {cause}")
     for label, text in left.stuck():
         output.error(f"{label.lower()}: {text}")
     return 1 if left.unsent else 0

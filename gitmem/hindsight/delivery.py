@@ -48,6 +48,10 @@ class Delivery:
     def _client(self) -> Client:
         return Client(self.server.url, self.server.token)
 
+    @cached_property
+    def _server_is_up(self) -> bool:
+        return self._client.accepts_us()
+
     def step(self) -> bool:
         """Returns whether there is more to wait for. An HttpError is the server's fault."""
         in_flight, backing_off, self._suspects = 0, False, 0
@@ -68,7 +72,7 @@ class Delivery:
         # A pruned commit, or a partial clone that is offline, must not hold up the summary.
         with suppress(GitFailed, NewerFormat):
             mirror = Mirror(self.repo, self.outbox, item.server, item.bank)
-            mirror.follow_default_branch()
+            mirror.follow_default_branch(lambda: self._server_is_up)
             if item.payload["touches_store"]:
                 mirror.follow_commit(item.payload["id"])
         document = summary.document(self.repo, item.payload)
@@ -173,17 +177,18 @@ class Delivery:
         return None
 
     def _offer_missions(self, bank: str) -> None:
-        settled = () if bank in self._offered else self.outbox.health().banks
-        if bank in self._offered or bank in settled or not self.server.missions:
+        if bank in self._offered or not self.server.missions:
+            return
+        self._offered.add(bank)
+        settled = self.outbox.health().banks
+        if bank in settled:
             return
         try:
             self._client.offer_missions(bank, self.server.missions)
         except net.HttpError as error:
-            # Missions are a nicety, and a server may have switched its config API off.
+            # The next sender tries again, unless the server has switched its config API off.
             if error.transient or error.status == 401:
-                self._offered.add(bank)
                 return
-        self._offered.add(bank)
         self.outbox.note(banks=[*settled, bank][-_REMEMBERED_BANKS:])
 
     @cached_property

@@ -126,7 +126,7 @@ def _drain(delivery: Delivery, report: Report | None = None) -> GitmemError | No
         if net.MAX_BACKOFF < wait <= net.MAX_RETRY_AFTER:
             return GitmemError(health.error, f"it asks us to try again in {wait:.0f} s")
         if 0 < wait <= net.MAX_BACKOFF:
-            time.sleep(min(wait, 0.5))
+            _sit_out_backoff(outbox)
             continue
         stored, idle = delivery.stored, time.monotonic() - last_progress
         try:
@@ -143,6 +143,12 @@ def _drain(delivery: Delivery, report: Report | None = None) -> GitmemError | No
             return GitmemError("the server is still working on what it accepted", "try later")
         time.sleep(min(0.1 + idle / 5, 5) if more else 0)
     return None
+
+
+def _sit_out_backoff(outbox: Outbox) -> None:
+    """In short naps, because `git mem retain` may end it early."""
+    while 0 < (wait := outbox.health().next_try - time.time()) <= net.MAX_BACKOFF:
+        time.sleep(min(wait, 0.5))
 
 
 def _worth_another_try(error: GitmemError, idle: float, *, watched: bool) -> bool:

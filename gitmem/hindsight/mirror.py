@@ -4,6 +4,7 @@ Only what this clone saw change is written or deleted, never what merely differs
 a clone that is behind must not remove its teammates' entries.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from gitmem import files
@@ -16,6 +17,8 @@ from gitmem.store import layout, sections
 
 Blobs = dict[str, str]
 _BATCH = 500
+# Queueing more entries than this takes seconds, which a server that is down is not worth.
+MANY = 100
 
 
 class Mirror:
@@ -25,13 +28,15 @@ class Mirror:
         self._repo, self._outbox, self._url, self._bank = repo, outbox, url, bank
         self._tip = _default_tip(repo)
 
-    def follow_default_branch(self) -> None:
+    def follow_default_branch(self, server_is_up: Callable[[], bool] = lambda: True) -> None:
         """Catch up with the default branch, however it moved: commit, merge, pull or reset."""
         path = self._outbox.path(f"mirror-{identity.digest(self._bank)}.json")
         last = read_record(path) or {}
-        if self._tip and self._tip != last.get("tip"):
-            now = _entries(self._repo, self._tip)
-            self._queue(last.get("entries", {}), now, keep=now)
+        if not self._tip or self._tip == last.get("tip"):
+            return
+        before, now = last.get("entries", {}), _entries(self._repo, self._tip)
+        if len(now.items() - before.items()) <= MANY or server_is_up():
+            self._queue(before, now, keep=now)
             write_record(path, {"tip": self._tip, "entries": now})
 
     def follow_commit(self, commit: str) -> None:

@@ -34,10 +34,12 @@ def warning(repo: Repo | None, config: Config) -> str:
         return str(problem)
     if error and (queued := outbox.queued()):
         return (
-            f"the last send to Hindsight failed: {error}; {len(queued)} queued for later, "
-            "see `git mem hindsight status`"
+            f"the last send to Hindsight failed: {error}; "
+            f"documents queued for later: {len(queued)}, see `git mem hindsight status`"
         )
     held = [other for other in outbox.others() if other.profile == outbox.profile]
     if stuck := len(outbox.aside()) + sum(len(other.names()) for other in held):
-        return f"{stuck} queued for Hindsight cannot be sent; see `git mem hindsight status`"
+        return (
+            f"documents that cannot be sent to Hindsight: {stuck}, see `git mem hindsight status`"
+        )
     return ""

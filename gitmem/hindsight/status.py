@@ -39,14 +39,15 @@ class Status(NamedTuple):
         if not self.enabled:
             off = [("Hindsight", "off; `git mem hindsight connect` turns it on")]
             return off + [("Held", f"{n} queued for {url}") for url, n in self.held.items()]
+        waiting = f"{self.queued} waiting; `git mem retain` sends now"
         rows = [
-            ("Hindsight", self.url + " (local daemon)" * self.daemon),
+            ("Hindsight", f"{self.url} (local daemon)" if self.daemon else self.url),
             ("Bank", self.bank),
-            ("Queue", f"{self.queued} waiting; `git mem retain` sends now" * bool(self.queued)),
+            ("Queue", waiting if self.queued else "empty"),
         ]
         if self.last_error:
             rows.append(("Last error", self.last_error))
-        return [(label, text or "empty") for label, text in rows] + self.stuck()
+        return rows + self.stuck()
 
     def stuck(self) -> list[tuple[str, str]]:
         """The rows for what will not be sent unless the user acts."""

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from gitmem.config.load import load
 from gitmem.git import commits
-from gitmem.hindsight import drain, retain, sender
+from gitmem.hindsight import drain, mirror, retain, sender
 from gitmem.hindsight.bank import Caller
 from gitmem.hindsight.outbox import Outbox
 from gitmem.hindsight.server import server_of
@@ -166,3 +166,18 @@ def test_what_a_killed_writer_left_is_swept_once_it_is_old(project, hindsight):
     os.utime(old, (0, 0))
     background(project)
     assert (os.path.exists(old), os.path.exists(fresh)) == (False, True)
+
+
+def test_a_large_store_is_mirrored_only_once_the_server_answers(project, hindsight, monkeypatch):
+    monkeypatch.setattr(mirror, "MANY", 1)
+    monkeypatch.setattr(drain, "BACKGROUND_PATIENCE", 0)
+    for name in ("maxims/a", "maxims/b"):
+        project.entry(name)
+    hindsight.fault = lambda request: reply(502)
+    queue(project, "One", {"a.txt": "1"})
+    background(project)
+    assert unsent(project) == 1
+    hindsight.fault = lambda request: None
+    queue(project, "Two", {"a.txt": "2"})
+    background(project)
+    assert sorted(hindsight.of_kind("entry")) == ["maxims/a", "maxims/b"]
