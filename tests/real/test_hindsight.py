@@ -130,32 +130,30 @@ def crowd(server):
             thread.join()
 
 
-def test_an_outage_and_then_overload_lose_no_commit(team, tool_cache, connect):
-    with hindsight.stopped_server(tool_cache) as server:
-        connect(server)
-        messages = [REASON, *(f"Rename step {n}" for n in range(19))]
-        for n, message in enumerate(messages):
-            team.commit(message, {"steps.txt": f"{n}\n"})
-        assert report(team)["queued"] == 20
-        assert "Hindsight" in team.mem("recall", "jitter").err
+def test_an_outage_and_then_overload_lose_no_commit(team, stopped_hindsight, connect):
+    server = connect(stopped_hindsight)
+    messages = [REASON, *(f"Rename step {n}" for n in range(19))]
+    for n, message in enumerate(messages):
+        team.commit(message, {"steps.txt": f"{n}\n"})
+    assert report(team)["queued"] == 20
+    assert "Hindsight" in team.mem("recall", "jitter").err
 
-        limit = "HINDSIGHT_API_ADMISSION_RETAIN_MAX"
-        server.start(f"{limit}_IN_FLIGHT=1", f"{limit}_WAIT_MS=1")
-        assert team.mem("retain").code == 0
-        assert titles(server, team) == sorted(message.split("\n")[0] for message in messages)
-        options = {"query": "clients all came back at once", "max_tokens": 100_000}
-        results = server.call("POST", team.bank, "/memories/recall", json=options).json()["results"]
-        assert max(results, key=lambda r: r["scores"]["semantic"] or 0)["text"].startswith(REASON)
+    server.start()
+    assert team.mem("retain").code == 0
+    assert titles(server, team) == sorted(message.split("\n")[0] for message in messages)
+    options = {"query": "clients all came back at once", "max_tokens": 100_000}
+    results = server.call("POST", team.bank, "/memories/recall", json=options).json()["results"]
+    assert max(results, key=lambda r: r["scores"]["semantic"] or 0)["text"].startswith(REASON)
 
-        outbox = Outbox.of(team.repo, server_of(team.config))
-        with crowd(server):
-            while "503" not in outbox.health().error:
-                messages.append(f"Under load {len(messages)}")
-                assert len(messages) < 30, "the server never said that it was busy"
-                team.commit(messages[-1], {"steps.txt": messages[-1]})
-                wait_until(lambda: outbox.health().error or not outbox.queued())
-        wait_until(lambda: not outbox.names())
-        assert len(server.documents(team.bank)) == len(messages)
+    outbox = Outbox.of(team.repo, server_of(team.config))
+    with crowd(server):
+        while "503" not in outbox.health().error:
+            messages.append(f"Under load {len(messages)}")
+            assert len(messages) < 30, "the server never said that it was busy"
+            team.commit(messages[-1], {"steps.txt": messages[-1]})
+            wait_until(lambda: outbox.health().error or not outbox.queued())
+    wait_until(lambda: not outbox.names())
+    assert len(server.documents(team.bank)) == len(messages)
 
 
 def test_the_daemon_is_started_and_then_used(team, hindsight_server, monkeypatch):

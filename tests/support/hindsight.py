@@ -3,7 +3,7 @@
 import os
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
@@ -33,8 +33,10 @@ class RealServer:
             "HS_API_KEY": token,
         }
 
-    def start(self, *settings):
-        self._script("start", *settings)
+    def start(self):
+        """Unless it is running. It takes one retain at a time, so that a test can overload it."""
+        limit = "HINDSIGHT_API_ADMISSION_RETAIN_MAX"
+        self._script("start", f"{limit}_IN_FLIGHT=1", f"{limit}_WAIT_MS=1")
 
     def stop(self):
         self._script("stop")
@@ -74,25 +76,17 @@ class RealServer:
 @contextmanager
 def stopped_server(tool_cache):
     """A RealServer on ports of its own, not started yet, and stopped afterwards."""
-    with ExitStack() as stack:
-        ports = [stack.enter_context(closed_port()) for _ in range(2)]
-        server = RealServer(Path(tool_cache) / "hindsight", *ports, token="key-of-the-test-server")
-        stack.callback(server.stop)
-        yield server
+    with closed_port() as port, closed_port() as database_port:
+        installation = Path(tool_cache) / "hindsight"
+        server = RealServer(installation, port, database_port, token="key-of-the-test-server")
+        try:
+            yield server
+        finally:
+            server.stop()
 
 
-_running = []
-
-
-@pytest.fixture(scope="session")
-def hindsight_server(tool_cache):
-    """The shared server, which wants its `token`. Give each test a bank of its own."""
-    # pytest makes a separate fixture for each module that imports this one.
-    if _running:
-        yield _running[0]
-        return
-    with stopped_server(tool_cache) as server:
-        server.start()
-        _running.append(server)
-        yield server
-        _running.clear()
+@pytest.fixture
+def hindsight_server(shared_hindsight):
+    """It wants its `token`. Give each test a bank of its own."""
+    shared_hindsight.start()
+    return shared_hindsight
