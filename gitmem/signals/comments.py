@@ -1,6 +1,7 @@
 """Find the comments that a change adds, as opposed to those it moves, rewraps or touches up."""
 
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from gitmem.git.patch import FileDiff, Hunk
@@ -95,6 +96,12 @@ def _trailing_marker(line: str, openers: tuple[str, ...]) -> str | None:
             if text and opening_marker(text):
                 return text
     return None
+
+
+def prose_of(comment: Comment) -> str:
+    """A comment up to its first tag, after which it lists parameters or instructs a tool."""
+    lines = takewhile(lambda line: not line.startswith(("@", "<pre>")), comment.text.split("\n"))
+    return "\n".join(lines)
 
 
 def was_there(comment: Comment, removed: str) -> bool:

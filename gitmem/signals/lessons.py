@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitmem.git.patch import FileDiff
 from gitmem.signals import mechanical
-from gitmem.signals.comments import Comment, added_comments, letters, was_there
+from gitmem.signals.comments import Comment, added_comments, letters, prose_of, was_there
 from gitmem.signals.cues import cues
 from gitmem.signals.markers import TYPES, Marker, comment_markers, mentions_marker, message_markers
 from gitmem.signals.prose import item_spans, length, passages, split_label, split_message
@@ -237,7 +237,8 @@ def _comment_lessons(
     found = []
     words = sum(length(comment.text) for comment in comments)
     for comment in comments:
-        if len(comment.text) <= _MAX_QUOTED and (reason := best_reason(comment.text, "comment")):
+        text = prose_of(comment)
+        if len(text) <= _MAX_QUOTED and (reason := best_reason(text, "comment")):
             score = reason.score + _SUPPORT_ONLY * 2 * mechanical.is_support(comment.path)
             score += _API_DOCUMENTATION * comment.documents
             score += min(0, _brevity(words, score) / 2)
@@ -251,7 +252,7 @@ def _comment_lessons(
     for score, reason, comment in sorted(found, key=lambda item: -item[0]):
         title = comment_title(reason, comment.path.rpartition("/")[2])
         if title and not was_there(comment, removed):
-            quote = Quote(comment.text, "reason", comment)
+            quote = Quote(reason.passage, "reason", comment)
             yield Lesson(
                 reason.signal.name, reason.signal.type, title, gist(reason), (quote,), score
             )

@@ -73,7 +73,16 @@ def comment_markers(text: str) -> list[Marker]:
         and not marker.text.endswith((",", "{", "(", "};", ");"))
         and not marker.text.startswith(("{", "["))
         and not (marker.kind == "rule" and "规则" in text)
+        and not (marker.kind == "rejected" and _lists_states(text))
     ]
+
+
+def _lists_states(text: str) -> bool:
+    """`REJECTED: ...` beside `PENDING: ...` describes the values of a status field."""
+    labels = (line.partition(":") for line in text.replace("：", ":").split("\n"))
+    capitals = {label for label, colon, _ in labels if colon and label.isupper()}
+    others = [label for label in capitals if label.isidentifier() and label.lower() not in KINDS]
+    return "REJECTED" in capitals and bool(others)
 
 
 def message_markers(message: str) -> list[Marker]:

@@ -139,7 +139,12 @@ def length(text: str) -> int:
 
 
 def split_label(subject: str) -> tuple[str, str]:
-    """`fix(api)!: text`, `api: text` or `[api] text` as the label and the text."""
+    """`fix(api)!: text`, `api: text` or `[api] text` as the label and the text.
+
+    A leading gitmoji or issue number is neither.
+    """
+    if subject.startswith((":", "#")):
+        subject = re.sub(r"^(?::\w+:\s*|#\d+\b[:,]?\s*)+", "", subject) or subject
     match = re.match(
         r"(?:\[[^\]]{1,30}\]:?\s*|[^\s:：(]{1,40}(?:\([^)]*\))?!?(?::\s+|：\s*))+", subject
     )

@@ -19,6 +19,7 @@ from gitmem.signals.table import Signal, weigh
 
 _NAMED_ONLY = 0.47
 _EXPLAINING_SUBJECT = 8
+_MORE_THAN_A_SUBJECT = 18
 # What a subject announces, its body explains: "Replace A with B", then "A is unmaintained".
 _ANNOUNCED = frozenset({"replacement", "contrast", "workaround", "symptom", "testing"})
 
@@ -26,7 +27,7 @@ _ANNOUNCED = frozenset({"replacement", "contrast", "workaround", "symptom", "tes
 _ENOUGH = ("revert", "breaking", "grounds", "diagnosis")
 _STATEMENT_WORDS, _MAIN_CLAUSE_WORDS = 4, 12
 
-_REPAIRS = ("fix", "bug", "hotfix", "correct", "resolve", "修复", "修正", "解决")
+_REPAIRS = ("fix", "bug", ":bug:", "hotfix", "correct", "resolve", "修复", "修正", "解决")
 _ACTIONS = word_set(
     "add adds added remove removes removed delete update updates updated change changed replace"
     " switch move make handle note fix fixes fixed prevent avoid use now let's see to for by"
@@ -36,7 +37,7 @@ _ACTIONS_CHINESE = ("修复", "解决", "新增", "添加", "移除", "使用", 
 _ASIDES = word_set(
     "also and plus thanks thank as per while part follow-up closes drop rename refactor improve"
     " clean ensure allow keep set convert introduce implement changes replaces uses"
-    " with i don't"
+    " with i don't was is"
 )
 _REPORTING = word_set("commit pr patch change changes now adds replaces removes updates instead")
 _PAST = word_set("was were wasn't weren't didn't did had would")
@@ -72,6 +73,7 @@ def message_reasons(message: str) -> list[Reason]:
     reverts = is_revert(message)
     # A squashed message repeats the subjects that went into it.
     blocks = [block for block in passages(body) if not _repeats(block, headline)]
+    blocks = _without_squashed_subjects(subject, blocks)
     # A revert's subject is the reverted commit's, and so are any reasons in it.
     quoted = (reverts and '"' in subject) or (bool(blocks) and blocks[0].startswith(subject))
     flagged = _flags_breaking(label) and not any(map(_tells_of_breaking, blocks))
@@ -85,6 +87,13 @@ def message_reasons(message: str) -> list[Reason]:
             given.add("breaking")
         found.append(best_reason(passage, "message", frozenset(given)))
     return [reason for reason in found if reason]
+
+
+def _without_squashed_subjects(subject: str, blocks: list[str]) -> list[str]:
+    """GitHub lists the commits of a squash, whose subjects are about passing states of the work."""
+    if not subject.endswith(")") or sum(block.startswith("* ") for block in blocks) < 2:
+        return blocks
+    return [b for b in blocks if not b.startswith("* ") or length(b) >= _MORE_THAN_A_SUBJECT]
 
 
 def _context(subject: str, passage: str, first: bool) -> set[str]:
@@ -163,6 +172,9 @@ def best_reason(passage: str, where: str, given: frozenset[str] = frozenset()) -
         for index, (_, end) in enumerate(spans[:-1])
         if spans[index + 1][0] not in items or passage[end - 1] in ":："
     ]
+    if "breaking" in given:
+        # A note says first what breaks, and then how to adapt.
+        runs = [run for run in runs if run[0] == 0]
     best = None
     for first, last in runs:
         text = passage[spans[first][0] : spans[last][1]]

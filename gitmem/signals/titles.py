@@ -39,7 +39,7 @@ _SUBORDINATE = word_set(
     "if when while although though once unless whenever even in on since because as due with"
     " without for to by after before"
 )
-_DANGLING = word_set("so and but or is was that just only mainly mostly e.g. i.e.")
+_DANGLING = word_set("so and but or is was that which just only mainly mostly e.g. i.e.")
 _FRAGMENTS = word_set("otherwise because since which that or of else than")
 _FINDINGS = word_set("limitation obligation coupling rule workaround")
 _GENERIC = word_set("when with from that this fixe issu bugs 修复 问题")

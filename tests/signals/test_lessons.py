@@ -142,6 +142,15 @@ def test_a_fix_is_titled_by_its_diagnosis_and_a_choice_by_its_subject():
     assert choice.title == "Pin numpy<2"
 
 
+def test_a_gitmoji_and_an_issue_number_stay_out_of_the_title():
+    [lesson] = lessons(":art: #12 Use SQLite\n\nWe considered Redis, but users must run it.")
+    assert lesson.title == "Use SQLite"
+
+
+def test_the_body_of_a_squashed_commit_still_counts():
+    assert lessons(f"Tidy the worker (#12)\n\n* Lint\n\n* {ROOT_CAUSE}")
+
+
 def test_a_lesson_about_docstrings_ranks_below_the_same_about_code():
     message = f"{ROOT_CAUSE} {CONSTRAINT}"
     [code], [docs] = lessons(message), lessons(message.replace("the hang", "the hang example"))
@@ -169,6 +178,8 @@ def test_a_constraint_on_order_or_coupling_needs_no_reason(comment):
         "Replace the loader\n\nThis commit swaps in the new loader module.",
         "Address review comments\n\nRenamed the loader helpers because the reviewer asked.",
         "Add exit codes\n\nAlso added a flag to ensure a zero exit status.",
+        "Add links (#12)\n\n* Add links\n\n* Skip the slow loader, since it is covered\n\n* Lint",
+        ":art: 优化代码，提供toString方法，避免某些情况下出现的问题",
         "Fix the parser",
         "fix: 修复登录问题",
         "Fix bug because it was broken",
@@ -281,6 +292,7 @@ def test_a_warning_in_an_added_comment(comment):
     "diffs",
     [
         [edit("# value must be a string")],
+        [edit("# Saves it.\n# @param id must be set, otherwise the server rejects the order")],
         [edit("# TODO: rewrite this loader, because parsing big files is slow")],
         [edit("# Return early if the list is empty, otherwise sort it.")],
         [edit(f'text = "{CONSTRAINT}"')],
@@ -288,7 +300,7 @@ def test_a_warning_in_an_added_comment(comment):
         [edit(f"# {CONSTRAINT}\nx = 1"), edit("", f"# {CONSTRAINT}", path="old.py")],
         [edit("# Must flush before close,\n# otherwise the last chunk is lost.\nx", CONSTRAINT)],
     ],
-    ids=["plain", "todo", "else", "string", "heading", "moved", "rewrapped"],
+    ids=["plain", "tag", "todo", "else", "string", "heading", "moved", "rewrapped"],
 )
 def test_other_comments_give_nothing(diffs):
     assert lessons("Tweak", *diffs) == []
@@ -339,6 +351,7 @@ def test_a_marker_in_a_comment(code):
         ("Tweak\n\nThe loader follows one\nrule: it went first", edit()),
         ("Tweak\n\nDecision:", edit()),
         ("Tweak", edit("// Rule: newRule(a, b, c),", path="a.go")),
+        ("Tweak", edit("# PENDING: waits for a review\n# REJECTED: turned down by a reviewer")),
         ("Tweak", edit('help = "a # Rule: never log the tokens"')),
         ("Tweak", edit("# Rule: never log tokens\ny = 1", "    # Rule: never log tokens")),
     ],
