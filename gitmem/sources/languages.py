@@ -26,6 +26,8 @@ class Language(NamedTuple):
     lenient: bool = False
     # Namespaces are left out of names, but people may type them.
     namespaces: bool = False
+    # A pattern for the comment lines that change what the code does.
+    pragma: str = r"\A#! ?/.*"
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -73,7 +75,7 @@ LANGUAGES = (
         _words("py pyi pyw"),
         functions=("function_definition",),
         types=_words("class_definition type_alias_statement"),
-        values=("assignment",),
+        values=_words("assignment augmented_assignment"),
         wrappers=_words("decorated_definition assignment"),
     ),
     _JAVASCRIPT,
@@ -86,6 +88,7 @@ LANGUAGES = (
         types=_words("type_spec type_alias"),
         values=_words("const_spec var_spec"),
         closures=("func_literal",),
+        pragma=r"^[ \t]*//(?:go:(?!generate).*|export \w+$)",
     ),
     Language(
         "rust",
@@ -119,7 +122,7 @@ LANGUAGES = (
         types=_C.types + _words("class_specifier alias_declaration concept_definition"),
         values=(*_C.values, "field_declaration"),
         closures=("lambda_expression",),
-        wrappers=("template_declaration",),
+        wrappers=_words("template_declaration linkage_specification"),
         namespaces=True,
     ),
     Language(
@@ -144,14 +147,17 @@ LANGUAGES = (
         _words("rb rake gemspec"),
         functions=_words("method singleton_method"),
         types=_words("class module"),
-        values=("assignment",),
+        values=_words("assignment operator_assignment"),
+        # As in `private def name`.
+        wrappers=_words("argument_list call"),
+        pragma=r"\A#! ?/.*|^# *frozen_string_literal:.*",
     ),
     Language(
         "bash",
         _words("sh bash zsh ksh bats"),
         functions=("function_definition",),
         values=("variable_assignment",),
-        wrappers=("declaration_command",),
+        wrappers=_words("declaration_command redirected_statement"),
         lenient=True,
     ),
 )

@@ -1,6 +1,7 @@
 """One version of one file: its symbols, and the fingerprint of each and of the whole."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -27,6 +28,7 @@ from gitmem.sources.languages import extension, language_of
 
 MAX_PARSED_BYTES = 2_000_000
 
+_C = ("c", "cpp")
 _STYLES = {
     "bash": shell.STYLE,
     "csharp": java.CSHARP,
@@ -135,7 +137,8 @@ class Outline:
         nodes = [each for s in group for node in s.nodes for each in symbols.with_context(node)]
         if self.is_broken and any(symbols.syntax_error(node) for node in nodes):
             return ""
-        return _digest(self._tokens(nodes))
+        pragmas = [line for symbol in group for line in self._pragmas_above(symbol.first)]
+        return _digest([*pragmas, *self._tokens(nodes)])
 
     def matches(self, name: str, fingerprint: str) -> bool:
         """A file anchored while it did not parse has the fingerprint of its bytes."""
@@ -148,7 +151,7 @@ class Outline:
 
     def numbered(self, name: str) -> dict[int, str]:
         """The lines of a symbol, or of the file, by number."""
-        lines = self.text.removesuffix("\n").split("\n") if self.text else []
+        lines = self._lines
         if not name:
             return dict(enumerate(lines, 1))
         spans = (range(s.first, min(s.last, len(lines)) + 1) for s in self.group(name))
@@ -157,8 +160,13 @@ class Outline:
     @cached_property
     def _root(self) -> SgNode:
         assert self.language
-        text = c.without_export_macros(self.text) if self.language.grammar == "cpp" else self.text
-        return SgRoot(text, self.language.grammar).root()
+        grammar = self.language.grammar
+        return SgRoot(c.for_parser(self.text) if grammar in _C else self._code, grammar).root()
+
+    @cached_property
+    def _code(self) -> str:
+        is_python = self.language and self.language.grammar == "python"
+        return python.for_parser(self.text) if is_python else self.text
 
     @cached_property
     def raw_fingerprint(self) -> str:
@@ -172,15 +180,39 @@ class Outline:
             return _digest(markdown.tokens(self.text))
         if self.language is None or self.is_broken:
             return self.raw_fingerprint
-        return _digest(self._tokens([self._root]))
+        return _digest([*self._pragmas.values(), *self._tokens([self._root])])
+
+    @cached_property
+    def _pragmas(self) -> dict[int, str]:
+        """The comments that change what the code does, by line, without their spacing."""
+        assert self.language
+        return {
+            self.text.count("\n", 0, match.start()) + 1: "".join(match[0].split())
+            for match in re.finditer(self.language.pragma, self.text, re.MULTILINE)
+        }
+
+    def _pragmas_above(self, line: int) -> list[str]:
+        """Those in the comment just above a Go definition, such as `//go:embed`."""
+        if not self._pragmas:
+            return []
+        found = []
+        while line > 1 and self._lines[line - 2].lstrip().startswith("//"):
+            line -= 1
+            if line in self._pragmas:
+                found.append(self._pragmas[line])
+        return found
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self.text.removesuffix("\n").split("\n") if self.text else []
 
     def _tokens(self, nodes: list[SgNode]) -> list[str]:
         assert self.language
-        style = _STYLES.get(self.language.grammar)
-        if style is None:
+        if self.language.grammar in _C:
             spans = (node.range() for node in nodes)
             return c.tokens("\n".join(self.text[s.start.index : s.end.index] for s in spans))
-        return stream.tokens((stream.build(node, self.text) for node in nodes), style)
+        style = _STYLES[self.language.grammar]
+        return stream.tokens((stream.build(node, self._code) for node in nodes), style)
 
 
 def _last_line(node: SgNode) -> int:

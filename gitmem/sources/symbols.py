@@ -1,6 +1,7 @@
 """Find the definitions in a syntax tree and give each its dotted name."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -67,7 +68,7 @@ def syntax_error(node: SgNode) -> int:
 
 def with_context(node: SgNode) -> list[SgNode]:
     """A Go constant that counts with `iota` gets its value from those before it."""
-    if node.kind() != "const_spec" or (node.field("value") and "iota" not in node.text()):
+    if node.kind() != "const_spec" or (node.field("value") and not node.find(kind="iota")):
         return [node]
     earlier = [spec for spec in node.prev_all() if spec.kind() == "const_spec"]
     return [*sorted(earlier, key=lambda spec: spec.range().start.index), node]
@@ -125,7 +126,9 @@ def _is_constant(node: SgNode, scope: _Scope, language: Language) -> bool:
 def _is_prototype(node: SgNode) -> bool:
     if node.kind() not in ("declaration", "field_declaration"):
         return False
-    return node.field("default_value") is None and not node.has(kind="init_declarator")
+    # `=` starts a value, or a default argument, which C++ gives in the prototype alone.
+    has_value = node.field("default_value") or node.find(regex=r"\A=\z")
+    return not has_value and not node.has(kind="init_declarator")
 
 
 def _names(node: SgNode, language: Language) -> list[str]:
@@ -172,26 +175,32 @@ def _type_name(node: SgNode | None) -> str:
 
 def _extent(node: SgNode, language: Language) -> list[SgNode]:
     """The definition with its decorators, attributes and `export`."""
+    nodes, is_shared = [node], False
     while (parent := node.parent()) and parent.kind() in language.wrappers:
-        twins = sum(child.kind() == node.kind() for child in parent.children())
-        # In `const a = 1, b = 2` the other name is no part of this one, but Java's type is.
-        if twins > 1:
-            head = [child for child in _named(parent) if child.kind() != node.kind()]
-            return [*head, node]
+        # In `export const a = 1, b = 2` the keywords are part of `b`, and `a` is not.
+        is_shared = is_shared or sum(c.kind() == node.kind() for c in parent.children()) > 1
+        nodes = [*_head(parent, node.kind()), *nodes] if is_shared else [parent]
         node = parent
-    nodes, sibling = [node], node.prev()
+    sibling = node.prev()
     while sibling and (sibling.kind() in language.attributes or "comment" in sibling.kind()):
         if sibling.kind() in language.attributes:
             nodes.insert(0, sibling)
         sibling = sibling.prev()
-    return nodes + _heredoc(node, language)
+    return nodes + _heredocs(node) if language.grammar == "ruby" else nodes
 
 
-def _heredoc(node: SgNode, language: Language) -> list[SgNode]:
+def _head(parent: SgNode, kind: str) -> list[SgNode]:
+    """What stands before the first child of this kind."""
+    before = takewhile(lambda child: child.kind() != kind, parent.children())
+    return [child for child in before if "comment" not in child.kind()]
+
+
+def _heredocs(node: SgNode) -> list[SgNode]:
     """The text of `NAME = <<~END` is not inside the assignment's node."""
-    if language.grammar != "ruby" or "<<" not in node.text():
+    if "<<" not in node.text():
         return []
-    after = node.next()
-    while after and after.kind() == "comment":
-        after = after.next()
-    return [after] if after and after.kind() == "heredoc_body" else []
+    missing = len(node.find_all(kind="heredoc_beginning")) - len(node.find_all(kind="heredoc_body"))
+    if missing <= 0:
+        return []
+    bodies = node.get_root().root().find_all(kind="heredoc_body")
+    return [body for body in bodies if body.range().start.index >= node.range().end.index][:missing]

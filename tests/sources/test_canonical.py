@@ -63,6 +63,26 @@ SAME = [
     ("sh", "if a; then b 'c' `d`; fi", 'if a\nthen\n  b "c" \\\n $(d)\nfi'),
     ("md", "* a _b_\nc", "- a *b* c"),
     ("md", "|a|b|\n|-|-|", "| a   | b   |\n| --- | --- |"),
+    ("md", "1. ```sh\n   a\n   ```\n\nb c", "1. ```sh\n   a\n   ```\n\nb\nc"),
+    ("md", "`a b` in 2024. Then", "`a\nb` in\n2024. Then"),
+    ("md", "1. a\n   - b\n\n   c\n1. d", "1.  a\n    * b\n\n    c\n2.  d"),
+    ("py", r"x = '\s+' + 1_000", r"x = r'\s+' + 1000"),
+    ("py", "x = f'{a:{b[\"c\"]}}'", "x = f\"{a:{b['c']}}\""),
+    ("py", "match (a, b):\n     case c: pass", "match a, b:\n     case c: pass"),
+    ("js", "x = `a`", "x = 'a'"),
+    ("go", r"x := `a\b`", r'x := "a\\b"'),
+    ("go", "if a /* b; c */ { d }", "if a { d }"),
+    ("rs", 'let a = r#"b"c"#;', r'let a = "b\"c";'),
+    ("rs", "#[cfg(a)] use c; use b;", "use b; #[cfg(a)] use c;"),
+    ("java", 'x = "a b"; y = c + "d e";', 'x = "a"\n+ " b"; y = c + "d"\n+ " e";'),
+    ("cpp", 'x = L"a b";', 'x = L"a "\nL"b";'),
+    ("cs", r'x = @"a\b" + $@"{c}";', r'x = "a\\" + "b" + @$"{c}";'),
+    ("rb", "g { |a| b }", "g do |a|\n  b\nend"),
+    ("rb", "x = :'a b', 'c' \\\n 'd', %r{e/#{g('h')}}", r"""x = :"a b", 'cd', /e\/#{g("h")}/"""),
+    ("rb", "x = <<~A\n  #{b('c')}\nA", 'x = <<~"A"\n    #{b("c")}\nA'),
+    ("rb", "g(<<~A, <<~B)\n a\nA\n b\nB", "g(<<~A, <<~B)\n   a\nA\n   b\nB"),
+    ("sh", 'a="b"; c \'d\' "${e}"', 'a=b; c d "$e"'),
+    ("sh", "cat <<'A'\nb\nA", 'cat <<"A"\nb\nA'),
 ]
 
 DIFFERENT = [
@@ -136,6 +156,69 @@ DIFFERENT = [
     ("sh", "cat <<A\n b\nA", "cat <<A\nb\nA"),
     ("md", "```\nif a:\n  b\n```", "```\nif a:\nb\n```"),
     ("md", "Wait 3 s.", "Wait 30 s."),
+    ("md", "`rm -r ./a`", "`rm -r . /a`"),
+    ("md", "`_a`", "`*a`"),
+    ("md", "- a\n  - b", "- a\n- b"),
+    ("md", "1. a\n2. b", "- a\n- b"),
+    ("md", "\n    if a:\n      b", "\n    if a:\n    b"),
+    ("py", r"x = b'\u00AB'", r"x = b'\u00ab'"),
+    ("js", r"x = '\d'", r"x = '\\d'"),
+    ("js", r"x = String.raw`\n`", "x = String.raw`\n`"),
+    ("js", "x = `${a}`", "x = '${a}'"),
+    ("go", "switch a(); {}", "switch a() {}"),
+    ("go", r"x := `\n`", r'x := "\n"'),
+    ("rs", "#[cfg(a)] use b; use c;", "#[cfg(a)] use c; use b;"),
+    ("rs", "macro_rules! m { ($a:expr,) => {} }", "macro_rules! m { ($a:expr) => {} }"),
+    ("rs", 'let a = b"c";', 'let a = "c";'),
+    ("java", 'x = "a" + (1 + 2);', 'x = "a" + 1 + 2;'),
+    ("java", 'x = "a" + "b".c();', 'x = ("a" + "b").c();'),
+    ("c", r'x = "\x1" "2";', r'x = "\x12";'),
+    ("cpp", "x = 1_Mb;", "x = 1_mb;"),
+    ("cs", "int[,] a;", "int[] a;"),
+    ("cs", "x = (a ? b : c) + d;", "x = a ? b : c + d;"),
+    ("rb", "a, = b", "a = b"),
+    ("rb", r'x = "\d"', r"x = '\d'"),
+    ("rb", "g a do b end", "g a { b }"),
+    ("rb", "a\nrescue B\nc", "a\nrescue\nB\nc"),
+    ("sh", "a 2>b", "a 2 >b"),
+    ("sh", "a\n\\b", "a \\b"),
+    ("sh", 'a "${b}c"', 'a "$bc"'),
+    ("sh", '[[ a =~ "b.c" ]]', "[[ a =~ b.c ]]"),
+    ("sh", "cat <<A\n\nb\nA", "cat <<A\nb\nA"),
+    ("sh", "for ((a;;)); do b; done", "for ((;a;)); do b; done"),
+]
+
+# A symbol, a whole file with `%s` for what varies, and two things to put there.
+AROUND_CHANGED = [
+    ("a.py#A", "A = 1\nA += %s", "1", "2"),
+    ("a.py#A.f", "class A:\n    @%s\n# Was @c.\n    def f(): pass", "a", "b"),
+    ("a.js#b", "%s a = 1, b = 2", "const", "let"),
+    ("a.js#b", "%s const a = 1, b = 2", "export", ""),
+    ("a.go#a", "package p\n//go:embed %s\n// The page.\nvar a string", "a.txt", "b.txt"),
+    ("a.go", "//go:build %s\npackage p", "linux", "windows"),
+    ("a.cs#A.b", "class A { %s int a = 1, b = 2; }", "const", "static"),
+    ("a.c#A", "#define A 1 /* One. */ + %s", "2", "3"),
+    ("a.c#A", "#define A(x) do { \\\n a; /* One,\n two. */ \\\n %s; \\\n } while (0)", "b", "c"),
+    ("a.c#A", '#define A "a/*%s*/"', "b", "c"),
+    ("a.cpp#f", "%s void f() {}", 'extern "C"', ""),
+    ("a.cpp#f", "void f(int a = %s);\nvoid f(int a) {}", "1", "2"),
+    ("a.rb#A.f", "class A\n  %s def f; end\nend", "private", ""),
+    ("a.rb#A", "A = [<<B, <<C] if d\na\nB\n%s\nC", "b", "c"),
+    ("a.rb#A", "A ||= %s", "1", "2"),
+    ("a.rb", "# frozen_string_literal: %s\na", "true", "false"),
+    ("a.sh#f", "f() { a; } 2>b >%s", "c", "d"),
+    ("a.sh#B", "%s A=1 B=2", "export", "readonly"),
+    ("a.sh", "#!/bin/%s\na", "sh", "bash"),
+]
+AROUND_KEPT = [
+    ("a.js#a", "const a = 1, %s b = 2", "/* Two. */", ""),
+    ("a.js#a", "export const a = 1, b = %s", "2", "3"),
+    ("a.java#A.a", "class A { int %s a = 1, b = 2; }", "/* Sizes. */", ""),
+    ("a.go#B", "package p\nconst (\nA = 1\nB = 2 %s + 3\n)", "/* Not iota. */", ""),
+    ("a.go#f", "package p\n%s\nfunc f() {}", "//go:generate stringer", ""),
+    ("a.h#A", "#define A%s\n#define B 1", " // Guard.", ""),
+    ("a.py#A.f", "class A:\n    @a\n%s\n    def f(): pass", "# @b", ""),
+    ("a.py#f", "a = '%s'\ndef f(): return 'b'", "é\N{GRINNING FACE}", ""),
 ]
 
 
@@ -153,6 +236,23 @@ def test_what_a_formatter_does_is_no_change(extension, one, other):
 @pytest.mark.parametrize(("extension", "one", "other"), DIFFERENT)
 def test_what_looks_like_layout_but_has_meaning_is_a_change(extension, one, other):
     assert fingerprint(extension, one) != fingerprint(extension, other)
+
+
+def fingerprint_at(place, code):
+    path, _, symbol = place.partition("#")
+    found = Outline(path, f"{code}\n".encode()).fingerprint(symbol)
+    assert found
+    return found
+
+
+@pytest.mark.parametrize(("place", "code", "one", "other"), AROUND_CHANGED)
+def test_what_defines_a_symbol_from_outside_its_node_counts(place, code, one, other):
+    assert fingerprint_at(place, code % one) != fingerprint_at(place, code % other)
+
+
+@pytest.mark.parametrize(("place", "code", "one", "other"), AROUND_KEPT)
+def test_a_comment_or_a_neighbour_is_no_change(place, code, one, other):
+    assert fingerprint_at(place, code % one) == fingerprint_at(place, code % other)
 
 
 def test_a_very_long_expression_does_not_overflow_the_stack():

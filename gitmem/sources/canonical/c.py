@@ -5,6 +5,11 @@ Macros defeat the grammar, and its error recovery depends on layout, so this rea
 
 import re
 
+_COMMENT_OR_LITERAL = re.compile(
+    r"""//(?:\\\n|[^\n])* | /\*.*?\*/ | R"([^\s()\\]{0,16})\(.*?\)\1"
+    | "(?:\\.|[^"\\\n])*" | (?<![\da-fA-F])'(?:\\.|[^'\\\n])*' """,
+    re.VERBOSE | re.DOTALL,
+)
 _TOKEN = re.compile(
     r"""(?P<comment> //[^\n]* | /\*.*?\*/ )
     | (?P<directive> ^[ \t]*\#[ \t]*(?:define[ \t]+\w+\(?|\w*) )
@@ -30,18 +35,46 @@ def tokens(text: str) -> list[str]:
         elif group == "directive":
             directive = len(out)
             out.append("#" + " ".join(token.strip()[1:].split()))
-        elif group == "string" and after_string and token[0] == '"':
-            # The compiler joins adjacent literals, and clang-format splits long ones.
-            out[-1] = out[-1][:-1] + token[1:]
+        elif group == "string" and after_string and _joins(out[-1], token):
+            out[-1] = out[-1][:-1] + token.partition('"')[2]
         elif token == "}" and out[-1:] == [","]:
             out[-1] = token
         else:
-            out.append(token.lower() if group == "number" else token)
+            out.append(token.lower() if group == "number" and "_" not in token else token)
         after_string = group == "string"
     return _sort_includes(out)
 
 
-def without_export_macros(text: str) -> str:
+def _joins(left: str, right: str) -> bool:
+    """The compiler joins adjacent literals, and clang-format splits long ones."""
+    prefix, _, rest = right.partition('"')
+    # `"\x1" "2"` is two characters and `"\x12"` is one.
+    runs_on = re.search(r'\\(x[\da-fA-F]+|[0-7]{1,2})"$', left) and re.match(r"[\da-fA-F]", rest)
+    return left.startswith(prefix) and not runs_on
+
+
+def for_parser(text: str) -> str:
+    """The text without what misleads the grammar, with every other character in its place."""
+
+    def blank(match: re.Match[str]) -> str:
+        # The grammar ends a `#define` at its first comment, even at a `/*` inside a string.
+        if match[0][0] != "/":
+            return match[0].replace("/*", "  ")
+        spaces = re.sub(r"[^\n]", " ", match[0])
+        return spaces.replace(" \n", "\\\n") if _in_directive(text, match.start()) else spaces
+
+    text = _COMMENT_OR_LITERAL.sub(blank, text)
+    # With space after it, a `#define` that has no value would take the next line for one.
+    text = re.sub(r"(#[ \t]*define[ \t]+\w+(?:\([^()]*\))?)((?:[ \t]|\\\n)+)\n", r"\1\n\2", text)
+    return _without_export_macros(text)
+
+
+def _in_directive(text: str, position: int) -> bool:
+    start = text.rfind("\n", 0, position) + 1
+    return text.endswith("\\\n", 0, start) or text[start:position].lstrip().startswith("#")
+
+
+def _without_export_macros(text: str) -> str:
     """Blank the macro in `class API Name {`, which the grammar would take for a function."""
     pattern = r"\b(class|struct)(\s+[A-Z][A-Z\d_]+)(?=\s+(?!final\b)\w+\s*(?:final\s*)?[:{])"
     return re.sub(pattern, lambda match: match[1] + re.sub(r"\S", " ", match[2]), text)

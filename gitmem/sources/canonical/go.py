@@ -25,6 +25,11 @@ def _parenthesized_type(node: Node) -> Items:
     return node.children if node.parent.kind == "channel_type" else stream.ungrouped(node)
 
 
+def _string(node: Node) -> Items:
+    value = node.text[1:-1]
+    return stream.quoted(value if node.kind == "raw_string_literal" else stream.unescape(value))
+
+
 def _imports(node: Node) -> Items:
     return sorted(node.parts, key=stream.words)
 
@@ -32,10 +37,10 @@ def _imports(node: Node) -> Items:
 STYLE = stream.Style(
     {
         **dict.fromkeys(("binary_expression", "unary_expression"), stream.operation),
-        **dict.fromkeys(("interpreted_string_literal", "raw_string_literal"), stream.verbatim),
+        **dict.fromkeys(("interpreted_string_literal", "raw_string_literal"), _string),
         **dict.fromkeys(("const_spec", "var_spec"), _spec),
+        **dict.fromkeys(("expression_switch_statement", "for_clause"), stream.every_child),
         "empty_statement": stream.nothing,
-        "for_clause": lambda node: node.children,
         "import_spec_list": _imports,
         "parameter_list": _parameters,
         "parenthesized_expression": stream.ungrouped,

@@ -42,7 +42,7 @@ def _string(node: Node) -> Items:
         value = node.text[1:-1].replace("&quot;", '"').replace("&apos;", "'")
     if _is_key(node) and re.fullmatch(r"[\w$]+", value):
         return [value]
-    return ['"', Text(value), '"']
+    return stream.quoted(value)
 
 
 def _is_key(node: Node) -> bool:
@@ -54,7 +54,10 @@ def _is_key(node: Node) -> bool:
 
 def _template(node: Node) -> Items:
     kind = "template_substitution" if node.kind == "template_string" else "template_type"
-    return ["`", *stream.interpolated(node, kind), "`"]
+    if node.parent.kind == "call_expression":
+        # A tag such as `String.raw` sees the escapes as they are written.
+        return ["`", *stream.interpolated(node, kind), "`"]
+    return ['"', *stream.interpolated(node, kind, stream.unescape), '"']
 
 
 def _number(node: Node) -> Items:
@@ -78,7 +81,9 @@ def _arrow(node: Node) -> Items:
         bare = child.kind == "identifier" and after.kind == "=>"
         items += ["(", child, ")"] if bare else [child]
     # `() => {}` has an empty body, and `() => ({})` returns an object.
-    return ["(", *items, ";" * (node.children[-1].kind == "statement_block"), ")"]
+    if node.children[-1].kind == "statement_block":
+        items.append(";")
+    return ["(", *items, ")"]
 
 
 def _new(node: Node) -> Items:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_FENCE = re.compile(r"([ \t>]*)(`{3,}(?!.*`)|~{3,})(.*)")
+_FENCE = re.compile(r"([ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?)(`{3,}(?!.*`)|~{3,})(.*)")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 _UNDERLINE = re.compile(r" {0,3}(=+|-+)[ \t]*")
-_MARKER = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]")
-_RULE = re.compile(r"[-*_=|: \t]+")
+_MARKER = re.compile(r"[ \t>]*(?:[-*+]|(\d{1,9})[.)])[ \t]{1,4}")
+# A rule, a heading's underline, or the row under a table's head.
+_RULE = re.compile(r"[-*_= ]+|[-|: ]+")
 
 
 class Section(NamedTuple):
@@ -37,22 +38,60 @@ def slug(title: str) -> str:
 
 
 def tokens(text: str) -> list[str]:
-    out: list[str] = []
     lines = text.split("\n")
     end = _front_matter_end(lines)
     lines[:end] = [line.replace("'", '"') for line in lines[:end]]
-    for line, is_code in _classified(lines):
+    out: list[str] = []
+    paragraph: list[str] = []
+    # For each open list item, the column at which its content starts.
+    items: list[int] = []
+    for raw, is_code in _classified(lines):
+        line = raw.expandtabs(4)
+        content = line.lstrip(" >")
+        indent, marker = len(line) - len(content), _MARKER.match(line)
+        is_break = is_code or not content or _RULE.fullmatch(content)
+        heading = _HEADING.match(content)
+        if paragraph and not (is_break or heading or _starts_item(marker, items)):
+            paragraph.append(content)
+            continue
+        out += _inline(" ".join(paragraph))
+        paragraph = []
+        while items and content and not is_code and indent < items[-1]:
+            items.pop()
+        margin = (items[-1] if items else 0) + 4
         if is_code:
-            out.append(f"{line.rstrip()}\n")
-        elif not _RULE.fullmatch(line):
-            if heading := _HEADING.match(line):
-                line = _title(heading[2])
-            elif marker := _MARKER.match(line):
-                line = f"- {line[marker.end() :]}"
-            line = re.sub(r"\\(?=[^\w\s])", "", line.lstrip(" \t>"))
-            line = re.sub(r"(?<!\w)_+|(?<!_)_+(?!\w)", lambda match: "*" * len(match[0]), line)
-            line = re.sub(r"<(https?://[^\s<>]*)>", r"\1", line)
-            out += re.findall(r"[a-zA-Z0-9_]+|\S", line)
+            out.append(f"{raw.rstrip()}\n")
+        elif content and line[margin - 4 : margin] == "    " and indent >= margin:
+            out.append(f"{line[margin:].rstrip()}\n")
+        elif heading:
+            out += _inline(_title(heading[2]))
+        elif marker and not is_break:
+            out.append("  " * len(items) + ("1." if marker[1] else "-"))
+            items.append(marker.end())
+            paragraph.append(line[marker.end() :])
+        elif not is_break:
+            paragraph.append(content)
+    return out + _inline(" ".join(paragraph))
+
+
+def _starts_item(marker: re.Match[str] | None, items: list[int]) -> bool:
+    """Wrapping can put `2024.` at the start of a line, so only `1.` opens a list in a paragraph."""
+    if marker is None:
+        return False
+    return marker[1] in (None, "1") or bool(items and marker.start(1) < items[-1])
+
+
+def _inline(text: str) -> list[str]:
+    """Words and marks. A code span is one token, in which only the wrapping may change."""
+    out = []
+    for index, part in enumerate(re.split(r"(?<![`\\])`([^`]+)`(?!`)", text)):
+        if index % 2:
+            out.append(f"`{' '.join(part.split())}`")
+            continue
+        part = re.sub(r"\\(?=[^\w\s]|_)", "", part)
+        part = re.sub(r"(?<!\w)_+|(?<!_)_+(?!\w)", lambda match: "*" * len(match[0]), part)
+        part = re.sub(r"<(https?://[^\s<>]*)>", r"\1", part)
+        out += re.findall(r"[a-zA-Z0-9_]+|\S", part)
     return out
 
 
@@ -86,7 +125,7 @@ def _classified(lines: list[str]) -> Iterator[tuple[str, bool]]:
     fence, indent, in_comment = "", 0, False
     for line in lines:
         mark = None if in_comment else _FENCE.fullmatch(line)
-        if fence and mark and mark[2].startswith(fence) and not mark[3].strip():
+        if fence and mark and mark[2].startswith(fence) and line.strip(" \t>") == mark[2]:
             fence = ""
             yield "", False
         elif fence:

@@ -2,10 +2,24 @@
 
 import re
 
+from ast_grep_py import SgRoot
+
 from gitmem.sources.canonical import stream
 from gitmem.sources.canonical.stream import Items, Node
 
 _STRINGS = ("string", "concatenated_string")
+_UNDER_DECORATOR = re.compile(r"(?m)^[ \t]+@.*\n\s*#")
+
+
+def for_parser(text: str) -> str:
+    """Blank the comments if one follows a decorator, where an outdented one breaks the grammar."""
+    if not _UNDER_DECORATOR.search(text):
+        return text
+    characters = list(text)
+    for comment in SgRoot(text, "python").root().find_all(kind="comment"):
+        start, end = comment.range().start.index, comment.range().end.index
+        characters[start:end] = " " * (end - start)
+    return "".join(characters)
 
 
 def _block(node: Node) -> Items:
@@ -36,14 +50,20 @@ def _string(node: Node) -> Items:
     for piece in _pieces(node):
         prefix = piece.children[0].text.lower().rstrip("'\"")
         items += stream.interpolated(piece, "interpolation", _decoder(prefix))
-    return ["b" * ("b" in prefix) + "t" * ("t" in prefix) + '"', *items, '"']
+    return [re.sub("[^bt]", "", prefix) + '"', *items, '"']
 
 
 def _decoder(prefix: str) -> stream.Decoder:
     def decode(text: str) -> str:
         if "f" in prefix or "t" in prefix:
             text = text.replace("{{", "{").replace("}}", "}")
-        return text if "r" in prefix else stream.unescape(text)
+        if "r" in prefix:
+            return text
+        # An unknown escape keeps its backslash, so `"\d"` is `r"\d"`.
+        known = "\n\\'\"abfnrtvx01234567" + ("" if "b" in prefix else "uUN")
+        return stream.unescape(
+            re.sub(r"(?s)\\(.)", lambda m: m[0] if m[1] in known else f"\\{m[0]}", text)
+        )
 
     return decode
 
@@ -55,7 +75,7 @@ def _interpolation(node: Node) -> Items:
 
 def _format_specifier(node: Node) -> Items:
     """A space here is a fill character or a sign, but not inside a nested `{width}`."""
-    return [re.sub(r"\{[^{}]*\}", lambda match: "".join(match[0].split()), node.text)]
+    return [re.sub(r"\{[^{}]*\}", lambda m: "".join(m[0].split()).replace("'", '"'), node.text)]
 
 
 def _tuple(node: Node) -> Items:
@@ -107,6 +127,7 @@ def _expression_statement(node: Node) -> Items:
 
 
 def _case(node: Node) -> Items:
+    """`match a, b:` and `case a, b:` hold a tuple, with or without its parentheses."""
     end = next(i for i, child in enumerate(node.children) if child.kind in (":", "if_clause"))
     patterns = node.children[1:end]
     if len(patterns) == 1:
@@ -127,7 +148,7 @@ STYLE = stream.Style(
         **dict.fromkeys(("with_clause", "delete_statement", "except_clause"), _names),
         **dict.fromkeys(("parenthesized_expression", "parenthesized_list_splat"), stream.ungrouped),
         "argument_list": _arguments,
-        "case_clause": _case,
+        **dict.fromkeys(("match_statement", "case_clause"), _case),
         "expression_statement": _expression_statement,
         "format_specifier": _format_specifier,
         "interpolation": _interpolation,

@@ -9,10 +9,24 @@ from gitmem.sources.canonical.stream import Items, Node
 
 def _string(node: Node) -> Items:
     opening, closing = node.children[0].text, node.children[-1].text
-    if opening == "'" or opening.startswith("%q"):
+    if opening.endswith("'") or opening.startswith(("%q", "%s")):
         value = re.sub(rf"\\([\\{re.escape(closing)}])", r"\1", node.text[len(opening) : -1])
-        return ['"', stream.Text(value), '"']
+        return stream.quoted(value)
     return ['"', *stream.interpolated(node, "interpolation", _unescape), '"']
+
+
+def _chained_string(node: Node) -> Items:
+    return ['"', *(item for part in node.parts for item in _string(part)[1:-1]), '"']
+
+
+def _regex(node: Node) -> Items:
+    r"""`/a\/b/i` is `%r{a/b}i`."""
+
+    def decode(text: str) -> str:
+        return re.sub(r"(\\\\)|\\/", lambda match: match[1] or "/", text)
+
+    flags = node.children[-1].text[1:]
+    return ["/", *stream.interpolated(node, "interpolation", decode), f"/{flags}"]
 
 
 def _unescape(text: str) -> str:
@@ -29,16 +43,28 @@ def _arguments(node: Node) -> Items:
 
 
 def _heredoc(node: Node) -> Items:
-    body, _, end = node.text.rpartition("\n")
+    code = [child for child in node.children if child.kind == "interpolation"]
+    text = node.text
+    for child in reversed(code):
+        text = f"{text[: child.start - node.start]}\0{text[child.end - node.start :]}"
+    body, _, end = text.rpartition("\n")
     name = re.escape(end.strip())
-    line = node.source[node.source.rfind("\n", 0, node.start) + 1 : node.start]
-    return [textwrap.dedent(body) if re.search(rf"<<~['\"]?{name}", line) else body]
+    marks = re.findall(rf"<<([~-]?)['\"`]?{name}", node.source[: node.start])
+    return [textwrap.dedent(body) if marks[-1:] == ["~"] else body, *code]
 
 
 def _body(node: Node) -> Items:
     """After a condition, `then`, `do` and a line end all say the same."""
-    keyword = node.kind
-    return [i for i in stream.by_lines(node) if isinstance(i, str) or i.named or i.kind != keyword]
+    if not node.parts:
+        return []
+    items = stream.by_lines(node)
+    # The mark tells `rescue A` from a bare `rescue` whose body starts with `A`.
+    return ["then", *(i for i in items if isinstance(i, str) or i.named or i.kind != node.kind)]
+
+
+def _block(node: Node) -> Items:
+    """`do` and `{` bind differently, but the parentheses around arguments already show that."""
+    return ["{", *(item for part in node.parts for item in (part, ";")), "}"]
 
 
 def _clause(node: Node) -> Items:
@@ -47,12 +73,17 @@ def _clause(node: Node) -> Items:
     return [item for child in parts for item in (child, ";")]
 
 
+def _targets(node: Node) -> Items:
+    """`a, = b` takes the first item of `b`."""
+    return node.children if len(node.parts) == 1 else stream.plain(node)
+
+
 def _words(node: Node) -> Items:
     return [node.children[0].text[:2], *(part.text for part in node.parts), "]"]
 
 
 _CLAUSES = """method singleton_method class module singleton_class if unless elsif while until for
-    when in_clause case case_match rescue do_block block"""
+    when in_clause case case_match rescue"""
 
 STYLE = stream.Style(
     {
@@ -60,12 +91,16 @@ STYLE = stream.Style(
         **dict.fromkeys(("then", "do"), _body),
         **dict.fromkeys(("argument_list", "method_parameters"), _arguments),
         **dict.fromkeys(("string_array", "symbol_array"), _words),
-        **dict.fromkeys(("regex", "subshell", "delimited_symbol"), stream.verbatim),
-        "chained_string": lambda node: node.children,
+        **dict.fromkeys(("block", "do_block"), _block),
+        "chained_string": _chained_string,
+        "delimited_symbol": lambda node: [":", *_string(node)],
         "empty_statement": stream.nothing,
-        "heredoc_beginning": lambda node: ["<<", node.text.lstrip("<-~")],
+        "heredoc_beginning": lambda node: ["<<", node.text.lstrip("<-~").strip('"')],
         "heredoc_body": _heredoc,
+        "left_assignment_list": _targets,
+        "regex": _regex,
         "string": _string,
+        "subshell": lambda node: ["`", *stream.interpolated(node, "interpolation"), "`"],
     },
     stream.by_lines,
 )

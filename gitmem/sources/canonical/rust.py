@@ -59,8 +59,12 @@ def _or_pattern(node: Node) -> Items:
 
 
 def _string(node: Node) -> Items:
-    """A backslash at the end of a line swallows the indentation after it."""
-    return [re.sub(r"(\\\\)|\\\n\s*", lambda match: match[1] or "", node.text)]
+    prefix, _, rest = node.text.partition('"')
+    value = rest.rpartition('"')[0]
+    if "r" not in prefix:
+        # A backslash at the end of a line swallows the indentation after it.
+        value = stream.unescape(re.sub(r"(\\\\)|\\\n\s*", lambda match: match[1] or "", value))
+    return [prefix.rstrip("r#"), *stream.quoted(value)]
 
 
 def _macro(node: Node) -> Items:
@@ -99,7 +103,8 @@ STYLE = stream.Style(
     {
         **dict.fromkeys(_OPERATIONS.split(), stream.operation),
         **dict.fromkeys(("tuple_expression", "tuple_type", "tuple_pattern"), _tuple),
-        **dict.fromkeys(("raw_string_literal", "char_literal"), stream.verbatim),
+        **dict.fromkeys(("raw_string_literal", "string_literal"), _string),
+        "char_literal": stream.verbatim,
         "closure_expression": _closure,
         "closure_parameters": _closure_parameters,
         "empty_statement": stream.nothing,
@@ -110,8 +115,8 @@ STYLE = stream.Style(
         "match_arm": _arm,
         "or_pattern": _or_pattern,
         "parenthesized_expression": _parentheses,
-        "string_literal": _string,
         "token_tree": _token_tree,
+        "token_tree_pattern": stream.every_child,
         "use_list": _use_list,
     },
     stream.plain,

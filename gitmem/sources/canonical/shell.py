@@ -5,6 +5,9 @@ import re
 from gitmem.sources.canonical import stream
 from gitmem.sources.canonical.stream import Items, Node, Text
 
+# Where a plain word means the same with or without quotes: not as a command, a pattern or a test.
+_TAKES_WORDS = ("command", "variable_assignment", "array", "for_statement", "file_redirect")
+
 
 def _default(node: Node) -> Items:
     return stream.by_lines(node) if node.children else [node.text.strip(" \t\n") or node.text]
@@ -19,6 +22,11 @@ def _string(node: Node) -> Items:
     def decode(text: str) -> str:
         return re.sub(r'\\([\\"$`])|\\\n', lambda match: match[1] or "", text)
 
+    value = node.text[1:-1]
+    if node.parent.kind in _TAKES_WORDS and re.fullmatch(r"[\w./:+-]+", value):
+        return [value]
+    if node.kind == "raw_string":
+        return stream.quoted(value)
     items: list[Node | str] = []
     position = node.start + 1
     for child in node.parts:
@@ -30,20 +38,24 @@ def _string(node: Node) -> Items:
     return ['"', *items, Text(decode(node.source[position : node.end - 1])), '"']
 
 
-def _raw_string(node: Node) -> Items:
-    return ['"', Text(node.text[1:-1]), '"']
-
-
 def _substitution(node: Node) -> Items:
     return ["$(", *stream.by_lines(node)[1:-1], ")"]
 
 
 def _expansion(node: Node) -> Items:
+    if name := re.fullmatch(r"\$\{(\d|[A-Za-z_]\w*|[@*#?])\}", node.text.strip()):
+        return ["$", name[1]]
     return node.children if "$(" in node.text or "`" in node.text else [node.text.strip()]
 
 
 def _function(node: Node) -> Items:
     return node.parts
+
+
+def _counting_loop(node: Node) -> Items:
+    """In `for ((a;;))` the semicolons say which of the three parts is there."""
+    end = next((i for i, child in enumerate(node.children) if child.kind == "))"), 0)
+    return [*node.children[:end], *(child for child in node.children[end:] if child.kind != ";")]
 
 
 def _case_item(node: Node) -> Items:
@@ -58,8 +70,9 @@ def _clause(node: Node) -> Items:
 
 def _heredoc(node: Node) -> Items:
     strips_tabs = any(child.kind == "<<-" for child in node.parent.children)
-    # The grammar leaves the first line's indentation out of the body.
-    text = node.source[node.source.rfind("\n", 0, node.start) + 1 : node.end]
+    # The grammar leaves leading blank lines and indentation out of the body.
+    start = node.source.find("\n", len(node.source[: node.start].rstrip())) + 1
+    text = node.source[start : node.end]
     return [re.sub(r"(?m)^\t+", "", text) if strips_tabs else text]
 
 
@@ -67,13 +80,15 @@ STYLE = stream.Style(
     {
         **dict.fromkeys(("concatenation", "variable_assignment"), _word),
         **dict.fromkeys(("array", "case_statement"), _clause),
+        **dict.fromkeys(("string", "raw_string"), _string),
+        "c_style_for_statement": _counting_loop,
         "case_item": _case_item,
         "command_substitution": _substitution,
         "expansion": _expansion,
+        "file_descriptor": lambda node: [f"{node.text}>"],
         "function_definition": _function,
         "heredoc_body": _heredoc,
-        "raw_string": _raw_string,
-        "string": _string,
+        "heredoc_start": lambda node: [node.text.replace('"', "'")],
     },
     _default,
 )

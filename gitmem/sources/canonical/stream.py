@@ -6,6 +6,7 @@ only where a rule is keyed on one.
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -54,8 +55,8 @@ class Style(NamedTuple):
 
 _CLOSERS = (")", "]", "}", ">")
 _ASSOCIATIVE = ("&&", "||", "??", "and", "or", "|")
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": "", "\\": "\\", "'": "'", '"': '"'}
-_DECIMAL = re.compile(r"([\d_]*)(\.?)([\d_]*?)0*(?:e\+?(-?)0*([\d_]+))?([a-z]*)")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""} | {char: char for char in "\\'\"`$"}
+_DECIMAL = re.compile(r"(\d*)\.?(\d*?)0*(?:e\+?(-?)0*(\d+))?([a-z]*)")
 
 
 def tokens(roots: Iterable[Node], style: Style) -> list[str]:
@@ -103,9 +104,15 @@ def plain(node: Node) -> Items:
     if not children:
         return [number(node.text)]
     last = len(children) - (2 if children[-1].kind in _CLOSERS else 1)
-    if last > 0 and children[last].kind == ",":
+    # In C#'s `int[,]` and `A<,>` the comma follows no item, and counts.
+    if last > 0 and children[last].kind == "," and children[last - 1].kind not in (",", "[", "<"):
         return children[:last] + children[last + 1 :]
     return children
+
+
+def every_child(node: Node) -> Items:
+    """For nodes in which each comma and semicolon counts."""
+    return node.children
 
 
 def verbatim(node: Node) -> Items:
@@ -117,14 +124,14 @@ def nothing(node: Node) -> Items:
 
 
 def number(text: str) -> str:
-    """One spelling for `0XFF`, `1.50`, `.5` and `1E+3`; other text comes back as it is."""
+    """One spelling for `0XFF`, `1.50`, `.5`, `1_000` and `1E+3`; other text comes back as it is."""
     if not text.removeprefix(".")[:1].isdigit():
         return text
-    text = text.lower()
+    text = text.lower().replace("_", "")
     match = _DECIMAL.fullmatch(text) if "." in text or "e" in text else None
     if not match:
         return text
-    whole, _, fraction, sign, exponent, suffix = match.groups("")
+    whole, fraction, sign, exponent, suffix = match.groups("")
     return f"{whole or 0}.{fraction}{f'e{sign}{exponent}' if exponent else ''}{suffix}"
 
 
@@ -187,14 +194,16 @@ def unescape(text: str) -> str:
     """Resolve the escapes whose spelling depends on the quotes or on a formatter's taste."""
 
     def value(match: re.Match[str]) -> str:
-        escape = match[1]
-        if len(escape) > 1:
-            # Marked, or `"\x41"` would equal `"\\x41"`.
-            return "\0" + escape[0] + escape[1:].lower()
-        return _ESCAPES.get(escape, "\0" + escape if escape in "abfv01234567xuUNes" else match[0])
+        # The others are marked, or `"\x41"` would equal `"\\x41"`.
+        return _ESCAPES.get(match[1], "\0" + match[1][0] + match[1][1:].lower())
 
     pattern = r"\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|[uN]\{[^}]*\}|.)"
     return re.sub(pattern, value, text, flags=re.DOTALL)
+
+
+def quoted(value: str) -> Items:
+    """A string literal of this value, whichever quotes it had."""
+    return ['"', Text(value), '"']
 
 
 def interpolated(node: Node, kind: str, decode: Decoder = str) -> Items:
@@ -242,17 +251,26 @@ def _parted(left: Node, right: Node) -> bool:
         left = real[-1]
     while right.children and (real := right.without(";", "\n")):
         right = real[0]
-    gap = left.source[left.start + len(left.text.rstrip()) : right.start].replace("\\\n", "")
+    # The shell grammar counts the line end before `\command` as part of the word.
+    start, end = left.start + len(left.text.rstrip()), right.end - len(right.text.lstrip())
+    gap = re.sub(r"\\\n|/\*.*?\*/", "", left.source[start:end])
     return "\n" in gap or ";" in gap
 
 
 def _sort_runs(node: Node, kinds: frozenset[str]) -> None:
-    children, start = node.children, 0
-    for end in range(len(children) + 1):
-        if end == len(children) or children[end].kind not in kinds:
-            if end - start > 1:
-                children[start:end] = sorted(children[start:end], key=words)
-            start = end + 1
+    if not any(child.kind in kinds for child in node.children):
+        return
+    # Rust's `#[cfg(unix)]` is a sibling of the `use` that it must stay with.
+    units: list[list[Node]] = []
+    for child in node.children:
+        if units and units[-1][-1].kind == "attribute_item":
+            units[-1].append(child)
+        else:
+            units.append([child])
+    node.children = []
+    for is_unordered, run in groupby(units, key=lambda unit: unit[-1].kind in kinds):
+        for unit in sorted(run, key=lambda unit: words(unit[-1])) if is_unordered else run:
+            node.children += unit
 
 
 def words(node: Node) -> list[str]:
