@@ -1,6 +1,7 @@
 """Which entries cite a file, through a small table that spares hooks from loading the store."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -62,6 +63,8 @@ def citations_of(entry: "Entry", path: str, tracked: Callable[[], Iterable[str]]
 def candidates(repo: Repo, exact: Collection[str], loose: Collection[str]) -> set[str]:
     """Paths of HEAD's entries with a source in `exact`, or any kind of tie to a path in `loose`."""
     table = _table(repo)
+    if table is None:
+        return _mentioning(repo, exact, loose)
     keys = {*exact, *(key for path in loose for key in _keys_over(path))}
     if len(keys) > _MOST_SEARCHES:
         found = {entry for key, entry in _rows(table, "") if key in keys}
@@ -86,7 +89,9 @@ def _likely_on_disk(repo: Repo, path: str) -> Iterable["Entry"]:
 
     # Before the first commit, nothing is in the table and every tracked entry is new.
     differing = repo.ask("diff-index", "-z", "--name-only", "HEAD", "--", layout.STORE)
-    kinds = ("--others", "--exclude=.state") + ("--cached",) * (differing is None)
+    kinds = ["--others", "--exclude=.state"]
+    if differing is None:
+        kinds.append("--cached")
     unlisted = split_z(repo.git("ls-files", "-z", *kinds, "--", layout.STORE))
     paths = {*candidates(repo, (), [path]), *unlisted, *(differing or "").split("\0")}
     return load.some(repo, sorted(filter(layout.is_entry, paths)))
@@ -109,12 +114,39 @@ def _rows(table: str, prefix: str) -> Iterator[tuple[str, str]]:
         start = table.find(f"\n{prefix}", end)
 
 
-def _table(repo: Repo) -> str:
+def _mentioning(repo: Repo, exact: Collection[str], loose: Collection[str]) -> set[str]:
+    """Without a table: the staged entries whose text could cite these paths."""
+    # The longest part of each file's name that no escape respells.
+    names = (path.rpartition("/")[2] for path in (*exact, *loose))
+    words = {max(re.split(r"(?a)[^\w.-]", name), key=len) for name in names}
+    if loose:
+        # A folder or a glob need not spell any part of the name.
+        words.update(("sources", "Sources", "SOURCES"))
+    if len(words) > _MOST_SEARCHES:
+        words = {""}
+    patterns = [arg for word in words for arg in ("-e", word)]
+
+    def grep(*options: str) -> list[str]:
+        fixed = ("-z", "--cached", "--no-color", "--no-recurse-submodules", "-F")
+        return (repo.ask("grep", *fixed, *options, "--", layout.STORE) or "").split("\0")
+
+    # Git cannot see the words of a UTF-16 entry, nor the `---` around its front matter.
+    found = grep("-l", *patterns) + grep("-L", "-e", "---")
+    return set(filter(layout.is_entry, found))
+
+
+def _table(repo: Repo) -> str | None:
+    """None where no table can be kept, since every commit would then pay to build it."""
     tree = repo.ask("rev-parse", "--verify", "--quiet", f"HEAD:{layout.STORE}")
     if not tree:
         return ""
     path = os.path.join(repo.cache_dir, f"cited-{repo.worktree_id}")
-    cached: tuple[str, str] = files.read_cache(path, _CACHE_VERSION) or ("", "")
+    cached: tuple[str, str] | None = files.read_cache(path, _CACHE_VERSION)
+    if cached is None:
+        files.write_cache(path, _CACHE_VERSION, ("", ""))
+        cached = files.read_cache(path, _CACHE_VERSION)
+    if cached is None:
+        return None
     if cached[0] == tree:
         return cached[1]
     table = _updated(repo, tree, *cached)

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from gitmem.git import changes
+from gitmem.sources.citing import candidates
 from gitmem.sources.staged import check_staged
 from tests.support.cited import CODE, EDITED, OTHER, RETRY, cite, cited_project
 
@@ -91,6 +92,21 @@ def test_the_table_follows_the_store_and_survives_damage(project):
     shutil.rmtree(project.repo.cache_dir)
     project.write(".git/gitmem/cache", "not a folder")
     assert [found.path for found in staged(project)] == expected
+
+
+def test_without_a_cache_only_entries_that_could_cite_the_file_are_read(project):
+    project.commit(files={"src/a#1.py": CODE, "src/b.py": CODE})
+    cited = cite(project, "src/a%231.py#retry", name="maxims/cited")
+    wide = cite(project, "src/a%231.py#retry", name="maxims/wide")
+    project.write(wide, project.read(wide).encode("utf-16"))
+    folder = cite(project, "src", name="maxims/folder")
+    other = cite(project, "src/b.py", name="maxims/other")
+    project.commit()
+    shutil.rmtree(project.repo.cache_dir, ignore_errors=True)
+    project.write(".git/gitmem/cache", "not a folder")
+    assert other not in candidates(project.repo, ["src/a#1.py"], [])
+    assert folder in candidates(project.repo, [], ["src/a#1.py"])
+    assert [found.path for found in staged(project, {"src/a#1.py": EDITED})] == [cited, wide]
 
 
 def test_a_large_commit_still_finds_its_one_cited_file(project):
