@@ -42,19 +42,19 @@ def run(args: argparse.Namespace) -> int:
     store = load.work_tree(repo)
     base = changes.branch_point(repo, args.since) if args.since else ""
     accepted = [context.entry(repo, store, typed) for typed in args.accept]
-    refused = [entry for entry in accepted if not _accept(repo, entry)]
+    refused = bool(accepted) and not _accept(repo, store, accepted)
     if accepted and args.format == "text" and not (args.fix or args.strict):
-        return int(bool(refused))
+        return int(refused)
     store = load.work_tree(repo) if accepted else store
     checks = _checks(repo, store, base)
-    if args.fix and _fix(repo, checks):
+    if args.fix and _fix(repo, store, checks):
         store = load.work_tree(repo)
         checks = _checks(repo, store, base)
     for entry in store:
         if not entry.readable:
             output.warn(f"{entry.path} was not checked: {entry.problems[0][2]}")
     _report(repo, store, checks, base, args)
-    return int(bool(refused) or (args.strict and any(c.state != FRESH for c in checks)))
+    return int(refused or (args.strict and any(c.state != FRESH for c in checks)))
 
 
 def _checks(repo: Repo, store: Store, base: str) -> list[Check]:
@@ -64,31 +64,46 @@ def _checks(repo: Repo, store: Store, base: str) -> list[Check]:
     return sorted(checks + prose.check(repo, store, base), key=lambda check: check.entry.path)
 
 
-def _accept(repo: Repo, entry: Entry) -> bool:
-    checks = verify.check(repo, [entry]) + prose.check(repo, [entry])
-    lost = [check for check in checks if check.is_stale and not (check.current or check.is_prose)]
-    for check in lost:
-        output.error(f"cannot accept {entry.name}: {check.summary}; mend the code or `sources`")
-    if not lost:
-        repair.accept(repo, entry, checks, date.today())
-        output.note(f"accepted {entry.path}; stage it with the code that you checked")
-    return not lost
+def _accept(repo: Repo, store: Store, entries: list[Entry]) -> bool:
+    """Whether every entry could be accepted. The others are named and left as they are."""
+    old, new = {}, {}
+    for entry in entries:
+        checks = verify.check(repo, [entry]) + prose.check(repo, [entry])
+        lost = [c for c in checks if c.is_stale and not (c.current or c.is_prose)]
+        for check in lost:
+            output.error(f"cannot accept {entry.name}: {check.summary}; mend the code or `sources`")
+        if not lost:
+            old[entry.path] = data = store.read(entry.path)
+            new[entry.path] = repair.accepted(entry, data, checks, date.today())
+    _write(repo, "verify --accept", old, new)
+    for path in new:
+        output.note(f"accepted {path}; stage it with the code that you checked")
+    return all(entry.path in new for entry in entries)
 
 
-def _fix(repo: Repo, checks: list[Check]) -> bool:
+def _fix(repo: Repo, store: Store, checks: list[Check]) -> bool:
     by_entry: dict[str, list[repair.Repair]] = {}
-    for check, new in repair.repairs(checks, accept=False):
-        by_entry.setdefault(check.entry.path, []).append((check, new))
+    for check, item in repair.repairs(checks, accept=False):
+        by_entry.setdefault(check.entry.path, []).append((check, item))
+    old, new = {}, {}
     for path, changed in by_entry.items():
         try:
-            repair.apply(repo, path, changed)
+            old[path] = store.read(path)
+            new[path] = repair.repaired(changed[0][0].entry, old[path], changed)
         except GitmemError as error:
             output.warn(str(error))
-            continue
-        for check, new in changed:
+    _write(repo, "verify --fix", old, new)
+    for path in new:
+        for check, item in by_entry[path]:
             remark = f" ({check.detail})" if check.detail else ""
-            output.note(f"{path}: {check.item} is now {new}{remark}")
-    return bool(by_entry)
+            output.note(f"{path}: {check.item} is now {item}{remark}")
+    return bool(new)
+
+
+def _write(repo: Repo, label: str, old: dict[str, bytes], new: dict[str, bytes]) -> None:
+    from gitmem.refine import transaction
+
+    transaction.apply(repo, label, new, expected=old)
 
 
 def _report(
@@ -145,7 +160,9 @@ def _print_text(repo: Repo, checks: list[Check]) -> None:
         if check.state == FRESH and not check.detail:
             continue
         if check.entry is not previous:
-            output.say("\n" * bool(previous) + output.one_line(check.entry.path))
+            if previous:
+                output.say()
+            output.say(output.one_line(check.entry.path))
             previous = check.entry
         output.say(f"  {output.one_line(check.summary)}")
         if culprit := culprits.find(check):
@@ -179,7 +196,7 @@ def _summary(checks: list[Check], since: str | None) -> str:
     states = [f"{counts[s]} {s}" for s in (FRESH, CHANGED, MOVED, MISSING) if counts[s]]
     lines = [f"{output.count(len(checks), 'source')}: {', '.join(states)}"]
     unanchored = sum(
-        c.state == FRESH and bool(c.current) > bool(c.source.fingerprint) for c in checks
+        1 for c in checks if c.state == FRESH and c.current and not c.source.fingerprint
     )
     if unanchored:
         lines.append(

@@ -70,8 +70,10 @@ def _page(rows: Mapping[str, list[str]]) -> str:
     parts = ["## Project memory"]
     for heading, listed in rows.items():
         if listed:
-            more = [f"- and {len(listed) - _MOST_ROWS} more"] * (len(listed) > _MOST_ROWS)
-            parts += [f"### {heading} ({len(listed)})", "\n".join(listed[:_MOST_ROWS] + more)]
+            shown = listed[:_MOST_ROWS]
+            if len(listed) > _MOST_ROWS:
+                shown.append(f"- and {len(listed) - _MOST_ROWS} more")
+            parts += [f"### {heading} ({len(listed)})", "\n".join(shown)]
     if len(parts) == 1:
         parts.append("No entry was added, retired, touched or made stale.")
     return "\n\n".join(parts)

@@ -1,15 +1,15 @@
-"""Writing anchors back into entries: `verify --fix` and `verify --accept`."""
+"""Entries with their anchors brought up to date: `verify --fix` and `verify --accept`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
 from gitmem import files
-from gitmem.git.repo import Repo
+from gitmem.errors import GitmemError
 from gitmem.sources import items
 from gitmem.sources.checks import CHANGED, Check
 from gitmem.sources.prose import GONE
-from gitmem.store import frontmatter, write
-from gitmem.store.entry import Entry
+from gitmem.store import frontmatter
+from gitmem.store.entry import Entry, decode
 from gitmem.store.frontmatter import Value
 
 Repair = tuple[Check, str]
@@ -32,32 +32,32 @@ def repairs(checks: Iterable[Check], *, accept: bool) -> list[Repair]:
     return found
 
 
-def accept(repo: Repo, entry: Entry, checks: Sequence[Check], today: date) -> None:
-    """Record that a person found the entry still true of the code as it is."""
+def accepted(entry: Entry, data: bytes, checks: Sequence[Check], today: date) -> bytes:
+    """The entry's file, recording that a person found it still true of the code as it is."""
     fields: dict[str, Value] = {"updated": str(today)}
     if deleted := [check.source.path for check in checks if check.is_prose and check.is_stale]:
         fields[GONE] = sorted({*frontmatter.as_list(entry.fields.get(GONE, [])), *deleted})
-    apply(repo, entry.path, repairs(checks, accept=True), fields)
+    return repaired(entry, data, repairs(checks, accept=True), fields)
 
 
-def apply(
-    repo: Repo, path: str, changes: Sequence[Repair], fields: Mapping[str, Value] = {}
-) -> None:
-    new_items = {check.item: new for check, new in changes if not check.is_prose}
-
-    def change(text: str) -> str:
-        if new_items:
-            old = frontmatter.parse(files.with_lf(text)).fields.get("sources", [])
-            new = [new_items.get(item, item) for item in frontmatter.as_list(old)]
-            text = frontmatter.set_field(text, "sources", new)
-        for check, span in changes:
-            if check.is_prose:
-                text = text.replace(f"`{check.item}`", f"`{span}`")
+def repaired(
+    entry: Entry, data: bytes, changes: Sequence[Repair], fields: Mapping[str, Value] = {}
+) -> bytes:
+    """The entry's file with these changes and fields, and every other byte as it was."""
+    file = decode(entry.path, data)
+    text = file.text
+    for check, span in changes:
+        if check.is_prose:
+            text = text.replace(f"`{check.item}`", f"`{span}`")
+    if new_items := {check.item: new for check, new in changes if not check.is_prose}:
+        old = frontmatter.parse(files.with_lf(text)).fields.get("sources", [])
+        fields = {"sources": [new_items.get(i, i) for i in frontmatter.as_list(old)], **fields}
+    try:
         for key, value in fields.items():
             text = frontmatter.set_field(text, key, value)
-        return text
-
-    write.edit(repo, path, change)
+    except GitmemError as error:
+        raise GitmemError(f"{entry.path}: {error.cause}", error.next_step) from None
+    return file.encode(text)
 
 
 def _respelled(check: Check, new_path: str) -> str:

@@ -55,6 +55,17 @@ def test_fix_re_anchors_a_move_and_touches_no_other_byte(project):
     assert project.read(ENTRY) == before.replace("src/a.py", "src/b.py")
 
 
+@pytest.mark.parametrize("option", [["--fix"], ["--accept", "retries"]])
+def test_undo_takes_back_what_was_written(project, option):
+    path = ".pensieve/decisions/retries.md"
+    before = cited_project(project).read(path)
+    project.git("mv", "src/a.py", "src/b.py")
+    project.mem("verify", *option)
+    assert "src/b.py" in project.read(path)
+    assert project.mem("refine", "--undo").code == 0
+    assert project.read(path) == before
+
+
 def test_fix_adds_missing_fingerprints_but_accepts_no_change(project):
     cited_project(project).write("src/a.py", EDITED)
     before = project.read(ENTRY)
