@@ -101,15 +101,18 @@ def _closeness(entry: Entry, place: Place) -> float:
     scores = [0.0]
     for source in map(items.parse, entry.sources):
         if source.path == place.path and source.symbol:
-            scores.append(_SYMBOL * _overlaps(place, source.symbol, unknown=not place.spans))
+            if _overlaps(place, source.symbol, unknown=not place.spans):
+                scores.append(_SYMBOL)
         elif source.path == place.path or items.covers(place.path, source.path):
             scores.append(_FILE)
         elif items.covers(source.path, place.path):
             scores.append(_SCOPE)
     for span in entry.citations:
         path = items.cited_path(span)
-        if items.ends_with(place.path, path) or (not place.outline and path.startswith(place.path)):
-            scores.append(_PROSE * _overlaps(place, span.partition(path)[2].lstrip(":#"), True))
+        symbol = span.partition(path)[2].lstrip(":#")
+        is_tied = items.ends_with(place.path, path) or items.covers(place.path, path)
+        if is_tied and _overlaps(place, symbol, unknown=True):
+            scores.append(_PROSE)
     return max(scores)
 
 

@@ -86,3 +86,12 @@ def test_lines_are_those_of_the_work_tree(project, reason):
 def test_a_place_that_is_not_there(project, reason, place, message):
     result = project.mem("why", place)
     assert (result.code, message in result.err) == (2, True)
+
+
+def test_a_folder_does_not_cover_another_whose_name_starts_alike(project):
+    cite(project, body="See `src/net/a.py`.", name="maxims/inside")
+    cite(project, body="See `src/network/b.py`.", name="maxims/beside")
+    project.commit(files={"src/net/a.py": CODE, "src/network/b.py": CODE})
+    said = project.mem("why", "src/net").out
+    assert "maxims/inside" in said
+    assert "maxims/beside" not in said
