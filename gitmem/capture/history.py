@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from gitmem.capture import change, code
@@ -18,7 +17,8 @@ from gitmem.signals.lessons import Lesson, find_lessons
 # Kept beyond the limit, to stand in for those that the store already has.
 _SPARE = 3
 _MAX_FILE_SETS = 5000
-_CACHED_FILES = 64
+# Reading a file starts a process, so they are kept, up to about 30 MB.
+_CACHED_LINES = 250_000
 
 Drafter = Callable[[Commit, Sequence[FileDiff]], list[Draft]]
 
@@ -110,7 +110,7 @@ class _Present:
         self._repo = repo
         self._tracked = set(repo.tracked_files("HEAD"))
         self._later_path: dict[str, str] = {}
-        self.lines = lru_cache(_CACHED_FILES)(self._read)
+        self._lines: dict[str, set[str]] = {}
 
     def follow(self, diffs: Sequence[FileDiff]) -> dict[str, str]:
         """Take in a commit, newest first, and return the present paths of its moved files."""
@@ -128,7 +128,7 @@ class _Present:
             return lessons[0].explicit
         for lesson in lessons:
             about = code.subject_files(diffs, lesson.quotes)
-            now = {diff.path: self.lines(renamed.get(diff.path, diff.path)) for diff in about}
+            now = {diff.path: self._read(renamed.get(diff.path, diff.path)) for diff in about}
             if code.survives(about, lesson.quotes, now):
                 return True
         return False
@@ -137,8 +137,14 @@ class _Present:
         return all(diff.path in self._tracked for diff in diffs if diff.status == "M")
 
     def _read(self, path: str) -> set[str]:
-        content = self._repo.blobs([f"HEAD:{path}"])[0] if path in self._tracked else None
-        return set(code.bare_lines(content)) if content else set()
+        if path not in self._tracked:
+            return set()
+        if path not in self._lines:
+            if sum(map(len, self._lines.values())) > _CACHED_LINES:
+                self._lines.clear()
+            content = self._repo.blobs([f"HEAD:{path}"])[0]
+            self._lines[path] = set(code.bare_lines(content)) if content else set()
+        return self._lines[path]
 
 
 class _Recurring:
