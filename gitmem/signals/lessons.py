@@ -110,7 +110,9 @@ def _is_bare(message: str, diffs: Sequence[FileDiff]) -> bool:
 
 
 def _standing(lesson: Lesson, subject: str, diffs: Sequence[FileDiff]) -> float:
-    """Rank sound lessons: a full explanation rises, and one about upkeep stays at the bottom."""
+    """Rank sound lessons: a full explanation rises, less so under a title that concludes nothing,
+    and one about upkeep stays at the bottom.
+    """
     score = round(lesson.score, 2)
     if score < _SOUND:
         return score
@@ -120,7 +122,10 @@ def _standing(lesson: Lesson, subject: str, diffs: Sequence[FileDiff]) -> float:
     upkeep = bool(paths) and all(map(mechanical.is_upkeep, paths))
     if upkeep or words < _FEW_WORDS or (not comment and mechanical.announces_upkeep(subject)):
         return round(_SOUND + (score - _SOUND) / 4, 2)
-    return min(0.99, round(score + _DEPTH * min(1, words / _MANY_WORDS), 2))
+    from gitmem.signals.titles import concludes
+
+    score = min(0.99, score + _DEPTH * min(1, words / _MANY_WORDS))
+    return round(score if concludes(lesson.title) else _SOUND + (score - _SOUND) / 2, 2)
 
 
 def _marked_lessons(

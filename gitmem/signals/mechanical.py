@@ -45,7 +45,7 @@ _SETTINGS = word_set("timeout timeouts limit limits size retries buffer interval
 
 _UPKEEP_WORDS = word_set(
     "doc docs docstring docstrings documentation javadoc readme comment comments example examples"
-    " typing mypy naming cleanup test tests testcase ci"
+    " typing mypy ruff lint unused paste naming cleanup test tests testcase ci"
 )
 _TEST_FOLDERS = word_set("test tests t testing __tests__ spec e2e")
 _NOTICES = word_set("MANIFEST AUTHORS LICENSE NOTICE README CODEOWNERS")

@@ -76,7 +76,10 @@ def message_reasons(message: str) -> list[Reason]:
     blocks = _without_squashed_subjects(subject, blocks)
     # A revert's subject is the reverted commit's, and so are any reasons in it.
     quoted = (reverts and '"' in subject) or (bool(blocks) and blocks[0].startswith(subject))
-    flagged = _flags_breaking(label) and not any(map(_tells_of_breaking, blocks))
+    # A paragraph that only calls the change breaking is a flag, like the `!` in a subject.
+    flags = [block for block in blocks if block.rstrip(".") in _BREAKING_IN_PROSE]
+    blocks = [block for block in blocks if block not in flags]
+    flagged = bool(flags or _flags_breaking(label)) and not any(map(_tells_of_breaking, blocks))
     if flagged and not blocks:
         found = [best_reason(headline, "message", frozenset({"breaking"}))]
     else:

@@ -104,6 +104,15 @@ def comment_title(reason: Reason, place: str = "") -> str | None:
     return title if _stands_alone(title) else _labelled(place, title)
 
 
+def concludes(title: str) -> bool:
+    """False for a title that only names a fix or an update, or that needs its surroundings."""
+    text = split_label(title)[1]
+    if is_repair(text) or text.lower().startswith("update ") or text.endswith("…"):
+        return False
+    words = text.lower().partition(" because ")[0].split()
+    return not leans_back(text) and {"this", "these", "another"}.isdisjoint(words)
+
+
 def _revert_title(subject: str, reason: Reason) -> str:
     undone = _headline(subject)
     why = re.sub(r"^This reverts commit \w+,? ", "", unwrap(sentences(reason.text)[0]))

@@ -147,6 +147,19 @@ def test_a_gitmoji_and_an_issue_number_stay_out_of_the_title():
     assert lesson.title == "Use SQLite"
 
 
+def test_a_breaking_change_leads_with_what_changed():
+    [lesson] = lessons("Skip hidden\n\nHidden views are left out.\n\nThis is a breaking change.")
+    assert (lesson.signal, lesson.gist) == ("breaking-change", "Hidden views are left out.")
+
+
+def test_a_title_that_concludes_nothing_ranks_lower():
+    body = "We considered Redis, but users would have to run it, and most of them have no server."
+    [chosen], [vague] = (
+        lessons(f"{verb} the SQLite cache\n\n{body}") for verb in ("Use", "Update")
+    )
+    assert vague.score < chosen.score
+
+
 def test_the_body_of_a_squashed_commit_still_counts():
     assert lessons(f"Tidy the worker (#12)\n\n* Lint\n\n* {ROOT_CAUSE}")
 
