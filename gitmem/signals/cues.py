@@ -2,7 +2,7 @@
 
 import re
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 from gitmem.signals import vocabulary
@@ -11,12 +11,18 @@ from gitmem.signals.prose import is_wide, word_set
 _TOKEN = re.compile(r"`[^`]*`|https?://\S+|[a-z0-9]\w*(?:['.]\w+)*|[,:;(#]|[.!?](?!\S)|\s-+\s|—")
 _CLAUSE_ENDS = frozenset(":;(.!?—")
 _FORECASTS = word_set("will would won't wouldn't may might can could it'll we'll we'd")
+# To tidy a workaround up or away does not say why it was needed.
+_TIDYING = word_set(
+    "remove removes removed removing drop drops dropped delete move moves moved rework refactor"
+    " simplify update cleanup"
+)
 _GLOSSED = ("obligation", "rule", "rejection")
 _EMPTY = word_set(
     "the this that these they was were are not and for but where when would should has had have"
     " it's because since otherwise reason reasons fix fixes fixed bug bugs issue problem error"
     " broken broke wrong fail fails failed failing work works working didn't doesn't wasn't need"
     " needs needed test tests code thing things stuff some change changes changed update"
+    " revert reverts reverted partially partly commit"
 )
 _KIND = ""
 
@@ -45,9 +51,7 @@ def _english_cues(text: str) -> set[str]:
             node = node[tokens[at]]
             if _KIND in node:
                 kind, end = node[_KIND], at + 1
-        if kind == "consequence" and token == "otherwise" and _is_else(tokens, start):
-            continue
-        if kind:
+        if kind and not _is_innocent(kind, tokens, start):
             found.add(kind)
             if kind in _GLOSSED and _has_gloss(tokens[end - 1 :]):
                 found.add("gloss")
@@ -56,9 +60,17 @@ def _english_cues(text: str) -> set[str]:
     return found
 
 
-def _is_else(tokens: list[str], at: int) -> bool:
-    """In "do this if so, otherwise do that", nothing goes wrong otherwise."""
-    return "if" in tokens[:at] and _FORECASTS.isdisjoint(tokens[at:])
+def _is_innocent(kind: str, tokens: list[str], at: int) -> bool:
+    """Whether the rest of the text takes back the cue that starts `at`."""
+    if tokens[at] in ("workaround", "workarounds"):
+        clause = list(takewhile("^".__ne__, reversed(tokens[:at])))
+        explains = clause[:1] == ["to"] or clause[:2] == ["a", "as"]
+        return not explains and not _TIDYING.isdisjoint(clause)
+    if kind != "consequence":
+        return False
+    # In "do this if so, otherwise do that", nothing goes wrong otherwise.
+    branches = tokens[at] == "if" or (tokens[at] == "otherwise" and "if" in tokens[:at])
+    return branches and _FORECASTS.isdisjoint(tokens[at:])
 
 
 def _has_gloss(tokens: list[str]) -> bool:
@@ -83,7 +95,7 @@ def _tokens(text: str) -> list[str]:
             tokens.append(token)
         elif token[0] == "`" or "_" in token or "://" in token:
             tokens.append("_")
-        elif token[0].isdigit() or (token[-1].isdigit() and token[0] == "v"):
+        elif token[0].isdigit() or (token[-1].isdigit() and token[0] == "v") or _is_id(token):
             tokens.append("0")
         elif token[0].isspace():
             tokens += ("—", "^")
@@ -92,6 +104,16 @@ def _tokens(text: str) -> list[str]:
         else:
             tokens.append(token)
     return [*tokens, "."]
+
+
+def _is_id(token: str) -> bool:
+    return len(token) >= 7 and not token.strip("0123456789abcdef")
+
+
+def cites(text: str) -> bool:
+    """Whether `text` names a commit, a ticket or a web page."""
+    words = (word.strip("().,") for word in text.split())
+    return any(_is_id(word) or "://" in word or word.partition("#")[2].isdigit() for word in words)
 
 
 @cache

@@ -17,6 +17,8 @@ _FOOTER = (
 )
 _STOP = re.compile(r"[.!?][)\"']?\s+|[。！？]\s*|\n\s*")
 _OPENING_WORDS = ("The", "This", "We", "If", "It", "In", "But", "However", "When", "Currently")
+_MARKUP = ("```", "~~~", ">", "|", "$ ", "# ", "##", "<!--")
+_DIAGNOSTICS = ("warning: ", "error: ", "error[", "fatal: ", "--> ", "Traceback (")
 _WRAPPED_WIDTH = 60
 _ABBREVIATIONS = ("e.g.", "i.e.", "etc.", "vs.", "cf.", "eg.", "ie.", "...")
 
@@ -63,7 +65,7 @@ def _footer() -> re.Pattern[str]:
 
 
 def _is_prose(line: str) -> bool:
-    if line.startswith(("```", "~~~", ">", "|", "$ ", "# ", "##", "<!--")):
+    if line.startswith(_MARKUP + _DIAGNOSTICS):
         return False
     return any(map(str.isalnum, line)) and not _footer().match(line.lower())
 

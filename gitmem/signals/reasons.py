@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from gitmem.signals.cues import cues
+from gitmem.signals.cues import cites, cues
 from gitmem.signals.prose import (
     item_spans,
     length,
@@ -26,6 +26,7 @@ _ANNOUNCED = frozenset({"replacement", "contrast", "workaround", "symptom", "tes
 # With one of these from its context, a passage needs no cue of its own.
 _ENOUGH = ("revert", "breaking", "grounds", "diagnosis")
 _STATEMENT_WORDS, _MAIN_CLAUSE_WORDS = 4, 12
+_POINTER_WORDS = 9
 
 _REPAIRS = ("fix", "bug", ":bug:", "hotfix", "correct", "resolve", "修复", "修正", "解决")
 _ACTIONS = word_set(
@@ -45,6 +46,8 @@ _REVERT_CLAUSE = r"[,;:] (?:it|this|which|as) | [-–—] |，"
 
 _BREAKING = ("BREAKING", "Breaking change:", "Breaking:", "破坏性变更", "不兼容变更")
 _BREAKING_IN_PROSE = ("This is a breaking change", "This is a backwards-incompatible change")
+# What people fill a template's "BREAKING CHANGE:" with.
+_DENIALS = word_set("no none nope n/a 无")
 _LEANING = word_set(
     "this that that's these those it it's its they they're their there here which such both so"
     " otherwise then doing e.g. i.e. therefore thus hence instead however but caused"
@@ -85,6 +88,8 @@ def message_reasons(message: str) -> list[Reason]:
     else:
         found = [] if quoted else [_subject_reason(headline, reverts)]
     for passage in blocks:
+        if _only_points(passage):
+            continue
         given = {"revert"} if reverts else _context(subject, passage, passage is blocks[0])
         if _tells_of_breaking(passage) or (flagged and passage is blocks[0]):
             given.add("breaking")
@@ -97,6 +102,12 @@ def _without_squashed_subjects(subject: str, blocks: list[str]) -> list[str]:
     if not subject.endswith(")") or sum(block.startswith("* ") for block in blocks) < 2:
         return blocks
     return [b for b in blocks if not b.startswith("* ") or length(b) >= _MORE_THAN_A_SUBJECT]
+
+
+def _only_points(passage: str) -> bool:
+    """A line like "Same as in abc1234" sends the reader elsewhere for the reason."""
+    brief = length(passage) < _POINTER_WORDS and not _tells_of_breaking(passage)
+    return brief and cites(passage) and cues(passage) <= {"ticket"}
 
 
 def _context(subject: str, passage: str, first: bool) -> set[str]:
@@ -209,7 +220,9 @@ def _flags_breaking(label: str) -> bool:
 
 
 def _tells_of_breaking(passage: str) -> bool:
-    return passage.startswith(_BREAKING + _BREAKING_IN_PROSE)
+    if not passage.startswith(_BREAKING + _BREAKING_IN_PROSE):
+        return False
+    return passage.partition(":")[2].strip(" .").lower() not in _DENIALS
 
 
 def is_breaking(message: str) -> bool:

@@ -13,17 +13,22 @@ ENGLISH = {
         | , as it/it's/they/they're/we/this/that/there/these/those/the/_
         | as it/they/that/this would/can/could/may/might/will/does/doesn't/don't/has/requires
         | as it is/was/has | as they are/were/have | as it's/they're | as there is/are/was
-        | as we do/don't/can/can't/cannot/need/no/now/have
+        | as we do/don't/can/can't/cannot/need/no/now/have | as most/otherwise
     """,
     "avoidance": """
         to avoid/prevent | this/which/it avoids/prevents | avoiding the/a/an | preventing
+        | help/helps avoid/prevent | this will/should avoid/prevent | to guard/protect against
     """,
     "purpose": """
         so that | in order to | this/which allows/lets us
         | this/which allows/lets users/developers/callers/applications/people
         | this/it is/was necessary/needed/required to/for/by/on/when
         | makes it possible/easier/harder | eliminates/removes the need
-        | so we/they can/don't/do | so it can/doesn't/does/won't
+        | so we/they can/don't/do | so it can/doesn't/does/won't | so the/its/it's/no/users/people
+        | to make it clear/clearer/obvious/easier/possible/work | this/that way ,
+        | this/that way we/the/it/they/you/users | this/which ensures/guarantees/saves/protects
+        | has/have the advantage/benefit | the advantage/benefit is/being
+        | is/are/it's more efficient/robust/reliable/secure/portable/accurate
     """,
     "gain": """
         to cut/reduce/save/shrink/halve | to speed up | for performance/speed/security/safety
@@ -36,7 +41,7 @@ ENGLISH = {
     """,
     "effect": """
         so that users/you/people can | to keep/protect/preserve | this/that way
-        | this/which/it ensures/guarantees/saves/protects | which/this/that means | meaning that
+        | it ensures/guarantees/saves/protects | which/this/that means | meaning that
         | to ensure/guarantee | to make sure
     """,
     "consequence": """
@@ -52,7 +57,7 @@ ENGLISH = {
         | can/could/may/might/would/will result in | turns/turned out | triggered by | stems from
         | the problem/issue/bug/cause is/was that | happens/happened/occurs/occurred when/if
         | introduced/introduces/creates/created a regression/bug/race/leak/deadlock
-        | this/which/that prevented/broke | would prevent
+        | this/which/that prevented/broke | would prevent | is/was/were preventing
         | , which leaks/leaked/breaks/crashes/hangs/corrupts/loses/left
     """,
     "symptom": """
@@ -152,7 +157,7 @@ ENGLISH = {
         | next/following/later/subsequent/future/upcoming commit/commits/patch/patches/step
         | in preparation | this series | ^ see/whether/returns | changelog | copy paste
         | this/it was called/named
-        | code review | review comments/feedback | badge/badges
+        | first/next step towards/toward | code review | review comments/feedback | badge/badges
     """,
     "testing": "test/tests/testcase/ci/unrelated",
     "nothing": """
@@ -163,6 +168,11 @@ ENGLISH = {
         | race detector | ^ we could not | just because | don't have to | do/does not have to
         | doesn't have to | must be a bug | ^ always returns | ^ never mind/happens/used/called
         | , as the name | ^ so things/now/let's | exists otherwise | has/have no impact/effect
+        | because reasons | as it/they is/are/was/were . | , as it/they is/are/was/were for/in/now/.
+        | as it/they is/are/was/were for/in/with | such as most | since _ . | when i tried
+        | since its/it's/their introduction/inception/creation | what/as was/were previously
+        | as/like/where/how/than it/they/we used to | if/do/doing/did/even/or so the/it's/no/users
+        | otherwise we can/just
     """,
 }
 
@@ -175,12 +185,12 @@ CHINESE = {
     "purpose": "为了 | 以便",
     "gain": "以减少 | 以降低 | 以提升 | 以提高 | 性能更好 | 体积更小",
     "inference": "所以 | 因此 | 因而 | 从而",
-    "consequence": "否则 | 不然 | 如果不 | 会导致 | 会造成 | 会引起",
+    "consequence": "否则 | 不然 | 会导致 | 会造成 | 会引起",
     "cause": "导致 | 造成 | 引起 | 引发 | 致使 | 问题在于 | 问题出在",
     "symptom": """
         崩溃 | 死锁 | 卡死 | 卡住 | 挂起 | 泄漏 | 泄露 | 丢失 | 损坏 | 竞态 | 溢出 | 超时 | 死循环
         | 失败 | 报错 | 出错 | 异常 | 乱码 | 失效 | 空指针 | 重复 | 不一致 | 误判 | 白屏 | 闪退
-        | 耗尽 | 静默 | 被覆盖 | 阻塞
+        | 耗尽 | 静默 | 被覆盖 | 阻塞 | 被绕过
     """,
     "before": "之前的 | 此前 | 原先 | 原逻辑 | 原本",
     "contrast": "而不是 | 而非 | 而不用 | 而没有",
@@ -193,7 +203,7 @@ CHINESE = {
     "rule": "严禁 | 永远不要 | 绝不 | 今后",
     "necessity": "需要 | 注意",
     "warning": "警告： | 重要： | 小心 | 当心 | 请勿 | 千万",
-    "workaround": "绕过 | 绕开 | 规避 | 变通 | 临时方案 | 权宜",
+    "workaround": "以绕过 | 来绕过 | 为绕过 | 为了绕过 | 绕开 | 规避 | 变通 | 临时方案 | 权宜",
     "replacement": "替换 | 改用 | 换成 | 换用 | 迁移到 | 切换到 | 弃用 | 取代 | 代替",
     "limitation": """
         不支持 | 不兼容 | 无法 | 只支持 | 仅支持 | 不保证 | 不再维护 | 非线程安全 | 不是线程安全
@@ -202,6 +212,7 @@ CHINESE = {
     "doubt": "不确定 | 也许 | 不知道 | 暂时 | 试试",
     "chore": "错别字 | 拼写 | 格式化 | 可读性 | 未使用 | 缩进 | 优化代码 | 代码优化 | 某些",
     "nothing": """
-        不要因为 | 不会导致 | 不需要 | 必须字段 | 不能为空 | 是否则 | 绕过漏洞 | 认证绕过 | 绕过认证
+        不要因为 | 不会导致 | 不需要 | 必须字段 | 不能为空 | 是否则 | 可以绕过 | 不小心 | 如果不要
+        | 处理由 | 管理由 | 变为了 | 改为了 | 成为了 | 作为了 | 异常值 | 异常信息
     """,
 }

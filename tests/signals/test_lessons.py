@@ -126,6 +126,9 @@ def test_a_stated_reason_gets_its_layer_and_a_title(message, signal, layer, titl
         ("Switch from moment to date-fns to cut the bundle size by 60 kB", "replacement"),
         ("用 dayjs 替换 moment\n\nmoment 体积太大且已停止维护。", "replacement"),
         ("Work around the missing `tomllib` in Python 3.10", "workaround"),
+        ("Remove the font cache to work around a bug in the Android loader", "workaround"),
+        ("Make the name volatile\n\nThis ensures other threads see each new name.", "reason"),
+        ("Flatten the settings\n\nThis way, callers need no nested maps.", "reason"),
         ("feat!: require Python 3.11", "breaking-change"),
         ("Rename --out\n\nThis is a breaking change: scripts must pass -o.", "breaking-change"),
         ("Revert connection pooling, it exhausts file descriptors under load", "revert"),
@@ -203,6 +206,13 @@ def test_a_constraint_on_order_or_coupling_needs_no_reason(comment):
         "Tidy the loader\n\n- [x] I added tests, because a change without\n  them fails review",
         "Try the other port\n\nNot sure, maybe the daemon fails because the proxy holds it.",
         f"{REVERT}.",
+        'Revert "Cache the session" (#19)\n\nReverts shop/backend#18',
+        "Use an enum instead of strings\n\nSame idea as ab12ab12ab12.",
+        "Remove the old Clang workarounds from the build scripts",
+        "Rename the calls\n\nwarning: use of deprecated item `trim_left`, superseded by `trim`",
+        "Reorder the help\n\nPut the options back where they used to be.",
+        "Add a query helper\n\nBREAKING CHANGE: none",
+        "修复路由拦截鉴权可被绕过的问题",
         'revert: "perf: skip the lookup"\n\nRevert "perf: skip the lookup (#62)"\n\n'
         "This reverts commit ab12ab12.",
         'Revert "Cache sessions because loading them hangs the login page"',
@@ -308,12 +318,13 @@ def test_a_warning_in_an_added_comment(comment):
         [edit("# Saves it.\n# @param id must be set, otherwise the server rejects the order")],
         [edit("# TODO: rewrite this loader, because parsing big files is slow")],
         [edit("# Return early if the list is empty, otherwise sort it.")],
+        [edit("# If we don't have a cursor plane, we need to return early.")],
         [edit(f'text = "{CONSTRAINT}"')],
         [edit(f"# {CONSTRAINT}", path="README.md")],
         [edit(f"# {CONSTRAINT}\nx = 1"), edit("", f"# {CONSTRAINT}", path="old.py")],
         [edit("# Must flush before close,\n# otherwise the last chunk is lost.\nx", CONSTRAINT)],
     ],
-    ids=["plain", "tag", "todo", "else", "string", "heading", "moved", "rewrapped"],
+    ids=["plain", "tag", "todo", "else", "condition", "string", "heading", "moved", "rewrapped"],
 )
 def test_other_comments_give_nothing(diffs):
     assert lessons("Tweak", *diffs) == []
