@@ -84,7 +84,9 @@ def _is_setting(match: re.Match[str]) -> bool:
     if sign == "=" and match["name"].isupper():
         return True
     ends = ("", "\r", "\n", ";") if sign == "=" else ("", "\r", "\n")
-    return bool(match["password"]) and sign in ("=", ": ") and after in ends
+    # To a parser a token is a word, and a short word after "key:" is more often prose.
+    is_key = match["name"].lower() != "token" and len(match["secret"]) >= 10
+    return (bool(match["password"]) or is_key) and sign in ("=", ": ") and after in ends
 
 
 class _Rule(NamedTuple):

@@ -34,6 +34,7 @@ def test_a_vendor_token_is_masked_wherever_it_stands(token):
         ('{{"db_password": "{}", "port": 1}}', "swordfish"),
         ("DB_PASSWORD={} make run", "swordfish"),
         ("  password: {}\n", "swordfish"),
+        ("  client_secret: {}\n", "correcthorse"),
         ("Server=db;Pwd={};Port=1", "swordfish"),
         ("The password is {} on staging", WORD),
         ("Set the admin password to `{}` for now", WORD),
