@@ -8,7 +8,7 @@ from gitmem.commands import context, output
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.render import block, diagram, graph, outputs
-from gitmem.store import load
+from gitmem.store import layout, load
 from gitmem.store.store import Store
 
 
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     current = outputs.read_bytes(absolute, path)
     if path != usual:
         outputs.require_room(path, current, block.GRAPH)
-    tracked = not outside and path != graph.DEFAULT_PATH
+    tracked = not outside and path != layout.GRAPH_FILE
     tracked = tracked and (path == usual or outputs.is_tracked(repo, path))
     drawn = outputs.committable(repo, store) if tracked else store
     data = graph.contents(path, current, _draw(repo, drawn, args, tracked=tracked))

@@ -1,12 +1,9 @@
 """`git mem retain`: send the outbox now, or backfill a range of commits."""
 
 import argparse
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
 from gitmem import net
-from gitmem.commands import context, output
+from gitmem.commands import context, output, progress
 from gitmem.config.load import Config
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
@@ -53,9 +50,9 @@ def run(args: argparse.Namespace) -> int:
     if args.redirect:
         drain.redirect(repo, server)
     if repo and args.range:
-        with _progress("Reading commits") as report:
+        with progress.bar("Reading commits") as report:
             for done, _ in enumerate(retain.queue_range(repo, config, args.range), 1):
-                report(done, total - done)
+                report(done, total)
     if args.range and not args.wait:
         sender.start(repo, config)
         if args.format == "json":
@@ -63,8 +60,9 @@ def run(args: argparse.Namespace) -> int:
         else:
             output.say(f"Queued {output.count(total, 'commit')}, to be sent in the background.")
         return 0
-    with _progress("Sending") as report:
-        stored, error = drain.now(repo, server, bank_name(repo, config), report)
+    bank = bank_name(repo, config)
+    with progress.bar("Sending") as report:
+        stored, error = drain.now(repo, server, bank, lambda done, left: report(done, done + left))
     return _conclude(repo, config, stored, error, args.format)
 
 
@@ -84,18 +82,3 @@ def _conclude(
     for label, text in left.stuck():
         output.error(f"{label.lower()}: {text}")
     return 1 if left.unsent else 0
-
-
-@contextmanager
-def _progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, which is told how much is done and how much is left."""
-    if not sys.stderr.isatty():
-        yield lambda done, left: None
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task(label, total=None)
-        yield lambda done, left: progress.update(task, completed=done, total=done + left)

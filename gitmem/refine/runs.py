@@ -14,7 +14,7 @@ from gitmem.refine import filelinks, journal, transaction
 from gitmem.refine.transaction import Undone
 from gitmem.refine.verbs import Outcome
 from gitmem.refine.workspace import Workspace
-from gitmem.render import graph, outputs, refresh
+from gitmem.render import outputs, refresh
 from gitmem.store import layout, load
 from gitmem.store.findings import ERROR
 
@@ -57,7 +57,7 @@ def save(space: Workspace, label: str, note: str, joins: int = 0) -> Saved:
         repo, label, {**space.changes, **kept}, expected=space.expected, derived=kept, joins=joins
     )
     warnings += _write(repo, {path: planned[path] for path in stale if path not in kept})
-    private = (graph.DEFAULT_PATH, layout.STATE_FILE)
+    private = (layout.GRAPH_FILE, layout.STATE_FILE)
     return Saved(number, [path for path in stale if path not in private], warnings)
 
 
@@ -106,7 +106,7 @@ def _require_later_entries_whole(
 
 def _is_journaled(repo: Repo, path: str) -> bool:
     # The ignored graph is large, and can always be drawn again.
-    return path != graph.DEFAULT_PATH and journal.may_change(repo, outputs.real_path(repo, path))
+    return path != layout.GRAPH_FILE and journal.may_change(repo, outputs.real_path(repo, path))
 
 
 def _write(repo: Repo, plan: outputs.Plan) -> list[str]:

@@ -39,7 +39,7 @@ def refresh(
     for path, data in files.items():
         with _warning(warnings, f"{path} was"):
             written += outputs.write(repo, {path: data})
-    private = (graph.DEFAULT_PATH, layout.STATE_FILE)
+    private = (layout.GRAPH_FILE, layout.STATE_FILE)
     return Refreshed([path for path in written if path not in private], warnings)
 
 

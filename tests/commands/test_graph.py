@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from gitmem.render.graph import DEFAULT_PATH
+from gitmem.store import layout
 from tests.support.graphs import edges, ring
 
 
@@ -19,16 +19,16 @@ def tracked(project):
 def test_by_default_drafts_are_drawn_into_a_file_that_git_ignores(project):
     project.entry("short-term/maxims/a", title="Measure first")
     project.entry("maxims/b", status="archived")
-    assert project.mem("graph", cwd=".pensieve").out == f"Wrote {DEFAULT_PATH}\n"
-    assert 'maxims/a["Measure first"]:::shortTerm' in project.read(DEFAULT_PATH)
-    assert 'maxims/b["B"]:::archived' in project.read(DEFAULT_PATH)
+    assert project.mem("graph", cwd=".pensieve").out == f"Wrote {layout.GRAPH_FILE}\n"
+    assert 'maxims/a["Measure first"]:::shortTerm' in project.read(layout.GRAPH_FILE)
+    assert 'maxims/b["B"]:::archived' in project.read(layout.GRAPH_FILE)
     assert ".state" not in project.git("status", "--short", "-uall")
 
 
 def test_a_symlink_in_the_default_place_costs_nobody_a_file(project):
     project.write("README.md", "Ours\n")
-    (project.root / DEFAULT_PATH).parent.mkdir(parents=True)
-    (project.root / DEFAULT_PATH).symlink_to("../../README.md")
+    (project.root / layout.GRAPH_FILE).parent.mkdir(parents=True)
+    (project.root / layout.GRAPH_FILE).symlink_to("../../README.md")
     assert project.mem("graph").code == 2
     assert project.read("README.md") == "Ours\n"
 
@@ -70,7 +70,7 @@ def test_focus_prints_a_neighbourhood_in_both_directions(project, depth, links):
     result = project.mem("graph", "--focus", "d4", *depth)
     assert len(edges(result.out)) == links
     assert "decisions/d4[" in result.out
-    assert DEFAULT_PATH not in project.snapshot()
+    assert layout.GRAPH_FILE not in project.snapshot()
 
 
 def test_output_may_name_a_file_outside_the_repository(project, home):

@@ -2,7 +2,7 @@ from datetime import date
 
 from gitmem.render import graph, outputs, routes
 from gitmem.render.refresh import plan, refresh
-from gitmem.store import load
+from gitmem.store import layout, load
 
 STATE = ".pensieve/state.md"
 
@@ -18,7 +18,7 @@ def test_state_has_the_event_and_totals_but_no_absolute_path(project):
     state = project.read(STATE)
     assert "- Last Event: refine\n- Last Note: moved a.md ## Graph\n" in state
     assert "- Total: 2\n- Due for refine: 1 " in state
-    assert graph.DEFAULT_PATH in state
+    assert layout.GRAPH_FILE in state
     assert str(project.root) not in state
 
 
@@ -69,7 +69,7 @@ def test_bad_markers_are_a_warning_and_the_rest_is_refreshed(project):
     project.write("AGENTS.md", "<!-- gitmem:routes:end -->\n")
     (warning,) = run(project).warnings
     assert "AGENTS.md:1" in warning
-    assert {STATE, graph.DEFAULT_PATH} <= set(project.snapshot())
+    assert {STATE, layout.GRAPH_FILE} <= set(project.snapshot())
 
 
 def test_a_planned_promotion_gives_the_bytes_that_the_real_one_does(project):
