@@ -1,6 +1,6 @@
 """How much `self-improve` captures from real histories, and how much of that states a reason.
 
-    python benchmarks/capture_quality.py tqdm=PATH wlroots=PATH   # names from capture_labels.json
+    python benchmarks/capture_quality.py lerna=PATH flatpak=PATH  # names from capture_labels.json
     python benchmarks/capture_quality.py --unlabelled NAME=PATH   # print what still needs a verdict
     python benchmarks/capture_quality.py --messages FILE.csv      # the public labelled messages
     python benchmarks/capture_quality.py --speed NAME=PATH        # --history against `git log -p`
