@@ -1,6 +1,5 @@
 """What this clone has already done, and which commits are the same change."""
 
-import hashlib
 import os
 
 from gitmem import files
@@ -116,4 +115,6 @@ def _place_in_second(repo: Repo, ledger: Ledger, commit: Commit) -> int:
 
 
 def _digest(*parts: str) -> str:
+    import hashlib
+
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]

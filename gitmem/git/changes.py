@@ -1,5 +1,6 @@
 """Which files differ between two states of a repository."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gitmem.errors import GitmemError
@@ -21,6 +22,12 @@ class Change(NamedTuple):
 def staged(repo: Repo, base: str | None = None) -> list[Change]:
     """The index against `base`, or HEAD. Works before the first commit."""
     return _diff(repo, "--cached", *([base] if base else []))
+
+
+def staged_later(repo: Repo) -> Callable[[], list[Change]]:
+    """`staged`, while the caller does something else: a large index takes git a while to read."""
+    output = repo.git_later("diff", *_RAW, "--cached", "--")
+    return lambda: _parse(output())
 
 
 def between(repo: Repo, old: str, new: str | None = None) -> list[Change]:

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from gitmem import files
@@ -40,7 +40,11 @@ def _start(cwd: str | None, args: Sequence[str]) -> "subprocess.Popen[bytes]":
 
 
 def _run(cwd: str | None, args: Sequence[str], stdin: bytes | None = None) -> bytes:
-    with _start(cwd, args) as process:
+    return _finish(_start(cwd, args), args, stdin)
+
+
+def _finish(process: "subprocess.Popen[bytes]", args: Sequence[str], stdin: bytes | None) -> bytes:
+    with process:
         stdout, stderr = process.communicate(stdin)
     if process.returncode:
         raise GitFailed(args, stderr)
@@ -100,6 +104,11 @@ class Repo(NamedTuple):
 
     def git(self, *args: str, stdin: bytes | None = None) -> bytes:
         return _run(self.root, args, stdin)
+
+    def git_later(self, *args: str) -> Callable[[], bytes]:
+        """Start git now, and return what waits for its output."""
+        process = _start(self.root, args)
+        return lambda: _finish(process, args, None)
 
     def ask(self, *args: str) -> str | None:
         """Git's answer without its last line end, or None if it fails."""

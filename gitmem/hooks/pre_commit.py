@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from gitmem.config.load import Config, load, load_team
 from gitmem.errors import GitmemError
+from gitmem.git import changes
 from gitmem.git.repo import Repo
 from gitmem.hooks.proposal import Proposal
 from gitmem.hooks.report import Report
@@ -25,13 +26,18 @@ def run(repo: Repo, parts: Collection[str], report: Report, *, in_commit: bool) 
         # One person's slip need not switch off the team's checks, but nothing may be sent.
         report.failures.append(error)
         parts = [part for part in parts if part != CATCH_UP]
-    proposal = Proposal(repo, in_commit=in_commit)
+    staged = changes.staged_later(repo)
+    if in_commit and CATCH_UP in parts:
+        with report.guard():
+            _catch_up(repo, config, report)
+    proposal = Proposal(repo, staged(), in_commit=in_commit)
     if proposal.check_all:
         report.warn(config.warnings)
-    steps = {LINT: _lint, VERIFY: _verify, GRAPH: _graph, ROUTES: _routes, CATCH_UP: _catch_up}
-    for part in parts:
-        with report.guard():
-            steps[part](proposal, config, report)
+    steps = {LINT: _lint, VERIFY: _verify, GRAPH: _graph, ROUTES: _routes}
+    for part, step in steps.items():
+        if part in parts:
+            with report.guard():
+                step(proposal, config, report)
 
 
 def _lint(proposal: Proposal, config: Config, report: Report) -> None:
@@ -77,8 +83,7 @@ def _routes(proposal: Proposal, config: Config, report: Report) -> None:
         generated.update_routes(proposal, config, report, inputs_changed)
 
 
-def _catch_up(proposal: Proposal, config: Config, report: Report) -> None:
-    if proposal.in_commit:
-        from gitmem.hooks import post_commit
+def _catch_up(repo: Repo, config: Config, report: Report) -> None:
+    from gitmem.hooks import post_commit
 
-        post_commit.run(proposal.repo, config, post_commit.PARTS, report, just_committed=False)
+    post_commit.run(repo, config, post_commit.PARTS, report, just_committed=False)

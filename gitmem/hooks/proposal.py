@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 class Proposal:
     """What is about to be committed; or, outside a commit, what could be."""
 
-    def __init__(self, repo: Repo, *, in_commit: bool) -> None:
+    def __init__(self, repo: Repo, staged: list[changes.Change], *, in_commit: bool) -> None:
         self.repo = repo
         self.in_commit = in_commit
-        self.changes = changes.staged(repo)
+        self.changes = staged
         self.paths = {path for change in self.changes for path in (change.path, change.old_path)}
         self.entry_paths = set(filter(layout.is_entry, self.paths))
         self.check_all = not in_commit or TEAM_FILE in self.paths

@@ -62,10 +62,29 @@ def citations_of(entry: "Entry", path: str, tracked: Callable[[], Iterable[str]]
 
 def candidates(repo: Repo, exact: Collection[str], loose: Collection[str]) -> set[str]:
     """Paths of HEAD's entries with a source in `exact`, or any kind of tie to a path in `loose`."""
-    table = _table(repo)
+    tree = repo.ask("rev-parse", "--verify", "--quiet", f"HEAD:{layout.STORE}")
+    if not tree:
+        return set()
+    keys = {*exact, *(key for path in loose for key in _keys_over(path))}
+    # The table grows with the store, but its keys alone only with the code that is cited.
+    path, version = _cache_path(repo, "keys-cited"), f"{_CACHE_VERSION}-{tree}"
+    known: str | None = files.read_cache(path, version)
+    if known is not None and not _matching(known, keys, loose):
+        return set()
+    table = _table(repo, tree)
     if table is None:
         return _mentioning(repo, exact, loose)
-    keys = {*exact, *(key for path in loose for key in _keys_over(path))}
+    if known is None:
+        distinct = {row.partition("\0")[0] for row in table.split("\n")}
+        files.write_cache(path, version, _joined(f"{key}\0" for key in distinct if key))
+    return _matching(table, keys, loose)
+
+
+def _cache_path(repo: Repo, name: str) -> str:
+    return os.path.join(repo.cache_dir, f"{name}-{repo.worktree_id}")
+
+
+def _matching(table: str, keys: set[str], loose: Collection[str]) -> set[str]:
     if len(keys) > _MOST_SEARCHES:
         found = {entry for key, entry in _rows(table, "") if key in keys}
     else:
@@ -135,12 +154,9 @@ def _mentioning(repo: Repo, exact: Collection[str], loose: Collection[str]) -> s
     return set(filter(layout.is_entry, found))
 
 
-def _table(repo: Repo) -> str | None:
+def _table(repo: Repo, tree: str) -> str | None:
     """None where no table can be kept, since every commit would then pay to build it."""
-    tree = repo.ask("rev-parse", "--verify", "--quiet", f"HEAD:{layout.STORE}")
-    if not tree:
-        return ""
-    path = os.path.join(repo.cache_dir, f"cited-{repo.worktree_id}")
+    path = _cache_path(repo, "cited")
     cached: tuple[str, str] | None = files.read_cache(path, _CACHE_VERSION)
     if cached is None:
         files.write_cache(path, _CACHE_VERSION, ("", ""))

@@ -94,6 +94,16 @@ def test_the_table_follows_the_store_and_survives_damage(project):
     assert [found.path for found in staged(project)] == expected
 
 
+def test_a_file_that_was_uncited_is_watched_once_an_entry_cites_it(project):
+    cited_project(project).commit(files={"b.py": CODE})
+    assert staged(project, {"b.py": EDITED}) == []
+    project.commit()
+    entry = cite(project, "b.py#retry", name="maxims/later")
+    project.commit()
+    assert [found.path for found in staged(project, {"b.py": CODE})] == [entry]
+    assert [found.path for found in staged(project)] == [entry]
+
+
 def test_without_a_cache_only_entries_that_could_cite_the_file_are_read(project):
     project.commit(files={"src/a#1.py": CODE, "src/b.py": CODE})
     cited = cite(project, "src/a%231.py#retry", name="maxims/cited")
