@@ -36,13 +36,19 @@ def check(proposal: Proposal, disabled: Sequence[str]) -> list[Finding]:
 
 def _suspects(store: "Store", changed: set[str]) -> list["Entry"]:
     """The changed entries, their namesakes, and those with a link that a change could harm."""
-    names = {layout.name_of(path).casefold() for path in changed}
-    suspects = {entry.path for entry in store if entry.name.casefold() in names}
+    from gitmem.store.resolve import fold
+
+    names = {fold(layout.name_of(path)) for path in changed}
+    namesakes = [entry for entry in store if fold(entry.name) in names]
+    # A link that spells any other entry's name exactly means what it meant before.
+    settled = store.by_name.keys() - {entry.name for entry in namesakes}
+    suspects = {entry.path for entry in namesakes}
     suspects.update(
         entry.path
         for entry in store
         for link in entry.links
-        if link.heading or len(store.resolve(link.target, entry.path)) != 1
+        if link.heading
+        or (link.target not in settled and len(store.resolve(link.target, entry.path)) != 1)
     )
     return [store.by_path[path] for path in sorted(suspects)]
 

@@ -46,6 +46,14 @@ def test_removing_a_linked_entry_lists_each_link(hooked):
     assert (result.code, result.err.count("this change deletes maxims/b")) == (1, 3)
 
 
+def test_a_name_that_differs_only_in_case_makes_old_links_ambiguous(hooked):
+    hooked.entry("maxims/c", "[[maxims/b]]")
+    hooked.unhooked()
+    hooked.entry("maxims/B")
+    lines = hooked.commit_all().err.splitlines()
+    assert any("maxims/c.md" in line and "[ambiguous-link]" in line for line in lines)
+
+
 def test_removing_a_linked_heading_or_file_is_refused(hooked):
     hooked.entry("maxims/c", "[[docs/Über uns.md]]")
     hooked.unhooked(files={"docs/Über uns.md": "Words", "docs/other.md": ""})
