@@ -31,6 +31,7 @@ class Candidate(NamedTuple):
     commit: str
     renamed: dict[str, str]
     routine: Draft | None = None
+    gist: str = ""
 
 
 def rank(
@@ -61,7 +62,10 @@ def rank(
         renamed = present.follow(diffs)
         found = None
         if lessons and (not living or present.holds(diffs, lessons, renamed)):
-            found = Candidate(lessons[0].score, -age, commit.id, renamed)
+            gist = " ".join(lesson.gist for lesson in lessons)
+            # A change that was reverted and made again must not use up two places.
+            if limit is None or all(gist != other.gist for other in best):
+                found = Candidate(lessons[0].score, -age, commit.id, renamed, gist=gist)
         elif floor <= routines.WEIGHT and (not living or present.has_edited(diffs)):
             routine = recurring.note(commit, diffs)
             found = Candidate(routine.score, -age, commit.id, {}, routine) if routine else None

@@ -105,6 +105,17 @@ def test_history_keeps_the_best_and_a_second_run_adds_nothing(project):
     assert "reading 4 commits" in project.mem("self-improve", "--history").err
 
 
+def test_a_change_that_was_made_twice_takes_one_place_in_history(project):
+    project.commit(HANG, {"app.py": "queue.drain_everything()\n"})
+    for subject in ("Use SQLite for the cache", "Use SQLite for the cache (#7)"):
+        project.commit("Undo", {"cache.py": "pass\n"})
+        project.commit(
+            f"{subject}\n\nRule: never share a connection", {"cache.py": "import sqlite3 as db\n"}
+        )
+    result = project.mem("self-improve", "--history", "--limit=2")
+    assert ("Wrote 2 drafts" in result.out, "Skipped" in result.out) == (True, False)
+
+
 def test_history_suggests_a_routine_once(project):
     for minor in range(6):
         project.commit(f"v1.{minor}.0", {"version.py": f"{minor}\n", "CHANGELOG.md": f"{minor}\n"})
