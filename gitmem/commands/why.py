@@ -47,8 +47,12 @@ def run(args: argparse.Namespace) -> int:
 
 def _print(answer: why.Answer) -> None:
     if answer.kind == "entry":
-        label = layout.LAYERS[answer.ref.partition("/")[0]] + (", stale" if answer.stale else "")
-        heading = f"[{label}] {answer.title}"
+        labels = [layout.LAYERS[answer.ref.partition("/")[0]]]
+        if answer.where.startswith(f"{layout.STORE}/{layout.SHORT_TERM}"):
+            labels.append("unreviewed")
+        if answer.stale:
+            labels.append("stale")
+        heading = f"[{', '.join(labels)}] {answer.title}"
     else:
         heading = f"{answer.ref[:10]} {answer.title}"
     output.say(output.one_line(heading))
