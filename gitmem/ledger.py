@@ -77,7 +77,8 @@ def change_key(
     """
     if known := ledger.get("change", commit.id):
         return known
-    natural = _digest(commit.email, commit.date, str(_place_in_second(repo, ledger, commit)))
+    place = _place_in_second(repo, ledger, commit)
+    natural = _digest(commit.email, commit.date, str(place))
     edits = [line for line in commit.patch.split(b"\n") if line[:1] in (b"+", b"-")]
     likenesses = [_digest(natural, commit.subject)]
     if edits:
@@ -89,8 +90,11 @@ def change_key(
     elif not fresh:
         key = next(filter(None, (ledger.get("like", each) for each in likenesses)), None)
     if key is None:
-        # Two branches can each gain a commit in one second.
-        key = natural if ledger.claim("taken", natural) else _digest(natural, commit.id)
+        # Two branches can each gain a commit in one second, and a shallow clone can lack earlier
+        # commits of that second, one of which has this key elsewhere.
+        miscounted = place and repo.is_shallow() and not repo.commit_id(f"{commit.id}~{place + 1}")
+        is_free = not miscounted and ledger.claim("taken", natural)
+        key = natural if is_free else _digest(natural, commit.id)
     for likeness in likenesses:
         ledger.put("like", likeness, key)
     ledger.put("change", commit.id, key)

@@ -90,8 +90,16 @@ def test_a_hindsight_zcode_user_keeps_their_bank_and_daemon(project, home, setti
     assert enabled(config) and bank_name(project.repo, config, Caller("zcode")) == expected
 
 
-def test_full_and_shallow_clones_write_to_the_same_documents(project, hindsight, tmp_path):
+@pytest.mark.parametrize("dates", [("1", "2", "3"), ("1", "1", "1")], ids=["apart", "one second"])
+def test_full_and_shallow_clones_write_to_the_same_documents(
+    project, hindsight, tmp_path, monkeypatch, dates
+):
+    def at(step):
+        monkeypatch.setenv("GIT_AUTHOR_DATE", f"2026-01-05T10:00:0{dates[step]}Z")
+
+    at(0)
     project.commit("Start", {"a.txt": "a"})
+    at(1)
     queue(project, "Second", {"a.txt": "b"})
     project.mem("retain")
     first = set(hindsight.documents)
@@ -100,6 +108,7 @@ def test_full_and_shallow_clones_write_to_the_same_documents(project, hindsight,
     assert Project(tmp_path / "full").mem("retain", "HEAD^!", "--wait").code == 0
     assert set(hindsight.documents) == first
     shallow = Project(tmp_path / "shallow")
+    at(2)
     queue(shallow, "Third", {"a.txt": "c"})
     shallow.mem("retain")
     root = project.git("rev-parse", "HEAD^")[:16]
