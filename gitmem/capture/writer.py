@@ -76,7 +76,7 @@ class Writer:
     def nearest(self, text: str) -> list[Match]:
         """The entries most like a text, this run's drafts included. Keys are paths."""
         if self._indexed is None or len(self._unindexed) > _MAX_UNINDEXED:
-            self._indexed, self._unindexed = Similar(self._comparable()), {}
+            self._indexed, self._unindexed = Similar.of_store(self.store, self._comparable), {}
         if self._by_title:
             likely = self._indexed.nearest(text, _SHORTLIST)
             entries = (self.store.by_path[match.key] for match in likely)
@@ -86,9 +86,8 @@ class Writer:
         matches += Similar(self._unindexed).nearest(text)
         return sorted(matches, key=lambda match: -match.overlap)
 
-    def _comparable(self) -> dict[str, str]:
-        live = (entry for entry in self.store if entry.status != "archived")
-        return {e.path: e.title if self._by_title else self._substance(e) for e in live}
+    def _comparable(self, entry: Entry) -> str:
+        return entry.title if self._by_title else self._substance(entry)
 
     def _substance(self, entry: Entry) -> str:
         return substance(self.store.text(entry), entry.title)

@@ -3,11 +3,12 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from gitmem import words
 from gitmem.store import sections
+from gitmem.store.entry import Entry
 from gitmem.store.store import Store
 
 # A text's rarest terms name the candidates; only the likeliest of those are compared in full.
@@ -43,10 +44,10 @@ class Similar:
         self._masses = {key: self._mass(terms) for key, terms in self._terms.items()}
 
     @classmethod
-    def of_store(cls, store: Store) -> "Similar":
+    def of_store(cls, store: Store, text_of: Callable[[Entry], str]) -> "Similar":
         """Keys are paths. Archived entries are left out."""
         live = (entry for entry in store if entry.status != "archived")
-        return cls({entry.path: substance(store.text(entry), entry.title) for entry in live})
+        return cls({entry.path: text_of(entry) for entry in live})
 
     def nearest(self, text: str, limit: int = 3, exclude: Collection[str] = ()) -> list[Match]:
         """Best overlap first. A text that shares no term is never a match."""

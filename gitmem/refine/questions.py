@@ -67,8 +67,7 @@ class Evidence:
 
     @cached_property
     def _similar(self) -> Similar:
-        live = (entry for entry in self.store if entry.status != "archived")
-        return Similar({e.path: passages.claims(self.store.text(e), e.title) for e in live})
+        return Similar.of_store(self.store, lambda e: passages.claims(self.store.text(e), e.title))
 
     @cached_property
     def _changes(self) -> Counter[str]:

@@ -1,6 +1,6 @@
 import pytest
 
-from gitmem.recall.similar import Similar
+from gitmem.recall.similar import Similar, substance
 
 TEXTS = {
     "retry": "Payments are not idempotent, so a retry can charge the card twice.",
@@ -42,5 +42,7 @@ def test_a_template_makes_no_entries_alike_and_archived_ones_are_left_out(projec
     project.entry("maxims/a", template.format("Quote shell variables."))
     project.entry("maxims/b", template.format("Pin compilers."))
     project.entry("maxims/c", template.format("Quote shell variables."), status="archived")
-    matches = Similar.of_store(project.store).nearest("summary context related shell variables")
+    store = project.store
+    similar = Similar.of_store(store, lambda entry: substance(store.text(entry), entry.title))
+    matches = similar.nearest("summary context related shell variables")
     assert [match.key for match in matches] == [".pensieve/maxims/a.md"]
