@@ -54,7 +54,7 @@ def _maxims(block: Block, store: Store, entries: list[Entry]) -> None:
     block.section("Maxims, which the project holds to:")
     for entry in entries:
         key = f"entry:{entry.name}"
-        if entry.layer != "maxim" or _is_unreviewed(entry) or key in block.shown:
+        if entry.layer != "maxim" or not entry.reviewed or key in block.shown:
             continue
         if not block.add(entry_line(entry, store.text(entry)), key, _AFTER_MAXIMS):
             break
@@ -62,18 +62,14 @@ def _maxims(block: Block, store: Store, entries: list[Entry]) -> None:
 
 def entry_line(entry: Entry, text: str) -> str:
     day = entry.field("updated") or entry.field("created") or "undated"
-    labels = (entry.layer, day, UNREVIEWED if _is_unreviewed(entry) else "")
+    labels = (entry.layer, day, "" if entry.reviewed else UNREVIEWED)
     return memory_line(labels, entry.title, sections.summary(text), entry.path)
-
-
-def _is_unreviewed(entry: Entry) -> bool:
-    return entry.short_term or entry.status == "draft"
 
 
 def _index(block: Block, entries: list[Entry]) -> None:
     """Where not all fit, maxims and pipelines come first, drafts last, and else the newest."""
     entries.sort(key=lambda each: each.field("updated"), reverse=True)
-    entries.sort(key=lambda each: (_is_unreviewed(each), each.layer not in ("maxim", "pipeline")))
+    entries.sort(key=lambda each: (not each.reviewed, each.layer not in ("maxim", "pipeline")))
     block.section(
         f"Index. Where a line fits the task, read {layout.STORE}/NAME.md before the code:"
     )
@@ -91,7 +87,7 @@ def _index_line(entry: Entry) -> str:
     said.update(_words(entry.title), _NOT_KEYWORDS)
     tags = [tag for tag in entry.tags if tag not in said and not said.issuperset(_words(tag))]
     keywords = f" ({as_data(', '.join(tags[:5]), 80)})" if tags else ""
-    label = f"[{UNREVIEWED}] " if _is_unreviewed(entry) else ""
+    label = "" if entry.reviewed else f"[{UNREVIEWED}] "
     return f"- {label}{name}{title}{keywords}"
 
 

@@ -74,7 +74,7 @@ class Walk:
                 keys = dict(_REVIEW_KEYS)
                 if not review.suggestion.verdict:
                     del keys["y"]
-                if not entry.short_term and entry.status != "draft":
+                if entry.reviewed:
                     del keys["p"]
                 self._ask(keys, [entry], partial(self._decide, review))
             else:

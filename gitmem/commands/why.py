@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
 def _print(answer: why.Answer) -> None:
     if answer.kind == "entry":
         labels = [layout.LAYERS[answer.ref.partition("/")[0]]]
-        if answer.where.startswith(f"{layout.STORE}/{layout.SHORT_TERM}"):
+        if not answer.reviewed:
             labels.append("unreviewed")
         if answer.stale:
             labels.append("stale")

@@ -46,7 +46,6 @@ def of_entry(path: str, data: bytes) -> Document:
     parts = [part for part in sections.sections(text) if part.key != sections.LINKS]
     # Without its bold marks, a summary seldom needs the Markdown parser, which is slow to load.
     summary = sections.summary(re.sub(_BOLD, r"\1", text))
-    reviewed = entry.status != "draft" and not entry.short_term
     prior = _LAYER_PRIORS[entry.layer] * (_CITES_CODE if entry.sources else 1)
     origin = entry.field("commit")
     cited = [source.partition("@")[0] for source in entry.sources]
@@ -64,10 +63,10 @@ def of_entry(path: str, data: bytes) -> Document:
         text=_valid(summary),
         type=entry.layer,
         date=str(entry.created or ""),
-        reviewed=reviewed,
+        reviewed=entry.reviewed,
         origin=origin if re.fullmatch(r"[0-9a-f]{7,}", origin) else "",
         sources=_valid("\n".join(entry.sources)),
-        prior=prior if reviewed else prior * _DRAFT,
+        prior=prior if entry.reviewed else prior * _DRAFT,
         head=_head(entry),
         lead=_terms("\n".join(lead)),
         body=_terms("\n".join(body)),

@@ -46,6 +46,7 @@ class Answer(NamedTuple):
     stale: bool
     where: str
     note: str = ""
+    reviewed: bool = True
 
 
 def locate(repo: Repo, typed: str) -> Place:
@@ -92,6 +93,7 @@ def entries(repo: Repo, store: Store, place: Place) -> list[Answer]:
             entry.path in stale,
             entry.path,
             stale[entry.path].summary if entry.path in stale else "",
+            entry.reviewed,
         )
         for entry, score in scored
     ]

@@ -55,6 +55,10 @@ class Entry(NamedTuple):
         return self.field("status").lower() or ("draft" if self.short_term else "active")
 
     @property
+    def reviewed(self) -> bool:
+        return not self.short_term and self.status != "draft"
+
+    @property
     def tags(self) -> list[str]:
         return frontmatter.as_list(self.fields.get("tags", []))
 

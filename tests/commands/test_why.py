@@ -42,6 +42,8 @@ def test_entries_come_first_by_force_and_stale_ones_are_marked(project):
     assert "[decision, stale] Retries" in project.mem("why", "a.py:7").out
     cite(project, "a.py#retry", name="short-term/maxims/draft")
     assert "[maxim, unreviewed] Draft" in project.mem("why", "a.py:7").out
+    cite(project, "a.py#retry", name="maxims/pending", status="draft")
+    assert "[maxim, unreviewed] Pending" in project.mem("why", "a.py:7").out
 
 
 @pytest.mark.parametrize("place", ["a.py", "a.py#retry"])
