@@ -5,6 +5,8 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
+from gitmem.plurals import count as count
+
 if TYPE_CHECKING:
     import argparse
 
@@ -64,10 +66,6 @@ def add_format(parser: "argparse.ArgumentParser", *others: str) -> None:
     parser.add_argument(
         "--format", choices=("text", "json", *others), default="text", help="how to print"
     )
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
 def system_error(problem: OSError) -> str:

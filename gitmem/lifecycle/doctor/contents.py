@@ -7,9 +7,10 @@ from datetime import date
 from gitmem.config.load import Config
 from gitmem.git.repo import Repo
 from gitmem.lifecycle import legacy, pensieve_block, seeds
-from gitmem.lifecycle.doctor.results import INFO, MUST_FIX, SHOULD_FIX, Item, Result, counted
+from gitmem.lifecycle.doctor.results import INFO, MUST_FIX, SHOULD_FIX, Item, Result
 from gitmem.lint import fix
 from gitmem.lint import run as lint_run
+from gitmem.plurals import count
 from gitmem.render import graph, outputs, routes
 from gitmem.sources import prose, verify
 from gitmem.sources.checks import FRESH
@@ -44,7 +45,7 @@ def structure(repo: Repo, store: Store | None) -> Result:
         for name in seeds.missing(repo)
     ]
     links = sum(len(entry.links) for entry in store)
-    return Result(f"{counted(len(store), 'entry', 'entries')}, {counted(links, 'link')}", items)
+    return Result(f"{count(len(store), 'entry', 'entries')}, {count(links, 'link')}", items)
 
 
 def _lost_folders(repo: Repo, mend: str) -> Iterator[Item]:
@@ -74,7 +75,7 @@ def lint(repo: Repo, config: Config, store: Store) -> Result:
             Item(found.severity, found.rule, found.message, command, found.path, found.line)
         )
     errors = sum(item.severity == MUST_FIX for item in items)
-    summary = f"{counted(errors, 'error')}, {counted(len(items) - errors, 'warning')}"
+    summary = f"{count(errors, 'error')}, {count(len(items) - errors, 'warning')}"
     return Result(summary if items else "no problems", items)
 
 

@@ -24,7 +24,3 @@ class Result(NamedTuple):
 
     summary: str
     items: list[Item]
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"
