@@ -3,18 +3,21 @@
 import marshal
 import os
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.markdown.links import Link
+from gitmem.store import items
 from gitmem.store.entry import Entry, parse, unreadable
 from gitmem.store.records import read as records
+from gitmem.text import globs
 
 # What a file is parsed as. `records.discover` has the other kinds.
 ENTRY = "entry"
 
 # Raise the number whenever the same entry, record or check block would parse differently.
-VERSION = 15
+VERSION = 16
 # Room for a file's versions on disk, in the index and in a few commits.
 _KEYS_PER_FILE = 6
 
@@ -25,10 +28,14 @@ def parsed(
     """Return the entry for each file, in order of path, and parse only content that is new.
 
     A row is keyed by git's blob id for the content. A file's stamp, if it has one, is a second key
-    for the row, which saves reading the file.
+    for the row, which saves reading the file. The entries' globs are saved as pathspec reads them.
     """
+    if not stamps:
+        return []
     cache = repo.cache("parsed", VERSION)
-    rows: dict[tuple[str, str], dict[str, bytes]] = (cache.read() if stamps else None) or {}
+    saved: tuple[dict[tuple[str, str], dict[str, bytes]], Any] | None = cache.read()
+    rows, translated = saved or ({}, {})
+    globs.translated.update(translated)
     entries, has_new_rows = [], False
     for path, stamp in sorted(stamps.items()):
         kind = kinds[path]
@@ -51,6 +58,9 @@ def parsed(
             entries.append(entry if kind == ENTRY else records.skipped(entry, kind))
             continue
         entries.append(entry)
+        sources = [items.parse(item).path for item in entry.sources if globs.is_glob(item)]
+        for some in (entry.applies, sources, *(g for c in entry.check_scopes for g in c[:3])):
+            globs.translate(some)
         # Git's filters can make the same blob readable later, as git-crypt does once unlocked.
         if entry.readable and (stamp or blob not in versions):
             plain = (*entry[:4], [tuple(link) for link in entry.links], *entry[5:])
@@ -58,10 +68,10 @@ def parsed(
             versions |= {key: row for key in (stamp, blob) if key}
             rows[path, kind] = dict(list(versions.items())[-_KEYS_PER_FILE:])
             has_new_rows = True
-    if has_new_rows:
+    if has_new_rows or len(globs.translated) > len(translated):
         gone = {path for path, _ in rows if path not in stamps}
         gone = {path for path in gone if not os.path.lexists(os.path.join(repo.root, path))}
-        cache.write({file: versions for file, versions in rows.items() if file[0] not in gone})
+        cache.write(({file: rows[file] for file in rows if file[0] not in gone}, globs.translated))
     return entries
 
 

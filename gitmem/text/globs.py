@@ -1,16 +1,19 @@
 """The one glob dialect: that of .gitignore, through pathspec, plus `{a,b}` and a leading `./`.
 
-Importing pathspec takes 20 ms, so it waits for the first path that a glob could match.
+Importing pathspec takes 16 ms, so what it makes of a glob is saved with the parsed entries.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 _BRACES = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
 _MAX_EXPANSIONS = 256
 # Each star can double the backtracking of the pattern that a glob becomes.
 _MAX_STARS = 8
+
+# For each line of a .gitignore: its regular expression and whether a match is in, if it is valid.
+translated: dict[str, list[tuple[str, bool]]] = {}
 
 
 def is_glob(path: str) -> bool:
@@ -19,17 +22,23 @@ def is_glob(path: str) -> bool:
 
 def matches(globs: Sequence[str], path: str) -> bool:
     """Whether a path from the repository root is among the globs. No globs match nothing."""
-    key = tuple(globs)
-    return any(text in path for text in _required_texts(key)) and _compiled(key)(path)
+    path = path.removeprefix("./").removeprefix("/")
+    # As in pathspec, the last match decides, but one of the file outranks one of its folder.
+    hits = [(m, is_in) for regex, is_in in _compiled(tuple(globs)) if (m := regex.search(path))]
+    return bool(hits) and min(reversed(hits), key=lambda hit: bool(hit[0].lastgroup))[1]
+
+
+def translate(globs: Sequence[str]) -> list[tuple[str, bool]]:
+    """Regular expressions, each with whether a match is in. Exceptions alone are from all files."""
+    lines = [line for glob in globs if not problem(glob) for line in _expanded(glob)]
+    if globs and all(glob.startswith("!") for glob in globs):
+        lines.insert(0, "**")
+    return [each for line in lines for each in _translated(line)]
 
 
 def expressions(globs: Sequence[str]) -> list[tuple[str, bool]]:
     """Regular expressions that JavaScript reads too. The last that matches says if a path is in."""
-    from pathspec import GitIgnoreSpec
-
-    patterns = GitIgnoreSpec.from_lines(filter(_is_valid, _lines(tuple(globs)))).patterns
-    found = ((each.regex.pattern, bool(each.include)) for each in patterns if each.regex)
-    return [(re.sub(r"\(\?P<\w+>", "(?:", pattern), include) for pattern, include in found]
+    return [(re.sub(r"\(\?P<\w+>", "(?:", regex), is_in) for regex, is_in in translate(globs)]
 
 
 def problem(glob: str) -> str:
@@ -45,7 +54,7 @@ def problem(glob: str) -> str:
         return "has a backslash for a slash"
     if glob.endswith("`"):
         return "is in backticks"
-    return "" if any(map(_is_valid, _expanded(glob))) else "is not a glob"
+    return "" if any(map(_translated, _expanded(glob))) else "is not a glob"
 
 
 def under(folder: str) -> str:
@@ -66,37 +75,20 @@ def split(value: str | Iterable[str]) -> list[str]:
 
 
 @cache
-def _required_texts(globs: tuple[str, ...]) -> set[str]:
-    """The longest literal run of each pattern. A path that has none of them cannot match."""
-    return {
-        max(re.split(r"\[.*\]|[*?/\\\s]", line), key=len)
-        for line in _lines(globs)
-        if not line.startswith("!")
-    }
+def _compiled(globs: tuple[str, ...]) -> list[tuple[re.Pattern[str], bool]]:
+    return [(re.compile(regex), is_in) for regex, is_in in translate(globs)]
 
 
-@cache
-def _compiled(globs: tuple[str, ...]) -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec
+def _translated(line: str) -> list[tuple[str, bool]]:
+    if line not in translated:
+        from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines(filter(_is_valid, _lines(globs))).match_file
-
-
-def _lines(globs: tuple[str, ...]) -> list[str]:
-    """The globs as lines of a .gitignore. Exceptions alone are exceptions from everything."""
-    lines = [line for glob in globs if not problem(glob) for line in _expanded(glob)]
-    return ["**", *lines] if globs and all(glob.startswith("!") for glob in globs) else lines
-
-
-def _is_valid(line: str) -> bool:
-    if line.strip("!/ ") and not re.search(r"^#|[\[\\]", line):
-        return True
-    from pathspec import GitIgnoreSpec
-
-    try:
-        return any(each.include is not None for each in GitIgnoreSpec.from_lines([line]).patterns)
-    except (ValueError, re.error):
-        return False
+        try:
+            found = GitIgnoreSpec.from_lines([line]).patterns
+        except (ValueError, re.error):
+            found = []
+        translated[line] = [(p.regex.pattern, bool(p.include)) for p in found if p.regex]
+    return translated[line]
 
 
 def _expanded(glob: str) -> list[str]:

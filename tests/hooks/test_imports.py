@@ -11,7 +11,7 @@ from tests.support.http import closed_port
 HEAVY = {
     *("argparse", "ast_grep_py", "asyncio", "dataclasses", "frontmatter", "git", "http", "httpx"),
     *("inspect", "logging", "mistune", "pathlib", "rich", "shutil", "ssl", "tempfile", "tomlkit"),
-    *("urllib.request", "yaml"),
+    *("pathspec", "urllib.request", "yaml"),
 }
 SCRIPT = """
 import sys
@@ -44,7 +44,7 @@ def test_before_a_commit_of_code(hooked, imported, change):
 
 
 def test_when_an_agent_reads_a_file_that_a_check_covers(hooked, imported):
-    rule(hooked, "maxims/no-print", "forbid: print\nfails: [print]")
+    rule(hooked, "maxims/no-print", "forbid: print\nfails: [print]\nin: ['*.py']")
     tool = {"tool_name": "Read", "tool_input": {"file_path": str(hooked.root / "app.py")}}
     for session in ("fills the cache", "uses it"):
         payload = {"session_id": session, "cwd": str(hooked.root), **tool}

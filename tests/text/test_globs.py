@@ -1,8 +1,5 @@
-import subprocess
-import sys
-
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from pathspec import GitIgnoreSpec
 
@@ -46,27 +43,20 @@ def joined(*parts):
     return st.lists(st.sampled_from(parts), min_size=1, max_size=4).map("/".join)
 
 
+GLOB = joined("a", "b", "*", "**", "*.c", "a*", "?b", "[ab]*", "", ".")
+
+
 @settings(max_examples=400)
 @given(
-    st.lists(
-        joined("a", "b", "*", "**", "*.c", "a*", "?b", "[ab]*", "", "."), min_size=1, max_size=2
-    ),
+    GLOB,
+    st.lists(GLOB | GLOB.map("!{}".format), max_size=3),
     st.lists(joined("a", "b", "ab", "a.c", ".c"), min_size=8, max_size=8),
 )
-def test_skipping_pathspec_never_changes_the_answer(written, paths):
-    written = [glob for glob in written if not glob.startswith("./") and not globs.problem(glob)]
+def test_the_answer_is_the_one_that_pathspec_gives(first, others, paths):
+    written = [first, *others]
+    assume(not any(glob.lstrip("!").startswith("./") or globs.problem(glob) for glob in written))
     expected = list(map(GitIgnoreSpec.from_lines(written).match_file, paths))
     assert [globs.matches(written, path) for path in paths] == expected
-
-
-def test_pathspec_is_not_imported_for_a_path_that_cannot_match():
-    script = (
-        "import sys; from gitmem.text import globs;"
-        "assert not globs.problem('src/**/*.{py,js}');"
-        "assert not globs.matches(['src/**/*.{py,js}', 'db/'], 'README.md');"
-        "assert 'pathspec' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_folder_in_brackets_may_be_followed_by_a_class():
