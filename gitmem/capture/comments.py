@@ -6,24 +6,12 @@ from typing import NamedTuple
 
 from gitmem.capture.markers import KINDS, mentions_marker, opening_marker
 from gitmem.git.commits import FileDiff
+from gitmem.text.languages import COMMENTS, comment_forms
+from gitmem.text.paths import is_prose
 from gitmem.text.reasons import unwrap
 from gitmem.text.sentences import sentences
 
-_LANGUAGES = {
-    ("//", "/*"): "c h cc cpp cxx hh hpp m mm cs java kt kts scala groovy gradle go rs swift dart"
-    " js jsx mjs cjs ts tsx mts cts proto zig sol scss less jsonc cu",
-    ("#",): "py pyi pyx rb rake sh bash zsh fish pl pm r jl ex exs nim cr tcl ps1 nix yaml yml"
-    " toml cfg conf mk cmake am ac bzl graphql makefile dockerfile containerfile gemfile justfile"
-    " cmakelists.txt requirements.txt",
-    ("//", "/*", "#"): "php tf hcl",
-    ("--", "/*"): "sql lua hs elm",
-    (";",): "el lisp clj cljs scm rkt ini asm il",
-    ("%",): "erl hrl",
-    ("/*",): "css",
-    ("<!--", "//", "/*"): "html xml vue svelte astro",
-}
-_OPENERS = {name: openers for openers, names in _LANGUAGES.items() for name in names.split()}
-_CLOSERS = {"/*": "*/", "<!--": "-->"}
+_CLOSERS = dict(form.split() for forms in COMMENTS.values() for form in forms if " " in form)
 # A line that is for an editor, a compiler or a linter.
 _DIRECTIVE = r"-\*- |(?:vim?|pylint|mypy|ruff|fmt|rubocop|go|nolint):|noqa\b|eslint-|/(?:usr/)?bin/"
 _IN_SYNC = (
@@ -71,8 +59,8 @@ def added_comments(diffs: Iterable[FileDiff]) -> Iterator[Comment]:
 
 
 def comment_openers(path: str) -> tuple[str, ...]:
-    name = path.rpartition("/")[2].lower()
-    return _OPENERS.get(name) or _OPENERS.get(name.rpartition(".")[2], ())
+    """The signs that open a comment in a file of code."""
+    return () if is_prose(path) else tuple(form.split()[0] for form in comment_forms(path))
 
 
 def _comment_text(line: str, openers: tuple[str, ...], closer: str) -> tuple[str, str]:

@@ -14,6 +14,7 @@ from gitmem.git import commits
 from gitmem.git.commits import Commit
 from gitmem.git.repo import Repo
 from gitmem.store import items
+from gitmem.text.paths import is_support
 from gitmem.text.redact import redact
 from gitmem.text.wording import count
 
@@ -59,7 +60,7 @@ def read(repo: Repo, path: str, threshold: float, commit: Commit | None = None) 
     made = mine(commit or commits.uncommitted(repo), threshold)
     if not commit and not any(map(mechanical.is_authored, made.diffs)) and repo.commit_id("HEAD"):
         made = mine(commits.read(repo, "HEAD"), threshold)
-    diffs = sorted(made.diffs, key=lambda diff: mechanical.is_support(diff.path))[:_MAX_FILES]
+    diffs = sorted(made.diffs, key=lambda diff: is_support(diff.path))[:_MAX_FILES]
     rev = "HEAD" if made.commit.id else ""
     changed = [item for diff in diffs for item in sources.cite(repo, [diff], (), rev)]
     return Conversation(os.path.basename(path), messages, made, changed, warnings)

@@ -19,7 +19,7 @@ from gitmem.store.records.discover import CONTRIBUTING, INSTRUCTION_FILE
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 from gitmem.system import files
-from gitmem.text.languages import extension
+from gitmem.text.paths import extension, is_foreign, is_sample
 from gitmem.text.redact import capped
 
 _ZCODE_LIMIT = 102_400
@@ -37,9 +37,6 @@ _SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "Cargo.toml")
 _LINTER_TABLE = (
     r"(?m)^\[+(?:tool\.|workspace\.)?(?:ruff|flake8|pylint|mypy|pyright|importlinter|lints)\b"
     r".*(?:\n(?!\[).*)*"
-)
-_NOT_OURS = (
-    r"(?:^|/)(?:vendor|node_modules|third_party|fixtures|testdata|templates?|examples?|workflows)/"
 )
 
 
@@ -118,7 +115,7 @@ def cut_offs(disk: Snapshot) -> Iterator[dict[str, object]]:
         posixpath.dirname(path): path
         for name in (AGENTS, "AGENTS.override.md")
         for path in sorted(disk.paths)
-        if posixpath.basename(path) == name and not re.search(_NOT_OURS, path)
+        if posixpath.basename(path) == name and _is_own(path)
     }
     data = {folder: _read(disk, path) for folder, path in by_folder.items()}
     for folder, path in by_folder.items():
@@ -128,6 +125,10 @@ def cut_offs(disk: Snapshot) -> Iterator[dict[str, object]]:
             if data[folder][(room := max(0, limit - used)) :].strip():
                 line = data[folder].count(b"\n", 0, room) + 1
                 yield {"path": path, "line": line, "host": host, "limit": limit}
+
+
+def _is_own(path: str) -> bool:
+    return not is_foreign(path) and not is_sample(path) and "workflows/" not in path
 
 
 def _read(disk: Snapshot, path: str) -> bytes:
@@ -141,10 +142,10 @@ def linters(disk: Snapshot) -> dict[str, str]:
     found = {}
     for path in sorted(disk.paths, key=lambda path: (path.count("/"), path)):
         name = posixpath.basename(path)
-        is_own = re.fullmatch(_LINTER_FILE, name) and extension(name) not in ("md", "py", "go")
-        if (is_own or name in _SHARED_FILES) and not re.search(_NOT_OURS, path):
+        is_whole = re.fullmatch(_LINTER_FILE, name) and extension(name) not in ("md", "py", "go")
+        if (is_whole or name in _SHARED_FILES) and _is_own(path):
             text = files.with_lf(files.text_of(_read(disk, path)))
-            text = text if is_own else "\n".join(re.findall(_LINTER_TABLE, text))
+            text = text if is_whole else "\n".join(re.findall(_LINTER_TABLE, text))
             lines = (line.rstrip() for line in text.split("\n"))
             if settings := [x for x in lines if x and not x.lstrip().startswith(("#", "//"))]:
                 found[path] = "\n".join(settings)

@@ -24,6 +24,7 @@ from gitmem.git.repo import GitFailed, Repo
 from gitmem.store.items import Source
 from gitmem.store.ledger import Ledger
 from gitmem.text import reasons
+from gitmem.text.paths import is_manifest, is_support
 from gitmem.text.redact import redact
 
 REVERT, FIXES, REASON, MARKED, COMMENT = "revert", "repeated-fix", "reason", "marker", "comment"
@@ -301,7 +302,7 @@ def _is_bug_fix(subject: str) -> bool:
 
 
 def _is_product(path: str) -> bool:
-    is_aside = mechanical.is_support(path) or mechanical.is_manifest(path)
+    is_aside = is_support(path) or is_manifest(path)
     return not is_aside and mechanical.is_authored(_unread(path))
 
 

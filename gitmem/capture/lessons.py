@@ -10,6 +10,7 @@ from gitmem.capture.draft import Draft, MinedChange, Quote, shortened, statement
 from gitmem.capture.worth import score
 from gitmem.git.commits import Commit, FileDiff
 from gitmem.text import reasons
+from gitmem.text.paths import is_support
 from gitmem.text.reasons import Reason, is_fix, is_machine_made, length, split_label, unwrap
 from gitmem.text.redact import redact
 
@@ -140,7 +141,7 @@ def _message_lesson(message: str, diffs: Sequence[FileDiff]) -> Iterator[Draft]:
     )
     text = "\n\n".join(quote.text for quote in quotes)
     paths, signal = [diff.path for diff in diffs], best.signal
-    in_support = paths and all(map(mechanical.is_support, paths))
+    in_support = paths and all(map(is_support, paths))
     is_clear = signal.strong and not (in_support and signal.name != "root-cause")
     # People start with their point, unless that leads into or out of code, which is not quoted.
     whole = (q.text for q in quotes if q.text.endswith((".", "。")) and not q.text[0].islower())
@@ -160,7 +161,7 @@ def _binding_lessons(comments: list[Comment], diffs: Sequence[FileDiff]) -> Iter
         text = redact(comment.text)
         if (sentence := binding_sentence(text, diff)) and letters([sentence]) not in removed():
             title = f"{comment.path.rpartition('/')[2]}: {shortened(sentence)}"
-            rating = score(text, "", [diff.path], is_clear=not mechanical.is_support(diff.path))
+            rating = score(text, "", [diff.path], is_clear=not is_support(diff.path))
             quotes = (Quote(text, comment=comment),)
             yield Draft("knowledge", title, quotes, rating, "constraint", summary(text))
 

@@ -14,6 +14,7 @@ from gitmem.git.commits import FileDiff
 from gitmem.llm.backends import input_limit
 from gitmem.llm.proposals import Model, Plan
 from gitmem.markdown import sections
+from gitmem.text.paths import is_support
 from gitmem.text.reasons import is_machine_made, length, unwrap
 from gitmem.text.redact import capped, capped_together, redact
 from gitmem.text.wording import shortened
@@ -161,7 +162,7 @@ def of_diff(diffs: Sequence[FileDiff], room: int) -> Excerpt:
         for diff in diffs
         if diff.hunks and mechanical.is_authored(diff) and not re.search(_PRIVATE_FILE, diff.path)
     ]
-    chosen.sort(key=lambda diff: (mechanical.is_support(diff.path), diff.added + diff.removed))
+    chosen.sort(key=lambda diff: (is_support(diff.path), diff.added + diff.removed))
     chosen = chosen[: max(1, room // _MIN_FILE_ROOM)]
     patches, originals = [], []
     for diff in chosen:

@@ -19,7 +19,7 @@ from gitmem.store.items import Source, parse
 from gitmem.store.snapshot import Snapshot
 from gitmem.system import files
 from gitmem.system.process import stoppable
-from gitmem.text.languages import is_test
+from gitmem.text.paths import is_manifest, is_support, is_test
 from gitmem.text.redact import redact
 
 # Parsing takes up to a second for each megabyte, and a commit is waiting.
@@ -63,7 +63,7 @@ def cite(
     busy one. So are files beyond the `budget` of bytes to parse.
     """
     comment = _comment_of(quotes)
-    product = [diff for diff in diffs if not mechanical.is_support(diff.path)]
+    product = [diff for diff in diffs if not is_support(diff.path)]
     if comment and is_test(comment.path) and 0 < len(product) <= _MAX_FILES:
         # A test's comment tells of the code under test, which is where the lesson is needed.
         about = cite(repo, product, [Quote(quote.text) for quote in quotes], rev, budget // 2)
@@ -105,7 +105,7 @@ def _on_disk(repo: Repo, path: str) -> bytes | None:
 def _without_busy_files(repo: Repo, items: Sequence[str]) -> tuple[str, ...]:
     """Drop the citations of whole files that change often, which would always be stale."""
     whole = {source.path for source in map(parse, items) if not source.symbol}
-    busy = set(filter(mechanical.is_manifest, whole))
+    busy = set(filter(is_manifest, whole))
     if whole - busy:
         edits = history.edits_by_path(repo, _RECENT_COMMITS)
         busy |= {path for path in whole if edits[path] >= _BUSY}
@@ -118,7 +118,7 @@ def _subject_files(diffs: Sequence[FileDiff], quotes: Sequence[Quote]) -> list[F
     if comment := _comment_of(quotes):
         return [diff for diff in usable if diff.path == comment.path]
     text = " ".join(quote.text for quote in quotes)
-    product = [diff for diff in usable if not mechanical.is_support(diff.path)]
+    product = [diff for diff in usable if not is_support(diff.path)]
     by_size = sorted(product or usable, key=lambda diff: -diff.added - diff.removed)
     return sorted(by_size, key=lambda diff: diff.path.rpartition("/")[2] not in text)[:_MAX_FILES]
 

@@ -7,8 +7,9 @@ import math
 import re
 from collections.abc import Sequence
 
-from gitmem.capture.mechanical import is_support, word_set
+from gitmem.capture.mechanical import word_set
 from gitmem.text.cues import cues
+from gitmem.text.paths import is_support
 from gitmem.text.reasons import length, split_label
 from gitmem.text.sentences import is_wide
 

@@ -35,7 +35,7 @@ from gitmem.store.snapshot import Snapshot
 from gitmem.store.ties import ScopeIndex
 from gitmem.system import files
 from gitmem.text import globs
-from gitmem.text.languages import extension
+from gitmem.text.paths import extension, is_markdown
 from gitmem.text.wording import count
 
 _NO_REASON = " (its waiver gives no reason after `--`)"
@@ -237,7 +237,7 @@ def _problem(answer: Answer) -> str:
 def _unused_waivers(source: CheckedFile, spots: Iterable[Spot]) -> Iterator[Waived]:
     """Yield those that are beside no match, unless a Markdown page only shows them as examples."""
     used = {spot.waiver for spot in spots if spot.waiver and spot.waiver.is_for(spot.check)}
-    is_page, lines = extension(source.path) in ("md", "markdown", "mdx"), source.text.split("\n")
+    is_page, lines = is_markdown(source.path), source.text.split("\n")
     for line, some in source.waivers.items():
         if not is_page or lines[line - 1].startswith("<!--", some[0].span[0]):
             yield from (Waived(source.path, *each[:3]) for each in some if each not in used)

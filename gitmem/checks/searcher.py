@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from gitmem.code.symbols import parse, span
 from gitmem.system import process
 from gitmem.text import languages
+from gitmem.text.paths import extension
 
 # A line and a column from 1, the last line, and the text that matched.
 Match = tuple[int, int, int, str]
@@ -154,7 +155,7 @@ def _in_trees(text: str, pattern: str, grammar: str, path: str) -> Iterator[Matc
 @cache
 def _trees(text: str, grammar: str, path: str) -> list[tuple[Any, _Spans]]:
     """The file's tree and, for Rust, one for each depth of macros, with the spans of each."""
-    if languages.extension(path) in languages.COMPONENTS:
+    if extension(path) in languages.COMPONENTS:
         text = _only(text, [code for code, _ in languages.scripts_in(path, text)])
     trees = [(parse(text, grammar), [(0, len(text))])]
     while grammar == "rust" and len(trees) < _DEEPEST_MACRO:

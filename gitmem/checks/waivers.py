@@ -8,7 +8,8 @@ from typing import NamedTuple
 from gitmem.checks import Check
 from gitmem.checks.statements import Statements
 from gitmem.store import layout
-from gitmem.text.languages import COMPONENTS, STRING, extension, written_in
+from gitmem.text.languages import COMPONENTS, STRING, comment_forms, written_in
+from gitmem.text.paths import extension
 
 MARK, PLACEHOLDER = "gitmem-allow", "REASON"
 
@@ -31,21 +32,6 @@ _STRING_OR_COMMENT = (
 )
 _LONGEST_LINE = 2000
 _LONGEST_COMMENT = 10
-# For the files that are in none of the languages that checks can parse.
-_COMMENTS = {
-    "// {}": "proto groovy gradle scss sass less jsonc json5 m mm fs v sv mod adoc",
-    "-- {}": "sql elm",
-    "<!-- {} -->": "xml svg vue svelte astro csproj props xaml plist",
-    "{{/* {} */}}": "mdx",
-    "{{# {} #}}": "j2 jinja jinja2 twig",
-    "<%# {} %>": "erb ejs",
-    "(* {} *)": "ml mli",
-    "REM {}": "bat cmd",
-    "; {}": "el clj lisp scm ini asm",
-    "% {}": "tex erl",
-    ".. {}": "rst",
-    "": "jsonl csv tsv ipynb",
-}
 
 
 class Waiver(NamedTuple):
@@ -192,18 +178,11 @@ def _from_line(line: int, statements: Statements) -> Iterator[Collection[int]]:
     yield lines
 
 
-def _form(path: str, text: str) -> str:
-    if language := written_in(path, text):
-        return language.comment
-    suffix = extension(path)
-    return next((form for form, names in _COMMENTS.items() if suffix in names.split()), "# {}")
-
-
 def comment_sign(path: str, text: str) -> str:
     """What starts a comment in this file's code, or "" if it is not known to hold code."""
     if extension(path) in COMPONENTS:
         return "//"
-    sign = _form(path, text).partition(" ")[0]
+    sign = (comment_forms(path, text) or [""])[0]
     language = written_in(path, text)
     return sign if sign != "#" or (language and language.grammar != "yaml") else ""
 
@@ -212,5 +191,8 @@ def comment_for(path: str, entry: str, text: str = "", line: int = 0) -> str:
     """The comment to write on this line, or nothing if the file's format has no comments."""
     above = "\n".join(text.split("\n")[:line]) if extension(path) in COMPONENTS else ""
     in_script = above.count("<script") > above.count("</script") or above.count("---") == 1
-    form = "// {}" if in_script else _form(path, text)
-    return form.format(f"{MARK}: {entry} -- {PLACEHOLDER}")
+    forms = ("//",) if in_script else comment_forms(path, text, unknown=("#",))
+    if not forms:
+        return ""
+    opener, _, closer = forms[0].partition(" ")
+    return f"{opener} {MARK}: {entry} -- {PLACEHOLDER} {closer}".rstrip()

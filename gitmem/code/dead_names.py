@@ -22,12 +22,12 @@ from gitmem.git import history, listing
 from gitmem.git.changes import Change
 from gitmem.git.repo import Repo
 from gitmem.markdown.document import Document
-from gitmem.store import items, layout
+from gitmem.store import items
 from gitmem.store.entry import CHECK_INFO, Entry
 from gitmem.store.items import Source
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
-from gitmem.text.languages import extension
+from gitmem.text.paths import extension, is_foreign, is_prose
 
 PATH, NAME, SCRIPT = "path", "name", "script"
 
@@ -48,12 +48,6 @@ _KEYWORD = r"\b(?:def|class|fun|func|fn|function|const|let|var|val|type|struct|e
 _DEFINED = (
     rf"(?m){_KEYWORD}{{0}}\b"
     r"""|^[ \t]*(?:(?:pub|export|readonly) )?{0}\??[ \t]*(?::| =)|["'](?:--)?{0}["']"""
-)
-# A name that only prose, others' code or test data still has is not in the code.
-_NOT_CODE = (".md", ".mdc", ".mdx", ".markdown", ".rst", ".adoc", ".cursorrules", ".lock", ".patch")
-_NOT_OURS = (
-    r"(?:^|/)_*(?:vendor|node_modules|third_party|fixtures?|testdata|snapshots|cassettes"
-    rf"|{re.escape(layout.STORE)})_*/"
 )
 _WORD_BYTES = bytes(b if re.match(rb"\w", bytes([b])) else 32 for b in range(256))
 _MOST_HOPS, _MOST_PATHS, _FEW = 5, 200, 20
@@ -221,7 +215,8 @@ def _if_text(data: bytes | None) -> bytes:
 
 @cache
 def _is_code(path: str) -> bool:
-    return not path.endswith(_NOT_CODE) and not re.search(_NOT_OURS, path)
+    """A name that only prose, others' code or test data still has is not in the code."""
+    return not (is_prose(path) or is_foreign(path) or path.endswith((".lock", ".patch")))
 
 
 def _is_manifest(runner: str, path: str) -> bool:
@@ -324,9 +319,7 @@ class _Past:
         starts = tuple(f"{path}/" for path in _readings(mention))
         ending = f"/{items.cited_path(mention.name)}"
         # A short form counts only where it can have meant just one file.
-        short = [
-            path for path in deleted if path.endswith(ending) and not re.search(_NOT_OURS, path)
-        ]
+        short = [path for path in deleted if path.endswith(ending) and not is_foreign(path)]
         exact = [path for path in deleted if f"{path}/".startswith(starts)]
         return exact or (short if len(short) == 1 else [])
 

@@ -17,7 +17,7 @@ from gitmem.store.entry import Entry
 from gitmem.store.items import Source
 from gitmem.store.snapshot import INDEX, Snapshot
 from gitmem.text import globs
-from gitmem.text.languages import extension
+from gitmem.text.paths import extension
 
 _MAX_RENAMES = 20
 # For each lost source, this many other files are searched, or this much of their text.

@@ -11,7 +11,8 @@ from gitmem.errors import GitmemError
 from gitmem.markdown.sections import is_named
 from gitmem.store.snapshot import Snapshot
 from gitmem.system import files
-from gitmem.text.languages import Language, extension, language_of
+from gitmem.text.languages import Language, language_of
+from gitmem.text.paths import is_markdown
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -32,7 +33,7 @@ class Outline:
         self.is_too_big = len(content) > MAX_PARSED_BYTES
         self.text = "" if self.is_too_big else _decode(content)
         self.is_text = not self.is_too_big and "\0" not in self.text
-        self.is_markdown = self.is_text and extension(path) in ("md", "markdown", "mdx")
+        self.is_markdown = self.is_text and is_markdown(path)
         self._written_in = language_of(path, self.text) if self.is_text else None
         self.lacks_parser = bool(self._written_in) and not symbols.HAS_PARSER
         self._chunks = chunks if chunks and self.is_too_big else lambda: [content]

@@ -7,7 +7,7 @@ Grammars lag behind their languages, so such code is often valid. Entries store 
 import re
 
 from gitmem.code.symbols import MAX_NESTING, Symbol
-from gitmem.text.languages import LEXEMES, Language
+from gitmem.text.languages import COMMENTS, LEXEMES, Language
 
 _MODIFIERS = (
     r"(?:(?:export|default|declare|abstract|async|pub(?:\([^)]*\))?|unsafe|public|protected|private"
@@ -27,7 +27,7 @@ _LONGEST_HEAD = 300
 
 def definitions(text: str, language: Language) -> list[Symbol]:
     """A definition runs until the next line that is indented no further. They have no nodes."""
-    code = re.sub(LEXEMES[language.comment.split()[0]], _on_one_line, text)
+    code = re.sub(LEXEMES[COMMENTS[language.grammar][0]], _on_one_line, text)
     found: list[Symbol] = []
     # Each block that is still open: its indentation, name and first line, and its keyword if it
     # can have members.
@@ -71,7 +71,7 @@ def _defined(head: str, outer: str, holder: str) -> tuple[str, str]:
 def tokens(text: str, language: Language) -> list[str]:
     """Without comments, layout, quotes that a formatter chooses, semicolons and trailing commas."""
     found: list[str] = []
-    lexemes = LEXEMES[language.comment.split()[0]]
+    lexemes = LEXEMES[COMMENTS[language.grammar][0]]
     indentation = r"|^[ \t]+(?=[^\s#])" if language.grammar == "python" else ""
     for match in re.finditer(rf"(?m){lexemes}|[\w$]+|\S{indentation}", text):
         token = f'"{match[0][1:-1]}"' if match["string"] else match[0]

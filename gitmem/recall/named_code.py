@@ -13,7 +13,8 @@ from gitmem.recall.results import COMMIT, Reason
 from gitmem.store.snapshot import Snapshot
 from gitmem.system.process import OutOfTime, time_limit
 from gitmem.text import words
-from gitmem.text.languages import is_test, language_of
+from gitmem.text.languages import language_of
+from gitmem.text.paths import is_test
 
 _MOST_PLACES, _MOST_NAMES = 3, 16
 # A name that more files define means none of them.

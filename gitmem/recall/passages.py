@@ -11,7 +11,7 @@ from gitmem.recall.query import is_rare, is_routine, is_task
 from gitmem.store.conversations import PASTED, Conversation, Turn
 from gitmem.text import words
 from gitmem.text.cues import cues
-from gitmem.text.languages import is_test
+from gitmem.text.paths import is_test
 
 # How strongly a turn is tied to code: by who named it, by what the agent did with it, or because
 # the turns before were about it.

@@ -12,13 +12,12 @@ from gitmem.store import layout
 from gitmem.store.entry import Entry
 from gitmem.store.store import Store
 from gitmem.system import files
+from gitmem.text.paths import MARKDOWN, RULE_FILES
 
 # A file's bytes by its path from the root, or None if there is no such file.
 Reader = Callable[[str], bytes | None]
 # The bytes that each file should hold, whether or not it already does.
 Plan = dict[str, bytes]
-
-_DOCUMENTS = (".md", ".markdown", ".mdc", ".mdx", ".cursorrules", ".clinerules", ".windsurfrules")
 
 
 def require_regular(absolute: str, name: str) -> None:
@@ -33,7 +32,7 @@ def configured_path(repo: Repo, key: str, path: str) -> str:
         real = real_path(repo, path)
     except GitmemError as error:
         raise GitmemError(f"{key}: {error.cause}", error.next_step) from None
-    if layout.is_entry(real) or not real.lower().endswith(_DOCUMENTS):
+    if layout.is_entry(real) or not real.lower().endswith(MARKDOWN + RULE_FILES):
         raise GitmemError(
             f"{key}: {real} cannot hold generated text", "name a Markdown file that is not an entry"
         )
@@ -47,7 +46,7 @@ def require_room(name: str, data: bytes | None, marker: str) -> None:
     text = files.decode(data or b"", name).text
     if (
         text.strip()
-        and not name.lower().endswith(_DOCUMENTS)
+        and not name.lower().endswith(MARKDOWN + RULE_FILES)
         and not block.find(text, marker, name)
     ):
         raise GitmemError(

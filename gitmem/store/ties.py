@@ -11,7 +11,8 @@ from gitmem.store.entry import RECORD, RETIRED, Entry
 from gitmem.store.layout import STORE, pack_of
 from gitmem.store.succession import Succession
 from gitmem.text import globs
-from gitmem.text.languages import extension, grammars_for
+from gitmem.text.languages import grammars_for
+from gitmem.text.paths import extension
 
 SOURCE = "source"  # `sources` names the file, or a symbol in it.
 MENTION = "mention"  # The text names the file.

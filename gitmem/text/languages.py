@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_TEST_FOLDERS = "test tests t testing __tests__ spec e2e"
+from gitmem.text.paths import extension
+from gitmem.text.paths import is_test as is_test
 
 
 class Language(NamedTuple):
@@ -35,8 +36,6 @@ class Language(NamedTuple):
     remarks: tuple[str, ...] = ("comment",)
     # A pattern for the comment lines that change what the code does.
     pragma: str = r"\A#! ?/.*"
-    # How to write a comment around `{}`.
-    comment: str = "// {}"
     # Interpreters on a `#!` line, and whole file names, by which a check knows other files.
     programs: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
@@ -92,7 +91,6 @@ LANGUAGES = (
         values=_words("assignment augmented_assignment"),
         wrappers=_words("decorated_definition assignment"),
         remarks=_words("comment string"),
-        comment="# {}",
         programs=_words("python pypy uv"),
     ),
     _JAVASCRIPT,
@@ -170,7 +168,6 @@ LANGUAGES = (
         # As in `private def name`.
         wrappers=_words("argument_list call"),
         pragma=r"\A#! ?/.*|^# *frozen_string_literal:.*",
-        comment="# {}",
         programs=("ruby",),
         names=_words("Gemfile Rakefile config.ru"),
     ),
@@ -181,31 +178,58 @@ LANGUAGES = (
         values=("variable_assignment",),
         wrappers=_words("declaration_command redirected_statement"),
         lenient=True,
-        comment="# {}",
         programs=_words("sh bash dash ksh zsh ash bats"),
     ),
-    Language("css", ("css",), comment="/* {} */"),
+    Language("css", ("css",)),
     Language("dart", ("dart",), programs=("dart",)),
-    Language("elixir", _words("ex exs"), comment="# {}", programs=("elixir",)),
-    Language("haskell", ("hs",), comment="-- {}", programs=_words("runghc runhaskell")),
-    Language("hcl", _words("hcl tf tfvars tofu nomad"), comment="# {}"),
-    Language("html", _words("html htm"), comment="<!-- {} -->"),
-    Language("json", ("json",), comment=""),
+    Language("elixir", _words("ex exs"), programs=("elixir",)),
+    Language("haskell", ("hs",), programs=_words("runghc runhaskell")),
+    Language("hcl", _words("hcl tf tfvars tofu nomad")),
+    Language("html", _words("html htm")),
+    Language("json", ("json",)),
     Language("kotlin", _words("kt kts"), programs=("kotlin",)),
-    Language("lua", ("lua",), comment="-- {}", programs=_words("lua luajit")),
-    Language("markdown", _words("md markdown"), comment="<!-- {} -->"),
-    Language("nix", ("nix",), comment="# {}"),
+    Language("lua", ("lua",), programs=_words("lua luajit")),
+    Language("markdown", _words("md markdown")),
+    Language("nix", ("nix",)),
     Language("php", _words("php phtml"), programs=("php",)),
     Language("scala", _words("scala sc sbt"), programs=("scala",)),
     Language("solidity", ("sol",)),
     Language("swift", ("swift",), programs=("swift",)),
-    Language("yaml", _words("yaml yml"), comment="# {}"),
+    Language("yaml", _words("yaml yml")),
     Language("zig", ("zig",)),
 )
 # Files of markup whose script blocks are JavaScript or TypeScript.
 COMPONENTS = ("vue", "svelte", "astro")
 # The grammars that the `imports` kind of check reads.
 WITH_IMPORTS = _words("python javascript typescript tsx go rust java")
+
+# The ways to write a comment, the usual one first, by grammar, extension or whole name of a file.
+_COMMENTS = {
+    (
+        "//",
+        "/* */",
+    ): "javascript typescript tsx go rust java c cpp csharp dart kotlin scala"
+    " solidity swift zig m mm groovy gradle proto scss sass less jsonc json5 fs v sv mod adoc",
+    ("#",): "python ruby bash elixir nix yaml pyx fish pl pm r jl nim cr tcl ps1 toml cfg conf mk"
+    " cmake am ac bzl graphql makefile dockerfile containerfile justfile cmakelists.txt"
+    " requirements.txt",
+    ("//", "/* */", "#"): "php",
+    ("#", "//", "/* */"): "hcl",
+    ("--", "/* */"): "sql lua haskell elm",
+    ("/* */",): "css",
+    ("<!-- -->", "//", "/* */"): "html xml svg vue svelte astro csproj props xaml plist",
+    ("<!-- -->",): "markdown",
+    ("{/* */}",): "mdx",
+    ("{# #}",): "j2 jinja jinja2 twig",
+    ("<%# %>",): "erb ejs",
+    ("(* *)",): "ml mli",
+    ("REM",): "bat cmd",
+    (";",): "el lisp clj cljs scm rkt ini asm il",
+    ("%",): "erl hrl tex",
+    ("..",): "rst",
+    (): "json jsonl csv tsv ipynb",
+}
+COMMENTS = {name: forms for forms, names in _COMMENTS.items() for name in names.split()}
 
 # What a check may call each grammar.
 GRAMMARS = {
@@ -243,17 +267,6 @@ LEXEMES = {
 }
 
 
-def extension(path: str) -> str:
-    _, dot, suffix = path.rpartition("/")[2].rpartition(".")
-    return suffix.lower() if dot else ""
-
-
-def is_test(path: str) -> bool:
-    *folders, name = path.lower().split("/")
-    named = name.startswith("test_") or any(p in name for p in ("_test.", ".test.", ".spec."))
-    return named or not set(folders).isdisjoint(_TEST_FOLDERS.split())
-
-
 def language_of(path: str, text: str) -> Language | None:
     """The language in which a file has symbols and is fingerprinted, by extension or `#!` line."""
     language = _BY_EXTENSION.get(extension(path))
@@ -266,6 +279,13 @@ def written_in(path: str, text: str) -> Language | None:
     """The language of a file for checks, which know more files than fingerprints do."""
     language = _BY_EXTENSION.get(extension(path)) or _BY_NAME.get(path.rpartition("/")[2])
     return language or next((_BY_PROGRAM[p] for p in _programs(text) if p in _BY_PROGRAM), None)
+
+
+def comment_forms(path: str, text: str = "", unknown: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """The ways to write a comment in a file: each an opening sign and, if any, the closing one."""
+    language = written_in(path, text)
+    name = language.grammar if language else path.rpartition("/")[2].lower()
+    return COMMENTS.get(name, COMMENTS.get(extension(path), unknown))
 
 
 def grammars_for(path: str, text: str) -> tuple[str, ...]:

@@ -20,11 +20,11 @@ from gitmem.store.entry import LIVE, Entry
 from gitmem.store.records import markup
 from gitmem.store.store import Store
 from gitmem.system.files import text_of, with_lf
+from gitmem.text.paths import PAGES
 from gitmem.text.redact import redact
 
 _OUTSIDE = r"(?i)(?:https?://|mailto:)[^\s\\]+"
 _HAS_SCHEME = r"[^/?#]*:|[/\\]{2}"
-_DOCUMENTS = (".md", ".markdown", ".mdx", ".rst", ".adoc")
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif")
 _EMBEDDED_PICTURE = r"data:image/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+"
 
@@ -94,7 +94,7 @@ class SiteLinks:
         for each in path, re.sub(r"\.html$", ".md", path), posixpath.normpath(f"{path}/README.md"):
             if each in self.documents or self._store.at(each):
                 return each
-            if each.endswith(_DOCUMENTS) and (data := self._read(each)) is not None:
+            if each.endswith(PAGES) and (data := self._read(each)) is not None:
                 document = parse(redact(markup.as_markdown(each, with_lf(text_of(data)))))
                 title = plain(document.title) or each
                 entry = Entry(each, each, title, {}, [], [], [], [], origin="file")
@@ -139,7 +139,7 @@ class SiteLinks:
             return LinkTarget(page.url + _fragment(page, fragment), page)
         if path in self._store.by_path:
             return LinkTarget("", note="This leads to a draft, which is not on this site")
-        code = "" if path.endswith(_DOCUMENTS) else self.coverage.url_of(path)
+        code = "" if path.endswith(PAGES) else self.coverage.url_of(path)
         url = "" if path.startswith("..") else self.source(path) or code
         return LinkTarget(url, note=f"{path} is not on this site")
 
