@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from gitmem.actions import check
 from gitmem.actions.verify import verify
-from gitmem.checks import Check, CheckBlock
+from gitmem.checks import Fault
 from gitmem.code import Verdict, invalidated
 from gitmem.errors import GitmemError
 from gitmem.forge import comment
@@ -15,14 +15,13 @@ from gitmem.git import changes, commits, history
 from gitmem.git.changes import Change
 from gitmem.git.commits import FileDiff, Hunk
 from gitmem.git.repo import Repo
-from gitmem.markdown import sections
 from gitmem.recall import reasons
 from gitmem.recall.commit_reasons import GONE
 from gitmem.recall.results import COMMIT, Reason
 from gitmem.render import brief
 from gitmem.render.brief import Applying, Behind, Brief, EntryChange
 from gitmem.store import items, layout, ties
-from gitmem.store.entry import RECORD, STORE
+from gitmem.store.entry import RECORD
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 from gitmem.store.ties import Tie
@@ -43,31 +42,28 @@ def of_branch(repo: Repo, since: str = "") -> tuple[Brief, Sequence[str]]:
     verdicts = verify(repo, store, base=base)
     worse = [each for each in verdicts if each.is_stale and store.is_live(each.entry)]
     stale = invalidated.on_branch(before, head, worse, changed)
-    unfinished = {each.entry for each in checked.faults}
-    finished = [each for each in checked.checks if each.entry not in unfinished]
     found = Brief(
         store,
+        stale,
+        _binding(store, changed, [*worse, *stale], checked.faults),
+        _entry_changes(before.store, store, changed),
         checked.violations,
         checked.faults,
         checked.weakened,
         checked.waived,
-        stale,
-        _applying(store, finished, changed, [*worse, *stale]),
-        _entry_changes(before.store, store, changed),
         _behind(before, changed),
     )
     return found, checked.warnings
 
 
-def of_verification(repo: Repo, store: Store, problems: Sequence[Verdict], base: str) -> str:
-    """Markdown on the work tree against `base`, or HEAD, with every entry that it touches."""
+def of_verification(repo: Repo, store: Store, problems: Sequence[Verdict], base: str) -> Brief:
+    """The work tree against `base`, or HEAD, with every entry that it touches and no check."""
     start = base or repo.commit_id("HEAD")
     old = (Snapshot.commit(repo, start) if start else Snapshot.head(repo)).store
     changed = changes.on_disk(repo, start) if start else []
-    covering = _by_entry(
-        store, changed, lambda t: t.entry.origin == STORE and not store.is_retired(t.entry)
-    )
-    return brief.for_verify(problems, _entry_changes(old, store, changed), covering)
+    covered = _covered(store, changed, lambda tie: not store.is_retired(tie.entry))
+    applies = [Applying(entry, covered[entry.path]) for entry in store if entry.path in covered]
+    return Brief(store, problems, applies, _entry_changes(old, store, changed))
 
 
 def post(repo: Repo, text: str, number: int | None) -> tuple[int, str]:
@@ -99,13 +95,13 @@ def _target(repo: Repo) -> str:
     raise GitmemError("cannot tell which branch this one left", "name it with --since REV")
 
 
-def _applying(
-    store: Store, checks: Sequence[Check], changed: Sequence[Change], stale: Sequence[Verdict]
+def _binding(
+    store: Store, changed: Sequence[Change], stale: Sequence[Verdict], faults: Sequence[Fault]
 ) -> list[Applying]:
-    """Maxims before decisions, and within each, the narrowest tie first."""
-    touched = {each.entry.path for each in stale}
+    """The maxims, decisions and records on the changed code: by kind, the narrowest first."""
+    touched, unfinished = {each.entry.path for each in stale}, {each.entry for each in faults}
 
-    def is_wanted(tie: Tie) -> bool:
+    def binds(tie: Tie) -> bool:
         entry = tie.entry
         # A decision on one function says nothing to whoever edits another one in its file.
         is_direct = tie.how in (ties.SOURCE, ties.MENTION)
@@ -115,21 +111,15 @@ def _applying(
                 return False
         return entry.kind in _BINDING_KINDS and store.is_live(entry)
 
-    blocks: dict[str, list[CheckBlock]] = {}
-    for each in checks:
-        blocks.setdefault(each.path, []).append(each.block)
-    by_check = _by_entry(store, changed, lambda tie: tie.how in (ties.CHECK, ties.EVERYWHERE))
-    checked = {each.entry.path: each.paths for each in by_check if each.entry.path in blocks}
-    found = []
-    for entry, paths, *_ in _by_entry(store, changed, is_wanted):
+    covered, found = _covered(store, changed, binds), []
+    checked = _covered(store, changed, lambda tie: tie.how in (ties.CHECK, ties.EVERYWHERE))
+    for entry in (each for each in store.everything() if each.path in covered):
         # A file in a check's scope that it does not read is exempt, by `except` or by language.
-        scopes = [block.files or block.within or ("**",) for block in blocks.get(entry.path, ())]
-        paths = checked.get(entry.path) or [
-            p for p in paths if not any(globs.matches(s, p) for s in scopes)
-        ]
-        if paths:
-            summary = sections.summary(store.text(entry))
-            found.append(Applying(entry, paths, summary, entry.path in checked))
+        scopes = [f or within or entry.applies or ["**"] for within, f, *_ in entry.check_scopes]
+        others = [p for p in covered[entry.path] if not any(globs.matches(s, p) for s in scopes)]
+        if paths := checked.get(entry.path, others):
+            is_checked = entry.path in checked and entry.name not in unfinished
+            found.append(Applying(entry, paths, is_checked))
     return sorted(found, key=lambda each: (_BINDING_KINDS.index(each.entry.kind), len(each.paths)))
 
 
@@ -160,17 +150,17 @@ def _rewrites(hunk: Hunk) -> bool:
     return old not in ("", new)
 
 
-def _by_entry(
+def _covered(
     store: Store, changed: Sequence[Change], is_wanted: Callable[[Tie], bool]
-) -> list[Applying]:
-    """The entries with a wanted tie to the changed code, each with the files that it covers."""
+) -> dict[str, list[str]]:
+    """By an entry's path, the changed code to which it has a wanted tie."""
     paths = dict.fromkeys(path for each in changed for path in (each.path, each.old_path))
     code = [path for path in paths if not path.startswith(f"{layout.STORE}/")]
     covered: dict[str, set[str]] = {}
     for group, files in store.ties.grouped(code):
         for tie in filter(is_wanted, group):
             covered.setdefault(tie.entry.path, set()).update(files)
-    return [Applying(e, sorted(covered[e.path])) for e in store.everything() if e.path in covered]
+    return {path: sorted(files) for path, files in covered.items()}
 
 
 def _entry_changes(old: Store, new: Store, changes: Sequence[Change]) -> list[EntryChange]:

@@ -1,4 +1,4 @@
-"""What the memory says about a branch, as Markdown for its pull request."""
+"""What the memory says about a change, as Markdown for a pull request or a job's summary."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,20 +8,20 @@ from urllib.parse import quote
 
 from gitmem.checks import INVALID, UNCHECKED, Fault, Violation, Waived, where
 from gitmem.checks.weakening import Weakened
-from gitmem.code import Verdict
+from gitmem.code import MISSING, Verdict
+from gitmem.markdown.sections import summary
 from gitmem.render import graph
 from gitmem.store.entry import Entry
 from gitmem.store.findings import ERROR
 from gitmem.store.store import Store
-from gitmem.text.wording import count, excerpt, first_few
+from gitmem.text.wording import excerpt, first_few
 
-ADDED, RETIRED, EDITED = "added", "retired", "edited"
+RETIRED, ADDED, EDITED = _KINDS = "retired", "added", "edited"
+_STATES = {MISSING: "is missing"}
 MAX_ROWS = 12
 MAX_NODES = 8
 _MAX_TITLE, _MAX_SENTENCE = 100, 160
-_MAX_VERIFY_ROWS = 20
 _MAX_REASONS, _MAX_REASON = 5, 400
-_HEADING = "## Project memory"
 
 
 class EntryChange(NamedTuple):
@@ -37,7 +37,6 @@ class Applying(NamedTuple):
 
     entry: Entry
     paths: Sequence[str]
-    summary: str = ""
     checked: bool = False
 
 
@@ -55,26 +54,23 @@ class Brief(NamedTuple):
     """`faults` are the checks that do not work, and the files that were not checked."""
 
     store: Store
-    violations: Sequence[Violation]
-    faults: Sequence[Fault]
-    weakened: Sequence[Weakened]
-    waived: Sequence[Waived]
     stale: Sequence[Verdict]
     applies: Sequence[Applying]
     changed: Sequence[EntryChange]
+    violations: Sequence[Violation] = ()
+    faults: Sequence[Fault] = ()
+    weakened: Sequence[Weakened] = ()
+    waived: Sequence[Waived] = ()
     behind: Sequence[Behind] = ()
 
 
-def for_pull_request(brief: Brief, files_url: str = "") -> str:
-    """Nothing if there is nothing to say. With `files_url`, titles and places are links."""
+def markdown(brief: Brief, files_url: str = "", max_rows: int = MAX_ROWS) -> str:
+    """Return "" if there is nothing to say. With `files_url`, titles and places are links."""
     rows = _Rows(brief, files_url)
+    unchecked = (each for each in brief.faults if each.rule == UNCHECKED)
     sections = {
         "Breaks a rule": list(rows.violations()),
-        "Was not checked": [
-            f"- {_code(each.path)}: {_plain(each.message)}"
-            for each in brief.faults
-            if each.rule == UNCHECKED
-        ],
+        "Was not checked": [f"- {_code(each.path)}: {_plain(each.message)}" for each in unchecked],
         "Weakens a check": list(rows.weakened()),
         "Waives a check": list(rows.waived()),
         "May no longer be true": list(rows.stale()),
@@ -82,47 +78,20 @@ def for_pull_request(brief: Brief, files_url: str = "") -> str:
         "Changes to the memory": list(rows.changed()),
     }
     sections = {heading: listed for heading, listed in sections.items() if listed}
-    behind = list(rows.behind())
-    if not (sections or behind):
-        return ""
-    parts, room = [_HEADING], MAX_ROWS - len(sections)
+    parts, room = [], max_rows - len(sections)
     for heading, listed in sections.items():
         # Each section gets one row, and the rest go to the most important.
         most = min(len(listed), 1 + room)
         room -= most - 1
         parts += [f"**{heading}**", _list(listed, most)]
-    if behind:
-        summary = "<details><summary>Why the lines that this branch rewrites were there</summary>"
-        parts += [summary, _list(behind, _MAX_REASONS), "</details>"]
-    return "\n\n".join(parts + _graph(brief))
-
-
-def for_verify(
-    stale: Sequence[Verdict], changed: Sequence[EntryChange], covering: Sequence[Applying]
-) -> str:
-    """The fuller list that `verify --format markdown` prints."""
-
-    def row(entry: Entry, note: str) -> str:
-        return f"- {_plain(entry.title)} ({_code(entry.name)})" + (f": {note}" if note else "")
-
-    reported = {each.entry.path for each in stale} | {each.entry.path for each in changed}
-    covers = [
-        EntryChange(each.entry, EDITED, f"covers {each.paths[0]}")
-        for each in covering
-        if each.entry.path not in reported
-    ]
-    listing = sorted([*changed, *covers], key=lambda each: (each.how == "deleted", each.entry.path))
-    summaries = ((own[0].entry, [_plain(each.summary) for each in own]) for own in _by_entry(stale))
-    sections = {"Made stale": [row(entry, "; ".join(said)) for entry, said in summaries]}
-    for kind, heading in ((ADDED, "Added"), (RETIRED, "Retired"), (EDITED, "Touched")):
-        sections[heading] = [row(e.entry, _plain(e.how)) for e in listing if e.kind == kind]
-    parts = [
-        f"### {heading} ({len(listed)})\n\n{_list(listed, _MAX_VERIFY_ROWS)}"
-        for heading, listed in sections.items()
-        if listed
-    ]
-    nothing = "No entry was added, retired, touched or made stale."
-    return "\n\n".join([_HEADING, *(parts or [nothing])])
+    folded = {
+        "Why the lines that this branch rewrites were there": _list([*rows.behind()], _MAX_REASONS),
+        "Graph": _graph(brief),
+    }
+    for heading, text in folded.items():
+        if text:
+            parts += [f"<details><summary>{heading}</summary>", text, "</details>"]
+    return "\n\n".join(["## Project memory", *parts]) if parts else ""
 
 
 class _Rows:
@@ -167,46 +136,40 @@ class _Rows:
             yield f"- {title}: {self._places(places)}. Reason: {_sentences([reason])}"
 
     def stale(self) -> Iterator[str]:
-        for own in _by_entry(self._brief.stale):
-            self._listed.add(own[0].entry.name)
-            what = [
-                _code(each.source.label or each.item) + (" changed" if each.current else " is gone")
+        for entry, own in groupby(self._brief.stale, lambda each: each.entry):
+            self._listed.add(entry.name)
+            what = first_few(
+                f"{_code(each.source.label or each.item)} {_STATES.get(each.state, each.state)}"
                 for each in own
-            ]
-            yield f"- {self._title(own[0].entry)}: {first_few(what)}."
+            )
+            yield f"- {self._title(entry)}: {what}."
 
     def applies(self) -> Iterator[str]:
-        unlisted = [each for each in self._brief.applies if each.entry.name not in self._listed]
-        for entry, paths, summary, checked in unlisted:
-            if not checked:
-                places = first_few(list(map(_code, paths)), 1)
-                said = [summary] if summary.rstrip(".") != entry.title else []
-                yield f"- {self._title(entry)} ({places}). {_sentences(said)}".rstrip()
+        for entry, paths, checked in self._brief.applies:
+            if not checked and entry.name not in self._listed:
                 self._listed.add(entry.name)
+                gist = summary(self._brief.store.text(entry))
+                said = _sentences([gist]) if gist.rstrip(".") != entry.title else ""
+                yield f"- {self._title(entry)} ({first_few(map(_code, paths), 1)}). {said}".rstrip()
 
     def behind(self) -> Iterator[str]:
         """A message that is too long to give whole is only named."""
-        for reason in self._brief.behind:
-            if reason.ref not in self._listed:
-                title = _plain(reason.title, _MAX_TITLE)
+        for file, ref, title, text, path in self._brief.behind:
+            if ref not in self._listed:
+                title = _plain(title, _MAX_TITLE)
                 # GitHub links a commit's id.
-                name = (
-                    self._link(title, reason.path) if reason.path else f"{reason.ref[:10]} {title}"
-                )
-                said = _plain(reason.text) if len(reason.text) <= _MAX_REASON else ""
-                yield f"- {name} ({_code(reason.file)}). {said}".rstrip()
+                name = self._link(title, path) if path else f"{ref[:10]} {title}"
+                said = _plain(text) if len(text) <= _MAX_REASON else ""
+                yield f"- {name} ({_code(file)}). {said}".rstrip()
 
     def changed(self) -> Iterator[str]:
-        order = (RETIRED, ADDED, EDITED)
-        changed = sorted(self._brief.changed, key=lambda each: order.index(each.kind))
-        drafts = [each for each in changed if not each.entry.reviewed]
-        for entry, kind, how in (each for each in changed if each.entry.reviewed):
+        """Drafts come last, so they are the first to be left out."""
+        by_kind = sorted(self._brief.changed, key=lambda each: _KINDS.index(each.kind))
+        for entry, kind, how in sorted(by_kind, key=lambda each: not each.entry.reviewed):
             title = _plain(entry.title, _MAX_TITLE) if how == "deleted" else self._title(entry)
+            what = entry.layer if entry.reviewed else "unreviewed draft"
             more = f" ({_plain(how, _MAX_SENTENCE)})" if how not in ("", kind) else ""
-            yield f"- {kind.capitalize()} the {entry.layer} {title}{more}."
-        if added := [each.entry for each in drafts if each.kind == ADDED]:
-            titles = first_few(list(map(self._title, added)))
-            yield f"- Added {count(len(added), 'unreviewed draft')}: {titles}."
+            yield f"- {kind.capitalize()} the {what} {title}{more}."
 
     def _title(self, entry: Entry) -> str:
         return self._link(_plain(entry.title, _MAX_TITLE), entry.path)
@@ -222,26 +185,19 @@ class _Rows:
         return f"[{text}]({self._url}/{quote(path, errors='replace')}{fragment})"
 
 
-def _graph(brief: Brief) -> list[str]:
-    """The entries that came and went, and then their neighbours. Folded, since it is tall."""
+def _graph(brief: Brief) -> str:
+    """Draw the entries that came and went, and then their neighbours."""
     store = brief.store
     moved = [each.entry for each in brief.changed if each.kind != EDITED and each.entry.reviewed]
     centres = [entry for entry in moved if entry.path in store.by_path][:MAX_NODES]
-    if not centres:
-        return []
     shown = {entry.name: entry for entry in centres}
     for centre in centres:
         shown |= graph.neighbourhood(store, centre, 1)
-    nodes = dict(list(shown.items())[:MAX_NODES])
+    if not (nodes := dict(list(shown.items())[:MAX_NODES])):
+        return ""
     drawn = graph.draw(store, nodes).strip()
-    if all(map(store.is_live, nodes.values())):
-        # The legend would explain marks that no box has.
-        drawn = drawn[drawn.index("```") :]
-    return ["<details><summary>Graph</summary>", drawn, "</details>"]
-
-
-def _by_entry(verdicts: Iterable[Verdict]) -> list[list[Verdict]]:
-    return [list(own) for _, own in groupby(verdicts, lambda each: each.entry.path)]
+    # The legend would explain marks that no box has.
+    return drawn[drawn.index("```") :] if all(map(store.is_live, nodes.values())) else drawn
 
 
 def _list(rows: Sequence[str], most: int) -> str:

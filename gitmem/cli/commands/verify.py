@@ -25,13 +25,13 @@ from gitmem.errors import GitmemError
 from gitmem.forge import comment
 from gitmem.git import changes
 from gitmem.git.repo import Repo
-from gitmem.render.brief import Brief, for_pull_request
+from gitmem.render.brief import Brief, markdown
 from gitmem.store import items
 from gitmem.store.findings import ERROR, WARNING, Finding
 from gitmem.store.snapshot import load_store
 from gitmem.store.store import Store
 
-_MOST_HUNK_LINES = 24
+_MOST_HUNK_LINES, _MOST_BRIEF_ROWS = 24, 80
 _NEXT_STEPS = {
     FRESH: "",
     CHANGED: "If an entry still holds, say so with `git mem verify --accept ENTRY`.",
@@ -71,7 +71,9 @@ def run_verify(args: argparse.Namespace) -> int:
     for entry in (each for each in store if not each.readable):
         output.warn(f"{entry.path} was not checked: {entry.problems[0][2]}")
     if args.format == "markdown":
-        output.say(briefs.of_verification(repo, store, problems, base))
+        brief = briefs.of_verification(repo, store, problems, base)
+        text = markdown(brief, briefs.files_url(repo) or ".", _MOST_BRIEF_ROWS)
+        output.say(text or "No entry was added, retired, touched or made stale.")
     else:
         _report(repo, store, found, base, args)
     return int(refused or (args.strict and bool(problems)))
@@ -218,7 +220,7 @@ def run_pr(args: argparse.Namespace) -> int:
     repo = context.repository()
     brief, warnings = briefs.of_branch(repo, args.since)
     output.warn(*warnings)
-    text = for_pull_request(brief, briefs.files_url(repo))
+    text = markdown(brief, briefs.files_url(repo))
     if args.format == "json":
         output.print_json(_brief_json(brief) | {"markdown": text})
     elif text:

@@ -182,16 +182,18 @@ def test_the_brief_for_a_pull_request(project):
     project.entry("knowledge/new/content", "Quite unlike the rest. " * 20, title="<b> [a](b) @all")
     project.commit(files={"src/a.py": EDITED})
     os.utime(project.root / ".pensieve/maxims/idle.md", (0, 0))
-    assert project.mem("verify", "--since", base, "--format", "markdown").out.split("\n\n") == [
-        "## Project memory",
-        "### Made stale (1)",
-        "- Retries (`decisions/retries`): src/a.py#retry changed",
-        "### Added (1)",
-        "- \\<b\\> \\[a\\](b) @\u200ball (`knowledge/new/content`)",
-        "### Retired (2)",
-        "- Archived (`maxims/archived`): archived\n- Deleted (`maxims/deleted`): deleted",
-        "### Touched (2)",
-        "- Nearby (`maxims/nearby`): covers src/a.py\n- Promoted (`maxims/promoted`): promoted\n",
+    text = project.mem("verify", "--since", base, "--format", "markdown").out
+    assert [row for row in text.split("\n") if row.startswith(("- ", "**"))] == [
+        "**May no longer be true**",
+        "- [Retries](./.pensieve/decisions/retries.md): `src/a.py#retry` changed.",
+        "**Applies here**",
+        "- [Nearby](./.pensieve/maxims/nearby.md) (`src/a.py`).",
+        "**Changes to the memory**",
+        "- Retired the maxim [Archived](./.pensieve/maxims/archived.md) (archived).",
+        "- Retired the maxim Deleted (deleted).",
+        "- Added the knowledge [\\<b\\> \\[a\\](b) @\u200ball]"
+        "(./.pensieve/knowledge/new/content.md).",
+        "- Edited the unreviewed draft [Promoted](./.pensieve/maxims/promoted.md) (promoted).",
     ]
 
 
