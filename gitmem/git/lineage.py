@@ -56,16 +56,20 @@ class _Block(NamedTuple):
     after: list[bytes]
 
 
-def of_file(repo: Repo, rev: str, path: str, seconds: float | None = None) -> list[Trace]:
+def of_file(
+    repo: Repo, rev: str, path: str, seconds: float | None = None, back_to: str = ""
+) -> list[Trace]:
     """The commits that shaped a file as `rev` has it, newest first. It never fetches.
 
     After `seconds` it returns what it has, and a background job finishes for the next call.
+    What became of one commit's lines needs no older commit, so it may stop when `back_to` that.
     """
-    tracer = _Tracer(repo)
+    tracer = _Tracer(repo, back_to)
     try:
         with nullcontext() if seconds is None else process.time_limit(seconds):
             last = tracer.last_commit(rev, path)
-            key = f"{last} {tracer.path_key(path)} {history.depth_stamp(repo)}"
+            ignored = zlib.adler32(os.fsencode(" ".join([path, *tracer.ignored])))
+            key = f"{last} {ignored} {history.depth_stamp(repo)}"
             cache = repo.cache(f"lineage/{zlib.crc32(os.fsencode(path)):08x}", key, shared=True)
             if (rows := cache.read()) is not None:
                 return [Trace(*row) for row in rows]
@@ -94,14 +98,12 @@ def of_folder(repo: Repo, rev: str, path: str, limit: int = _MAX_COMMITS) -> lis
 class _Tracer:
     """Collects traces as git finds them, so that an interruption keeps the newest."""
 
-    def __init__(self, repo: Repo) -> None:
+    def __init__(self, repo: Repo, back_to: str) -> None:
         self.traces: list[Trace] = []
-        self.is_complete = True
+        self.is_complete = not back_to
+        self.ignored = history.ignored(repo)
         self._repo, self._env = repo, history.indexed(repo)
-        self._ignored = history.ignored(repo)
-
-    def path_key(self, path: str) -> int:
-        return zlib.adler32(os.fsencode(" ".join([path, *self._ignored])))
+        self._stop = [f"^{back_to}^@"] if back_to else []
 
     def last_commit(self, rev: str, path: str) -> str:
         return self._git("rev-list", "-1", rev, "--", f":(literal){path}").decode().strip()
@@ -114,18 +116,20 @@ class _Tracer:
         try:
             file = _File(self._content(rev, path), tags)
             for commit, name, patch in self._patches(rev, path):
-                is_ignored = commit.id.startswith(self._ignored)
+                is_ignored = commit.id.startswith(self.ignored)
                 size, marks, lines = file.undo(WROTE if is_ignored else commit.id, patch)
                 if marks and not is_ignored:
                     if commit.parents and len(lines) > 1:
                         written[commit.id] = len(self.traces), lines
                     self.traces.append(Trace(commit.id, name, size, marks))
-            if depth < _MAX_DEPTH:
+                if tags and not file.is_followed:
+                    break
+            if depth < _MAX_DEPTH and not self._stop:
                 self._follow_moves(written, depth)
         except GitFailed:
             self.is_complete = False
             known = {each.commit for each in self.traces}
-            if not depth:
+            if not (depth or self._stop):
                 listed = of_folder(self._repo, rev, path)
                 self.traces += [each for each in listed if each.commit not in known]
 
@@ -136,8 +140,8 @@ class _Tracer:
         # or else a walk of the whole history before the first commit comes.
         skip = f"--skip={_MAX_COMMITS}"
         is_slow = self._env == OFFLINE and history.ids(self._repo, skip, rev, limit=1)
-        order = [] if is_slow else ["--date-order"]
-        for commit in commits.log(self._repo, *options, *order, rev, paths=[path], env=self._env):
+        walk = [rev, *self._stop] if is_slow else ["--date-order", rev, *self._stop]
+        for commit in commits.log(self._repo, *options, *walk, paths=[path], env=self._env):
             is_new = b"\nnew file mode " in commit.patch.partition(b"\n@@")[0]
             if is_new and not commit.parents and self._repo.is_shallow():
                 # The oldest commit of a shallow clone only seems to have written everything.
@@ -195,6 +199,11 @@ class _File:
         self._today = list(self._texts) if tags is None else []
         # Where the lines of an earlier file by this name stand, if it was deleted and added again.
         self._top = self._tags[0] if tags is None else _NOWHERE
+
+    @property
+    def is_followed(self) -> bool:
+        """Whether any of its lines still stands somewhere in today's file."""
+        return any(today for today, _ in self._tags)
 
     def undo(
         self, commit: str, patch: bytes

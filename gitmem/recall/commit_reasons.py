@@ -170,9 +170,8 @@ def with_later(repo: Repo, found: Sequence[Reason], seconds: float) -> list[Reas
         for id, changed in changes.of_commits(repo, traced).items():
             for path in (each.path for each in changed if len(changed) <= _MAX_FILES):
                 if (left := deadline - time.monotonic()) > 0:
-                    traces += [
-                        t for t in lineage.of_file(repo, "HEAD", path, left) if t.commit == id
-                    ]
+                    since = lineage.of_file(repo, "HEAD", path, left, back_to=id)
+                    traces += [each for each in since if each.commit == id]
         traces.sort(key=lambda trace: trace.lines.keys() <= _MARKS.keys())
         traces += [Trace(id, "", 0, {}) for id in ids]
         known |= {

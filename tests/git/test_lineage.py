@@ -51,3 +51,10 @@ def test_what_is_cached_does_not_outlive_an_amended_message(project):
     assert written(project, "a.txt")
     project.git("commit", "--amend", "--quiet", "--message=Other words")
     assert written(project, "a.txt") == {1: project.git("rev-parse", "HEAD")}
+
+
+def test_tracing_back_to_a_commit_gives_its_marks_and_leaves_older_commits_for_later(project):
+    ids = [project.commit(files={"a.txt": f"the value is {n}\n"}) for n in range(4)]
+    since = lineage.of_file(project.repo, "HEAD", "a.txt", back_to=ids[1])
+    whole = lineage.of_file(project.repo, "HEAD", "a.txt")
+    assert [each.commit for each in whole] == ids[::-1] and since == whole[:3]
