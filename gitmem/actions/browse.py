@@ -11,10 +11,10 @@ from gitmem.git.repo import Repo
 from gitmem.store import entry as entry_parser
 from gitmem.store import layout, packs, usage
 from gitmem.store.entry import INSTRUCTIONS, RECORD, Entry, split_tags
-from gitmem.store.resolve import fold
 from gitmem.store.snapshot import Snapshot, load_store
 from gitmem.store.store import Store
 from gitmem.system import files
+from gitmem.text.keys import fold
 
 _ORDER = [*layout.FOLDERS, RECORD, INSTRUCTIONS]
 

@@ -19,10 +19,10 @@ from gitmem.store import layout, packs
 from gitmem.store.entry import MAX_ENTRY_BYTES, Entry, parse
 from gitmem.store.ledger import Ledger
 from gitmem.store.packs import Manifest
-from gitmem.store.resolve import fold
 from gitmem.store.snapshot import load_store
 from gitmem.store.store import Store
 from gitmem.system import files
+from gitmem.text.keys import fold
 
 MAX_ENTRIES, MAX_BYTES = 1000, 10 << 20
 REPLAYED_COMMITS = 200

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from gitmem.errors import GitmemError, NewerFormat
+from gitmem.errors import GitmemError
 from gitmem.system import files
 
 KEEP_DAYS = 7
@@ -49,9 +49,6 @@ class ConversationState:
         self.violations: list[str] = fields.get("violations", [])
         self.may_send_back: bool = fields.get("may_send_back", True)
 
-    def dump(self) -> bytes:
-        return json.dumps({"version": _VERSION, **vars(self)}).encode()
-
 
 def private_folder(name: str) -> str:
     """A folder in the user's state that nobody else can enter, created if need be."""
@@ -69,16 +66,7 @@ def path_of(host: str, session: str, subagent: str = "") -> str:
 
 
 def read(path: str) -> ConversationState:
-    try:
-        with open(path, "rb") as file:
-            fields = json.load(file)
-    except (OSError, ValueError):
-        fields = None
-    if not isinstance(fields, dict):
-        return ConversationState({})
-    if fields.get("version") != _VERSION:
-        raise NewerFormat(path)
-    return ConversationState(fields)
+    return ConversationState(files.read_state(path, _VERSION) or {})
 
 
 @contextmanager
@@ -92,11 +80,11 @@ def edit(path: str, log: Callable[[str], None]) -> Iterator[ConversationState]:
             log(str(error))
             yield ConversationState({})
             return
-        before = conversation.dump()
+        before = json.dumps(vars(conversation))
         yield conversation
         try:
-            if (after := conversation.dump()) != before:
-                files.write(path, after, mode=0o600, durable=bool(conversation.batch))
+            if json.dumps(vars(conversation)) != before:
+                files.write_state(path, _VERSION, vars(conversation), bool(conversation.batch))
         except GitmemError as error:
             log(str(error))
 

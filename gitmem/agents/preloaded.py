@@ -8,7 +8,6 @@ from contextlib import suppress
 from itertools import islice
 
 from gitmem.agents.hosts import Host
-from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.system import files
 from gitmem.text import globs, jsonc
@@ -39,9 +38,9 @@ def is_loaded(host: Host, repo: Repo, cwd: str, path: str) -> bool:
         return True
     folders = {posixpath.dirname(path), "", ".claude" if expands else ""}
     reached = list(filter(loads, (posixpath.join(f, n) for f in folders for n in _MAIN_FILES)))
-    own_text = _text(os.path.join(repo.root, path))
+    own_text = files.text_or_empty(os.path.join(repo.root, path))
     for file in islice(reached, _MOST_FILES):
-        text = _text(os.path.join(repo.root, file))
+        text = files.text_or_empty(os.path.join(repo.root, file))
         for each in re.findall(r"(?<!\S)@(\S+)", text) if expands else []:
             imported = posixpath.normpath(posixpath.join(posixpath.dirname(file), each))
             if imported == path:
@@ -76,13 +75,7 @@ def _configured(host: Host, repo: Repo, keys: tuple[str, ...]) -> Iterator[list[
     shared = os.path.join(repo.root, place.project)
     for path in (shared.removesuffix(".json") + ".local.json", shared, host.user_path(place)):
         with suppress(ValueError, LookupError, TypeError):
-            value = jsonc.loads(_text(path))
+            value = jsonc.loads(files.text_or_empty(path))
             for key in keys:
                 value = value[key]
             yield [value] if isinstance(value, str) else list(map(str, value))
-
-
-def _text(path: str) -> str:
-    with suppress(GitmemError):
-        return file.text if (file := files.read_text(path)) else ""
-    return ""

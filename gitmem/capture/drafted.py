@@ -5,7 +5,6 @@ is committed or deleted, a draft is also recorded as loose in its worktree. One 
 with its worktree was never rejected, and may be drafted again.
 """
 
-import hashlib
 import os
 import re
 from collections.abc import Collection, Sequence
@@ -17,6 +16,7 @@ from gitmem.git.repo import Repo
 from gitmem.store import layout
 from gitmem.store.ledger import Ledger
 from gitmem.system import files
+from gitmem.text import keys
 from gitmem.text.sentences import sentence_key, sentences
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Loose(NamedTuple):
 
 
 def mark_of(draft: Draft) -> str:
-    return f"{draft.type}:{digest(letters([draft.quotes[0].text]).encode(errors='replace'))}"
+    return f"{draft.type}:{digest(letters([draft.quotes[0].text]))}"
 
 
 def earlier_marks(repo: Repo, ledger: Ledger, key: str, drafts: Sequence[Draft]) -> list[str]:
@@ -155,12 +155,12 @@ def _sentences(text: str, only: str = "") -> set[str]:
     return found - {""}
 
 
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+def digest(data: str | bytes) -> str:
+    return keys.digest(data, 16)
 
 
 def _digest_of_words(text: str) -> str:
-    return digest("".join(text.split()).encode(errors="replace"))
+    return digest("".join(text.split()))
 
 
 def marks_of(ledger: Ledger, key: str) -> list[str]:

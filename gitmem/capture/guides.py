@@ -19,6 +19,7 @@ from gitmem.store.records.discover import CONTRIBUTING, INSTRUCTION_FILE
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 from gitmem.system import files
+from gitmem.text.keys import letters
 from gitmem.text.paths import extension, is_foreign, is_sample
 from gitmem.text.redact import capped
 
@@ -84,7 +85,7 @@ def rules(store: Store, guides: Sequence[Entry]) -> dict[str, Rule]:
     """Each statement by its id. One that is repeated is listed once, and holds in each place."""
     checking = [e for e in store.everything() if e.check_blocks and not store.is_retired(e)]
     # An adopted entry stands for its own statement only, though another guide may say the same.
-    words = {e.path: "" if e.field(STATEMENT) else _letters(store.text(e)) for e in checking}
+    words = {e.path: "" if e.field(STATEMENT) else letters(store.text(e)) for e in checking}
     found: dict[str, Rule] = {}
     for guide in guides:
         for each in statements(store.text(guide)):
@@ -92,21 +93,17 @@ def rules(store: Store, guides: Sequence[Entry]) -> dict[str, Rule]:
                 both = same.applies and guide.applies and [*same.applies, *guide.applies]
                 found[each.id] = same._replace(applies=list(dict.fromkeys(both)))
                 continue
-            said = _letters(each.text)
+            said = letters(each.text)
             entries = [
                 entry
                 for entry in checking
                 if entry.field(STATEMENT) == each.id
-                or (words[entry.path] and said == _letters(entry.title))
+                or (words[entry.path] and said == letters(entry.title))
                 or (entry is guide and any(each.example == text for _, text in entry.check_blocks))
                 or (entry is not guide and len(said) > _QUOTE_LETTERS and said in words[entry.path])
             ]
             found[each.id] = Rule(guide, each, guide.applies, entries)
     return found
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"\W|_", "", text).lower()
 
 
 def cut_offs(disk: Snapshot) -> Iterator[dict[str, object]]:

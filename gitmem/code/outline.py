@@ -11,6 +11,7 @@ from gitmem.errors import GitmemError
 from gitmem.markdown.sections import is_named
 from gitmem.store.snapshot import Snapshot
 from gitmem.system import files
+from gitmem.text.keys import grouped
 from gitmem.text.languages import Language, language_of
 from gitmem.text.paths import is_markdown
 
@@ -281,10 +282,7 @@ class Outlines:
 
 
 def _by_name(listed: list[Symbol]) -> dict[str, list[Symbol]]:
-    found: dict[str, list[Symbol]] = {}
-    for symbol in (each for each in listed if each.name):
-        found.setdefault(symbol.name, []).append(symbol)
-    return found
+    return grouped((symbol.name, symbol) for symbol in listed if symbol.name)
 
 
 def _is_misread(parsed: list[Symbol], indented: list[Symbol]) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from gitmem.git import commits, history, listing
 from gitmem.git.commits import Commit, FileDiff
 from gitmem.git.repo import Repo
-from gitmem.hindsight.outbox import DELETE, PUT, Item, Outbox, read_record, write_record
+from gitmem.hindsight.outbox import DELETE, PUT, VERSION, Item, Outbox
 from gitmem.hindsight.server import ID_LENGTH, digest
 from gitmem.markdown import sections
 from gitmem.store import entry as entry_parser
@@ -32,10 +32,10 @@ def repository_id(repo: Repo) -> str:
     """The start of the first commit's id; "" in a shallow or empty clone, which lacks it."""
     # Kept, so that amending the first commit still replaces its document.
     path = os.path.join(repo.state_dir, "repository.json")
-    known = str((read_record(path) or {}).get("id") or "")
+    known = str((files.read_state(path, VERSION) or {}).get("id") or "")
     if not known and not repo.is_shallow():
         known = history.root(repo, next(iter(history.default_tips(repo)), "HEAD"))[:ID_LENGTH]
-        write_record(path, {"id": known})
+        files.write_state(path, VERSION, {"id": known})
     return known
 
 
@@ -159,12 +159,12 @@ class Mirror:
     def follow_default_branch(self) -> None:
         """Catch up with the default branch, however it moved: commit, merge, pull or reset."""
         path = self._outbox.path(f"mirror-{digest(self._bank)}.json")
-        last = read_record(path) or {}
+        last = files.read_state(path, VERSION) or {}
         if not self._tip or self._tip == last.get("tip"):
             return
         now = _entries(self._repo, self._tip)
         self._queue(last.get("entries", {}), now, keep=now)
-        write_record(path, {"tip": self._tip, "entries": now})
+        files.write_state(path, VERSION, {"tip": self._tip, "entries": now})
 
     def follow_commit(self, commit: str) -> None:
         """Mirror the edits of a commit on another branch, which removes only what it alone has."""

@@ -1,6 +1,5 @@
 """The durable queue, with one folder for each server and key and one file for each write."""
 
-import json
 import os
 import time
 from collections import Counter
@@ -12,6 +11,7 @@ from gitmem.errors import NewerFormat
 from gitmem.git.repo import Repo
 from gitmem.hindsight.server import Server, bank_name, digest, enabled, server_of
 from gitmem.system import files
+from gitmem.text.keys import grouped
 from gitmem.text.redact import redact, redact_json
 
 VERSION = 1
@@ -48,23 +48,6 @@ class Health(NamedTuple):
     failures: int = 0
     next_try: float = 0
     banks: tuple[str, ...] = ()
-
-
-def read_record(path: str) -> dict[str, Any] | None:
-    """A versioned state file; None if it is missing or damaged."""
-    try:
-        with open(path, "rb") as file:
-            record = json.load(file)
-        newer = record.pop("version") > VERSION
-    except (FileNotFoundError, NotADirectoryError, AttributeError, KeyError, TypeError, ValueError):
-        return None
-    if newer:
-        raise NewerFormat(path)
-    return dict(record)
-
-
-def write_record(path: str, record: dict[str, Any]) -> None:
-    files.write(path, json.dumps({"version": VERSION, **record}).encode(), mode=0o600)
 
 
 class Outbox:
@@ -115,9 +98,7 @@ class Outbox:
 
     def by_document(self) -> list[list[str]]:
         """The names of each document's writes, oldest first."""
-        groups: dict[str, list[str]] = {}
-        for name in self.names():
-            groups.setdefault(_stem(name).partition("-")[2], []).append(name)
+        groups = grouped((_stem(name).partition("-")[2], name) for name in self.names())
         return list(groups.values())
 
     def add(self, item: Item) -> None:
@@ -127,7 +108,7 @@ class Outbox:
     def read(self, name: str) -> Item | None:
         """None if the item is gone or damaged."""
         try:
-            return Item(**read_record(self.path(name)) or {})
+            return Item(**files.read_state(self.path(name), VERSION) or {})
         except TypeError:
             return None
 
@@ -142,7 +123,7 @@ class Outbox:
         return Item("another server", "", "file", self.path(name), "", {}, error=error)
 
     def save(self, name: str, item: Item) -> None:
-        write_record(self.path(name), item._asdict())
+        files.write_state(self.path(name), VERSION, item._asdict())
 
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):
@@ -161,12 +142,13 @@ class Outbox:
 
     def health(self) -> Health:
         try:
-            return Health(**read_record(self.path("health.json")) or {})
+            return Health(**files.read_state(self.path("health.json"), VERSION) or {})
         except TypeError:
             return Health()
 
     def update_health(self, **changes: Any) -> None:
-        write_record(self.path("health.json"), self.health()._replace(**changes)._asdict())
+        health = self.health()._replace(**changes)
+        files.write_state(self.path("health.json"), VERSION, health._asdict())
 
 
 def _stem(name: str) -> str:

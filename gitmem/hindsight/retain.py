@@ -14,6 +14,7 @@ from gitmem.hindsight.server import bank_name, enabled, server_of
 from gitmem.store.ledger import Ledger, change_key
 from gitmem.store.snapshot import Snapshot
 from gitmem.system import files
+from gitmem.text.keys import grouped
 
 
 def queue_commit(
@@ -34,7 +35,8 @@ def queue_commit(
 def queue_range(repo: Repo, config: Config, revisions: str) -> Iterator[None]:
     """Queue each commit of a range but the merges, oldest first, yielding after each."""
     server, bank, ledger = server_of(config), bank_name(repo, config), Ledger(repo)
-    outbox, drafted = Outbox.of(repo, server), _entries_by_commit(repo)
+    outbox = Outbox.of(repo, server)
+    drafted = grouped((each.field("commit")[:7], each.name) for each in Snapshot.disk(repo).store)
     for commit in commits.in_range(repo, revisions, oldest_first=True):
         key = change_key(repo, ledger, commit)
         if not commit.parents and repo.is_shallow():
@@ -43,13 +45,6 @@ def queue_range(repo: Repo, config: Config, revisions: str) -> Iterator[None]:
         facts = documents.commit_facts(commit, drafted.get(commit.id[:7], ()))
         outbox.add(Item(server.url, bank, "commit", key, SUMMARIZE, facts))
         yield
-
-
-def _entries_by_commit(repo: Repo) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for entry in Snapshot.disk(repo).store:
-        found.setdefault(entry.field("commit")[:7], []).append(entry.name)
-    return found
 
 
 def queue_turn(repo: Repo | None, config: Config, bank: str, document: dict[str, object]) -> None:

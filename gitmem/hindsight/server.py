@@ -1,6 +1,5 @@
 """Which server, key and bank to use, and what a repository is called in all of its clones."""
 
-import hashlib
 import json
 import os
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ from gitmem.config.settings import ZCODE_DEFAULTS, ZCODE_PROFILE
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo, remote_address
 from gitmem.system import process
+from gitmem.text import keys
 
 URL, TOKEN = "hindsight.api_url", "hindsight.api_token"
 DAEMON, PORT = "hindsight.daemon", "hindsight.api_port"
@@ -109,7 +109,7 @@ def inherit_zcode(config: Config) -> None:
 
 def digest(*parts: str) -> str:
     text = "\0".join(parts).encode(errors="backslashreplace")
-    return hashlib.sha256(text).hexdigest()[:ID_LENGTH]
+    return keys.digest(text, ID_LENGTH)
 
 
 def origin(repo: Repo) -> str:

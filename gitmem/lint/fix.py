@@ -11,6 +11,7 @@ from gitmem.markdown.links import SUPERSEDES, Link, replace_links
 from gitmem.store import entry as entry_parser
 from gitmem.store.entry import MISPLACED, Entry, target_of
 from gitmem.store.store import Store
+from gitmem.text.keys import grouped
 
 
 def repairable(repo: Repo, store: Store, found: Sequence[LintHit]) -> list[LintHit]:
@@ -49,11 +50,8 @@ def _renamed(store: Store, moved: broken_links.LostTargets, entry: Entry, item: 
 
 def repaired(store: Store, certain: Sequence[LintHit]) -> dict[str, bytes]:
     """The new content of each file that has a repair."""
-    by_path: dict[str, list[LintHit]] = {}
-    for hit in certain:
-        by_path.setdefault(hit.entry.path, []).append(hit)
     contents = {}
-    for path, hits in by_path.items():
+    for path, hits in grouped((hit.entry.path, hit) for hit in certain).items():
         file = entry_parser.decode(path, store.read(path))
         problems = [hit.problem for hit in hits]
         # Links go first, while their positions still hold.

@@ -18,9 +18,9 @@ from gitmem.store import layout, packs
 from gitmem.store.entry import CONFLICT, FRONT_MATTER, MISPLACED, UNREADABLE, Entry
 from gitmem.store.findings import ERROR, WARNING
 from gitmem.store.layout import STORE
-from gitmem.store.resolve import fold
 from gitmem.store.store import Store
 from gitmem.text import dates, globs
+from gitmem.text.keys import letters
 from gitmem.text.redact import MASK, redact
 from gitmem.text.wording import nearest, one_of
 
@@ -318,7 +318,7 @@ def title_mismatch(store: Store, entry: Entry) -> Iterator[Problem]:
 
 def _words(title: str) -> str:
     """Equal for titles that differ only in markup, punctuation, letter case or a label."""
-    return re.sub(r"[\W_]+", "", fold(re.sub(_LABEL, "", plain(title))))
+    return letters(re.sub(_LABEL, "", plain(title)))
 
 
 @_rule(INVALID, ERROR, "A check cannot be run, or fails its own examples")

@@ -1,13 +1,13 @@
 """A document's sections and anchors, and its one-line summary, in English or Chinese."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from gitmem.markdown.document import Document, Heading, parse
 from gitmem.markdown.links import INLINE_LINK
+from gitmem.text.keys import letters
 from gitmem.text.wording import shortened
 
 CONCLUSION, LINKS = "one-line conclusion", "context links"
@@ -191,4 +191,4 @@ def anchor_key(heading: str) -> str:
         from urllib.parse import unquote
 
         heading = unquote(heading)
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())
+    return letters(heading)

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from gitmem.markdown.document import BULLET, Document
+from gitmem.text.keys import digest
 
 # A table's rule, a line across the page, a link's definition, or a line of only tags or an import.
 _NOT_PROSE = r"[\s|:=*_-]*$|\[[^\]]+\]: |@\S+$|(?:\s*(?:<[^<>]*>|(?:\[?!\[|\]\()[^)]*\)))++\s*$"
@@ -22,11 +23,7 @@ class Statement(NamedTuple):
     @property
     def id(self) -> str:
         """The same wherever it stands, and however it is wrapped, bulleted or emphasised."""
-        # Every commit imports this module, and few need an id.
-        import hashlib
-
-        letters = re.sub(r"[\s*_\\]", "", f"{self.lead}|{self.text}")
-        return hashlib.sha256(letters.encode(errors="replace")).hexdigest()[:10]
+        return digest(re.sub(r"[\s*_\\]", "", f"{self.lead}|{self.text}"), 10)
 
 
 @lru_cache(maxsize=16)

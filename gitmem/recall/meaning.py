@@ -4,8 +4,6 @@ Vectors are kept by content in one file for the clone, so another branch or work
 what differs.
 """
 
-import hashlib
-import os
 import re
 import sqlite3
 from collections.abc import Collection, Mapping
@@ -18,6 +16,7 @@ from gitmem.recall.documents import Document
 from gitmem.recall.embedding import Model
 from gitmem.recall.index import Index
 from gitmem.system import Progress
+from gitmem.text.keys import digest
 
 # Of the commits that have a body. Older ones are found by their words.
 MAX_COMMITS = 2000
@@ -36,7 +35,7 @@ class Vectors:
     """The packed vectors of each document's passages, by a digest of the document's text."""
 
     def __init__(self, repo: Repo, model: Model) -> None:
-        self.path = f"{repo.cache_dir}/meaning-{_VERSION}-{_digest(model.stamp)[:8]}.sqlite"
+        self.path = f"{repo.cache_dir}/meaning-{_VERSION}-{digest(model.stamp, 8)}.sqlite"
         self._model = model
 
     def read(self) -> dict[str, bytes]:
@@ -118,11 +117,7 @@ def _embeddable(opened: Index) -> dict[str, Document]:
 
 
 def _key(document: Document) -> str:
-    return _digest(f"{document.title}\n{document.text}\n{document.excerpt}")
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:24]
+    return digest(f"{document.title}\n{document.text}\n{document.excerpt}", 24)
 
 
 def _passages(document: Document) -> list[str]:

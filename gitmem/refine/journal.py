@@ -4,7 +4,6 @@ An agent's sandbox or a cloned repository can write the folder that holds these 
 that is read back may name only the kinds of file that we write, and never through a symlink.
 """
 
-import hashlib
 import json
 import os
 import posixpath
@@ -13,11 +12,12 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from gitmem.errors import GitmemError, NewerFormat
+from gitmem.errors import GitmemError
 from gitmem.git import listing
 from gitmem.git.repo import Repo
 from gitmem.store import layout
 from gitmem.system import files
+from gitmem.text import keys
 
 VERSION = 1
 PENDING = layout.JOURNAL
@@ -73,7 +73,7 @@ def matches(file: File | None, recorded: str) -> bool:
 
 
 def _hash(file: File, data: bytes) -> str:
-    return ("symlink:" if file.is_symlink else "") + hashlib.sha256(data).hexdigest()
+    return ("symlink:" if file.is_symlink else "") + keys.digest(data)
 
 
 def real(repo: Repo, path: str) -> str:
@@ -172,13 +172,11 @@ def load(repo: Repo, folder: str) -> Run:
     """The record in a folder, checked for its shape. `require_trusted` checks what it names."""
     path = f"{folder}/{RECORD}"
     own_path(repo, path)
+    record = files.parse_state((read_file(repo, path) or File(b"")).data, folder, VERSION) or {}
     try:
-        record = json.loads((read_file(repo, path) or File(b"")).data)
-        if record["version"] > VERSION:
-            raise NewerFormat(folder)
         steps = [Step(**step) for step in record["steps"]]
         run = Run(record["label"], steps, record["joins"], list(record["undoes"]))
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except (TypeError, KeyError):
         raise damaged(folder) from None
     texts = [run.label, *(text for s in steps for text in (s.path, s.before, s.after))]
     numbers = [run.joins, *run.undoes]

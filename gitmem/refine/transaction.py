@@ -19,9 +19,9 @@ from gitmem.git.repo import Repo
 from gitmem.refine import journal
 from gitmem.refine.journal import PENDING, TRASH, File, Run, Step, digest, matches, read_file
 from gitmem.store import layout
-from gitmem.store.resolve import fold
 from gitmem.store.write import require_resolved
 from gitmem.system import files
+from gitmem.text.keys import fold
 
 Contents = Mapping[str, File | None]
 Pairs = dict[str, tuple[File | None, File | None]]

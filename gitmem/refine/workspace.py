@@ -22,10 +22,10 @@ from gitmem.render import outputs, refresh
 from gitmem.store import entry as entry_parser
 from gitmem.store import layout, write
 from gitmem.store.entry import Entry
-from gitmem.store.resolve import fold
 from gitmem.store.snapshot import Snapshot, load_store
 from gitmem.store.store import Store
 from gitmem.system import files
+from gitmem.text.keys import fold
 
 
 class Saved(NamedTuple):

@@ -1,6 +1,5 @@
 """Kept conversations: one JSON file for each, which only its owner can read, under `.git`."""
 
-import hashlib
 import json
 import os
 import time
@@ -9,9 +8,10 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from gitmem.errors import GitmemError, NewerFormat
+from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.system import files
+from gitmem.text.keys import digest
 
 VERSION = 1
 # Days since a conversation was last added to, and the bytes of one and of all. The oldest goes.
@@ -70,7 +70,7 @@ OWNER = Reader()
 
 
 def id_of(host: str, session: str) -> str:
-    return hashlib.sha256(f"{host}\0{session}".encode(errors="replace")).hexdigest()[:10]
+    return digest(f"{host}\0{session}", 10)
 
 
 def minute_of(seconds: float) -> str:
@@ -99,16 +99,10 @@ def listed(repo: Repo) -> dict[str, os.stat_result]:
 def read(repo: Repo, id: str) -> Conversation:
     """A conversation that is not kept has no turns. Raises for a damaged or a newer file."""
     path = _path(repo, id)
-    file = files.read_text(path)
-    try:
-        fields = json.loads(file.text) if file else {"version": VERSION}
-        if fields["version"] > VERSION:
-            raise NewerFormat(path)
-        return Conversation(id, fields)
-    except (KeyError, TypeError, ValueError):
-        raise GitmemError(
-            f"{path} is damaged", f"run `git mem conversations forget {id}`"
-        ) from None
+    if (fields := files.read_state(path, VERSION)) is not None:
+        with suppress(TypeError, ValueError):
+            return Conversation(id, fields)
+    raise GitmemError(f"{path} is damaged", f"run `git mem conversations forget {id}`")
 
 
 @contextmanager
@@ -142,8 +136,7 @@ def forget(repo: Repo, id: str) -> None:
         marks = list(forgotten(repo).get(id, ()))
         with suppress(GitmemError):
             marks += [[int(turn.time), turn.checksum] for turn in read(repo, id).turns]
-        record = json.dumps({"version": VERSION, "turns": marks})
-        files.write(_path(repo, id, _FORGOTTEN), record.encode(), mode=0o600)
+        files.write_state(_path(repo, id, _FORGOTTEN), VERSION, {"turns": marks})
         # A hook that was killed while it wrote leaves a temporary copy.
         for name in os.listdir(folder_of(repo)):
             if name == id + _KEPT or name.endswith(".tmp"):
@@ -155,7 +148,5 @@ def forgotten(repo: Repo) -> dict[str, list[list[int]]]:
     found: dict[str, list[list[int]]] = {}
     for name in files.names_in(folder_of(repo)):
         if (id := name.removesuffix(_FORGOTTEN)) != name:
-            found[id] = []
-            with suppress(KeyError, TypeError, ValueError), open(_path(repo, name, "")) as file:
-                found[id] = json.load(file)["turns"]
+            found[id] = (files.read_state(_path(repo, name, ""), VERSION) or {}).get("turns", [])
     return found

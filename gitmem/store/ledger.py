@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from gitmem.errors import GitmemError
 from gitmem.git.repo import GitFailed, Repo
 from gitmem.system import files
+from gitmem.text.keys import digest
 
 if TYPE_CHECKING:
     from gitmem.git.commits import Commit
@@ -128,6 +129,4 @@ def change_key(
 
 
 def _digest(*parts: str) -> str:
-    import hashlib
-
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+    return digest("\0".join(parts), 16)

@@ -5,11 +5,12 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from gitmem.errors import GitmemError, NewerFormat
+from gitmem.errors import GitmemError
 from gitmem.git.repo import without_credentials
 from gitmem.store import layout
 from gitmem.store.store import Store
 from gitmem.system import files
+from gitmem.text import keys
 
 VERSION = 1
 EDITED, ADDED, DELETED = "edited", "added", "deleted"
@@ -46,16 +47,12 @@ def names(store: Store) -> list[str]:
 def read(store: Store, pack: str) -> Manifest:
     """Read a manifest and check its shape. It comes with a clone, so its values are untrusted."""
     path = manifest_path(pack)
-    try:
-        record = json.loads(store.read(path))
-        if record["version"] > VERSION:
-            raise NewerFormat(path)
+    record = files.parse_state(store.read(path), path, VERSION) or {}
+    with suppress(KeyError, AttributeError):
         manifest = Manifest(*(record[key] for key in Manifest._fields))
         texts = [*manifest[:3], *manifest.entries.values()]
         if all(isinstance(text, str) and text.isprintable() for text in texts):
             return manifest
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        pass
     raise GitmemError(f"{path} is damaged", "restore it, or remove the pack and add it again")
 
 
@@ -69,11 +66,8 @@ def origin(store: Store, pack: str) -> str:
 
 def digest(data: bytes) -> str:
     """Identify an entry's text, but not its encoding or line ends, which git and editors change."""
-    # Most commits that lint have no pack, and are spared the import.
-    import hashlib
-
     lines = files.with_lf(files.text_of(data)).strip().split("\n")
-    return hashlib.sha256("\n".join(map(str.rstrip, lines)).encode()).hexdigest()[:16]
+    return keys.digest("\n".join(map(str.rstrip, lines)), 16)
 
 
 @lru_cache(maxsize=32)

@@ -9,25 +9,15 @@ from gitmem.store import layout
 from gitmem.store.entry import RECORD, Entry
 from gitmem.store.items import endings
 from gitmem.store.records import discover
+from gitmem.text.keys import fold, grouped
 
 SKILL_FOLDERS = (".claude/skills/", ".agents/skills/")
 
 Paths = tuple[str, ...]
 
 
-def fold(text: str) -> str:
-    """Return a key that is equal for texts that differ only in letter case or Unicode form."""
-    if text.isascii():
-        return text.lower()
-    import unicodedata
-
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
-
-
 def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, Paths]:
-    groups: dict[str, list[str]] = {}
-    for key, path in pairs:
-        groups.setdefault(fold(key), []).append(path)
+    groups = grouped((fold(key), path) for key, path in pairs)
     return {key: tuple(paths) for key, paths in groups.items()}
 
 

@@ -13,10 +13,11 @@ from gitmem.store import entry as entry_parser
 from gitmem.store import items, layout
 from gitmem.store.entry import LIVE, RECORD, RETIRED, STORE, Entry, target_of
 from gitmem.store.records import read as record_parser
-from gitmem.store.resolve import Paths, Resolver, fold
+from gitmem.store.resolve import Paths, Resolver
 from gitmem.store.succession import Succession
 from gitmem.store.ties import MENTION, SOURCE_SCOPE, Ties
 from gitmem.system import files
+from gitmem.text.keys import fold
 from gitmem.text.wording import nearest, one_of
 
 

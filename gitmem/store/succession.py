@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from gitmem.store.entry import LIVE, RETIRED, Entry
+from gitmem.text.keys import grouped
 
 
 class Succession:
@@ -45,10 +46,7 @@ class Succession:
 
 
 def _by_first(pairs: Iterable[tuple[Entry, Entry]]) -> dict[str, list[Entry]]:
-    groups: dict[str, list[Entry]] = {}
-    for first, second in pairs:
-        groups.setdefault(first.path, []).append(second)
-    return groups
+    return grouped((first.path, second) for first, second in pairs)
 
 
 def _route(edges: dict[str, list[Entry]], start: Entry, goal: Entry) -> list[Entry]:

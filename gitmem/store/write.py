@@ -1,6 +1,5 @@
 """Naming, writing and editing entries."""
 
-import hashlib
 import itertools
 import os
 import platform
@@ -20,6 +19,7 @@ from gitmem.store import entry as entry_parser
 from gitmem.store import layout
 from gitmem.store.entry import Entry
 from gitmem.system import files
+from gitmem.text.keys import digest
 
 _MAX_SLUG = 60
 _DANGLING = r"(?:-(?:an?|and|as|at|but|by|for|if|in|is|of|on|or|so|that|the|to|when|with))+$"
@@ -55,8 +55,7 @@ def slugify(title: str) -> str:
         slug = slug[: _MAX_SLUG + 1].rpartition("-")[0] or slug[:_MAX_SLUG]
         slug = re.sub(_DANGLING, "", slug)
     if not slug or _is_reserved(slug) or re.search(r"[^\W_a-z0-9]", letters):
-        digest = hashlib.sha256(title.encode(errors="replace")).hexdigest()[:8]
-        slug = f"{slug or 'entry'}-{digest}"
+        slug = f"{slug or 'entry'}-{digest(title, 8)}"
     return slug
 
 
@@ -130,7 +129,7 @@ def unused_files(repo: Repo, new: NewEntry, today: date) -> Iterator[tuple[str, 
     # The main worktree of a repository with no remote needs none: all its clones have one.
     if new.short_term and (repo.git_dir != repo.common_dir or repo.remote_urls(repo.common_dir)):
         place = os.fsencode(f"{platform.node()} {repo.root} {repo.setting('user.email')}")
-        suffix = "-" + hashlib.sha256(place).hexdigest()[:4]
+        suffix = "-" + digest(place, 4)
     for plain in names_for(new.layer, new.slug or slugify(new.title), today):
         stem = plain.removesuffix("/content")
         name = stem + suffix + plain.removeprefix(stem)

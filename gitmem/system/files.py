@@ -7,11 +7,11 @@ import re
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from gitmem.errors import GitmemError
+from gitmem.errors import GitmemError, NewerFormat
 
 # Seconds that a command waits for other writers. Hooks pass a shorter time.
 LOCK_WAIT = 60.0
@@ -70,6 +70,41 @@ def read_text(path: str, name: str = "") -> Text | None:
     except OSError as error:
         cause = f"cannot read {name or path}: {error.strerror}"
         raise GitmemError(cause, "check the file and its permissions") from None
+
+
+def text_or_empty(path: str) -> str:
+    """Return a file's text, or "" if it cannot be read, for a caller that only looks in it."""
+    with suppress(GitmemError):
+        return (read_text(path) or Text("")).text
+    return ""
+
+
+def read_state(path: str, version: int) -> dict[str, Any] | None:
+    """Return the fields of a state file: an empty dict if it is missing, and None if damaged."""
+    try:
+        with open(path, "rb") as file:
+            return parse_state(file.read(), path, version)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise GitmemError(f"cannot read {path}: {error.strerror}", "check the file") from None
+
+
+def parse_state(data: bytes, name: str, version: int) -> dict[str, Any] | None:
+    """Return the fields of versioned JSON, or None if it is damaged. Raises NewerFormat."""
+    try:
+        fields: dict[str, Any] = json.loads(data)
+        is_newer = fields.pop("version") > version
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
+        return None
+    if is_newer:
+        raise NewerFormat(name)
+    return fields
+
+
+def write_state(path: str, version: int, fields: Mapping[str, Any], durable: bool = True) -> None:
+    """Write a state file that only its owner can read."""
+    write(path, json.dumps({"version": version, **fields}).encode(), mode=0o600, durable=durable)
 
 
 def names_in(folder: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gitmem.store.records import discover
+from gitmem.text.paths import PAGES
 from tests.support.checks import NO_PRINT, block
 
 CHECK = block(NO_PRINT + "severity: error")
@@ -74,7 +74,7 @@ def test_a_check_that_comes_with_its_violation_or_without_the_hook(project, refu
     assert refused({"src/a.py": "print(0)\nprint(1)\n"})
 
 
-@pytest.mark.parametrize("ending", discover.EXTENSIONS)
+@pytest.mark.parametrize("ending", PAGES)
 def test_a_record_that_supersedes_a_checked_one(project, refused, ending):
     add_check(project, MARKDOWN_RECORDS[0])
     assert refused({"src/a.py": "print(1)\n"})

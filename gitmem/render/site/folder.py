@@ -1,6 +1,5 @@
 """Putting the site in a folder, without harm to any file there that we did not write."""
 
-import hashlib
 import json
 import os
 import re
@@ -10,9 +9,10 @@ from typing import NamedTuple
 
 from gitmem.errors import GitmemError
 from gitmem.system import files
+from gitmem.text.keys import digest
 
 MANIFEST = ".gitmem-site.json"
-_VERSION = 1
+_VERSION, _DIGEST_LENGTH = 1, 20
 # A manifest may come with a clone, so it is believed only about files that we could have made.
 _OURS = r"(?:[\w-]+/)*[\w-]+\.html|assets/[\w/-]+\.\w+"
 
@@ -31,7 +31,7 @@ def write(folder: str, site: Mapping[str, bytes]) -> SiteWritten:
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise GitmemError(f"{folder} is not a folder", "name another with --output")
     old = _read_manifest(folder)
-    new = {path: [_digest(data)] for path, data in site.items()}
+    new = {path: [digest(data, _DIGEST_LENGTH)] for path, data in site.items()}
     found = {path: _found(folder, path) for path in {*old, *new}}
     changed = [path for path in site if found[path] != new[path][0]]
     for path in changed:
@@ -56,7 +56,7 @@ def _found(folder: str, path: str) -> str | None:
         return ""
     try:
         with open(absolute, "rb") as file:
-            return _digest(file.read())
+            return digest(file.read(), _DIGEST_LENGTH)
     except FileNotFoundError:
         return None
     except OSError:
@@ -72,12 +72,10 @@ def _remove_empty_folders(folder: str, path: str) -> None:
 def _read_manifest(folder: str) -> Manifest:
     if (found := _found(folder, MANIFEST)) is None:
         return {}
-    file = files.read_text(os.path.join(folder, MANIFEST)) if found else None
-    with suppress(ValueError, LookupError, TypeError, AttributeError):
-        saved = json.loads(file.text if file else "")
-        if saved["version"] == _VERSION:
-            listed = saved["files"].items()
-            return {p: list(filter(None, known)) for p, known in listed if re.fullmatch(_OURS, p)}
+    saved = files.read_state(os.path.join(folder, MANIFEST), _VERSION) if found else None
+    with suppress(LookupError, TypeError, AttributeError):
+        listed = (saved or {})["files"].items()
+        return {p: list(filter(None, known)) for p, known in listed if re.fullmatch(_OURS, p)}
     raise _in_the_way(folder, MANIFEST)
 
 
@@ -89,7 +87,3 @@ def _write_manifest(folder: str, manifest: Manifest) -> None:
 def _in_the_way(folder: str, path: str) -> GitmemError:
     cause = f"{os.path.join(folder, path)} is not as gitmem wrote it, so nothing was written"
     return GitmemError(cause, "move it away, or name another folder with --output")
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:20]

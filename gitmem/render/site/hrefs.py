@@ -1,7 +1,6 @@
 """Where an entry's links and images lead on the site. Whatever is not known to be safe is text."""
 
 import base64
-import hashlib
 import posixpath
 import re
 import unicodedata
@@ -20,6 +19,7 @@ from gitmem.store.entry import LIVE, Entry
 from gitmem.store.records import markup
 from gitmem.store.store import Store
 from gitmem.system.files import text_of, with_lf
+from gitmem.text.keys import digest
 from gitmem.text.paths import PAGES
 from gitmem.text.redact import redact
 
@@ -126,7 +126,7 @@ class SiteLinks:
             data = _published_svg(data)
             # As a file of its own it could be opened, and its scripts would run as the site's.
             return f"data:image/svg+xml;base64,{base64.b64encode(data).decode()}"
-        file = f"assets/pictures/{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
+        file = f"assets/pictures/{digest(data, 16)}{suffix}"
         self.pictures[file] = data
         return file
 

@@ -1,6 +1,5 @@
 """The pages of the site: where each lies, what it has to say, and its topic on the map."""
 
-import hashlib
 import math
 import posixpath
 import re
@@ -15,8 +14,8 @@ from gitmem.markdown import sections
 from gitmem.markdown.document import Document, parse
 from gitmem.store import items, layout, packs
 from gitmem.store.entry import INSTRUCTIONS, LIVE, PROPOSED, RECORD, RETIRED, STORE, Entry
-from gitmem.store.resolve import fold
 from gitmem.store.store import Store
+from gitmem.text.keys import digest, fold
 from gitmem.text.redact import redact
 
 STALE, DUE, BROKEN = "stale", "due", "broken"
@@ -221,7 +220,7 @@ class FileNames:
     def take(self, name: str, suffix: str) -> str:
         file = "/".join(map(_portable, fold(redact(name)).split("/")))
         while file + suffix in self._taken:
-            file += "-" + _digest(name)
+            file += "-" + digest(name, 6)
         self._taken.add(file + suffix)
         return file + suffix
 
@@ -232,8 +231,4 @@ def _portable(part: str) -> str:
     plain = re.sub(r"[^\w-]+", "-", part).strip("-_")
     if plain and len(plain.encode()) <= 3 * _LONGEST_PART and layout.is_portable(plain):
         return plain
-    return f"{plain[: _LONGEST_PART // 2]}-{_digest(part)}".lstrip("-")
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
+    return f"{plain[: _LONGEST_PART // 2]}-{digest(part, 6)}".lstrip("-")

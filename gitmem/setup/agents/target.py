@@ -48,10 +48,7 @@ class Target(NamedTuple):
 
     def mentions(self, place: ConfigPlace, command: str) -> bool:
         """Whether the file holds this text, even if it does not parse."""
-        with suppress(GitmemError):
-            file = files.read_text(self.path(place))
-            return file is not None and command in file.text
-        return False
+        return command in files.text_or_empty(self.path(place))
 
     def read(self, place: ConfigPlace, part: Part | None = None) -> ConfigFile:
         """Raises GitmemError for a file that does not parse, or has no room for `part`."""

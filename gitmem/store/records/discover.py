@@ -8,6 +8,7 @@ from gitmem.store import layout
 from gitmem.store.entry import INSTRUCTIONS, RECORD
 from gitmem.store.records import markup
 from gitmem.text import globs
+from gitmem.text.paths import PAGES, is_foreign, is_sample
 
 # What a path is taken for, if not for INSTRUCTIONS or a RECORD. These are judged by their text: a
 # file that lies among records needs a status, and one that lies elsewhere also needs a decision.
@@ -15,12 +16,11 @@ AMONG_RECORDS, ELSEWHERE, LOG = "among", "elsewhere", "log"
 # The origin of a file whose text shows that it is neither a record nor instructions in force.
 NEITHER = ""
 
-EXTENSIONS = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc")
 _POINTERS = (".adr-dir", ".log4brains.yml")
 _ADR_FOLDER = r"""(?m)^[ \t-]*adrFolder:[ \t"']*([^"'#\n]+)"""
 RULE_FOLDERS = (".cursor/rules", ".claude/rules", ".github/instructions")
 # No other file bears on what is found, but for a symlink to a folder of rules.
-ENDINGS = (*EXTENSIONS, ".mdc", ".cursorrules", *_POINTERS)
+ENDINGS = (*PAGES, ".mdc", ".cursorrules", *_POINTERS)
 
 INSTRUCTION_FILE = re.compile(
     r"(?P<folder>(?:[^/]+/)*?)(?:"
@@ -32,12 +32,6 @@ CONTRIBUTING = r"(?i)(?:\.github/|docs?/(?:source/)?)?contribut(?:ing|e)\.\w+"
 # Not a date, which as a rule is a blog post's: there can be thousands of those.
 _NUMBER_FIRST = r"(?:[a-z]{2,5}-)?\d{3,4}[_-]\D"
 _MAY_BE_A_RECORD = re.compile(f"adr|decision|/{_NUMBER_FIRST}")
-# The rest are compiled on first use, since every commit imports this module.
-_VENDORED = (
-    r"(?i)(?:^|/)(?:_?vendor(?:ed)?|node_modules|third[_-]?party|site-packages|test[_-]?data"
-    rf"|versioned_docs|_*fixtures?_*|{re.escape(layout.STORE)})/"
-)
-_SAMPLES = r"(?i)(?:^|/)(?:(?:\w+[_-])?tests?|examples?|samples?|_?templates?)/"
 _RECORD_FOLDER = (
     r"(?i)(?:^|/)(?:[^/]*[ _.-])?(?:m?adrs?|decisions?|(?:adr|decisions?)[ _-]?(?:record|log)s?)/"
 )
@@ -118,7 +112,7 @@ def collection_of(path: str) -> str:
 
 def is_the_teams(path: str) -> bool:
     """Whether a page is neither vendored, nor in the store, nor a rule that is switched off."""
-    return not re.search(_VENDORED, path) and not is_among_rules(path)
+    return not is_foreign(path) and not is_among_rules(path)
 
 
 def is_among_rules(path: str) -> bool:
@@ -130,10 +124,10 @@ def is_among_rules(path: str) -> bool:
 def is_design_page(path: str) -> bool:
     """Whether its name or folder says that a page describes the architecture or a design."""
     return (
-        path.endswith(EXTENSIONS)
+        path.endswith(PAGES)
         and re.search(_DESIGN_PAGE, path) is not None
         and is_the_teams(path)
-        and not re.search(_SAMPLES, path)
+        and not is_sample(path)
         and not re.search(_NO_DESIGN_IN_FORCE, path)
     )
 
@@ -152,14 +146,14 @@ def discover(paths: Iterable[str], read: Callable[[str], str]) -> dict[str, str]
     declared = []
     for path in own:
         is_pointer = path.rpartition("/")[2] in _POINTERS
-        if is_pointer and not re.search(_SAMPLES, path) and not re.search(_VENDORED, path):
+        if is_pointer and not is_sample(path) and not is_foreign(path):
             text, beside = read(path), posixpath.dirname(path)
             is_plain = path.endswith(".adr-dir")
             named = text.strip().split("\n")[:1] if is_plain else re.findall(_ADR_FOLDER, text)
             declared += [posixpath.join(beside, each.strip()) for each in named if each.strip()]
     folders = tuple(f"{posixpath.normpath(folder)}/" for folder in declared)
     kinds = ((path, _taken_for(path, folders)) for path in own)
-    found = {path: kind for path, kind in kinds if kind and not re.search(_VENDORED, path)}
+    found = {path: kind for path, kind in kinds if kind and not is_foreign(path)}
     # Where no record has a number, a number cannot be what tells them from a guide.
     with_numbers = {posixpath.dirname(path) for path, kind in found.items() if kind == RECORD}
     collected = {path for path in found if path.startswith(folders) or collection_of(path)}
@@ -182,7 +176,7 @@ def chosen(paths: Iterable[str], patterns: Sequence[str]) -> dict[str, str]:
             continue
         if _is_instructions(path):
             found[path] = INSTRUCTIONS
-        elif path.endswith(EXTENSIONS) and (
+        elif path.endswith(PAGES) and (
             path in patterns or not _is_template_or_index(stem_of(path))
         ):
             found[path] = RECORD
@@ -201,26 +195,24 @@ def _taken_for(path: str, declared: tuple[str, ...]) -> str:
     if not (path.startswith(declared) or _MAY_BE_A_RECORD.search(f"/{path.lower()}")):
         return ""
     if markup.may_be_a_log(path):
-        return "" if re.search(_SAMPLES, path) else LOG
+        return "" if is_sample(path) else LOG
     stem = stem_of(path)
     # An unnumbered record may have a folder to itself, but so may a component with an index.
     heads_a_folder = stem.lower() in ("readme", "index")
     if heads_a_folder:
         path = posixpath.dirname(path) + posixpath.splitext(path)[1]
         stem = stem_of(path)
-    if not path.endswith(EXTENSIONS) or _is_template_or_index(stem):
+    if not path.endswith(PAGES) or _is_template_or_index(stem):
         return ""
     has_number = bool(numbered(stem)[0] or re.match(r"(?i)adr[ _-]?x+[ _-]", stem))
     folder = re.search(_RECORD_FOLDER, path)
-    if path.startswith(declared) or (
-        folder and not re.search(_SAMPLES, path[: folder.start() + 1])
-    ):
+    if path.startswith(declared) or (folder and not is_sample(path[: folder.start() + 1])):
         if folder and re.search(_ATTACHMENTS, path[folder.end() - 1 :]):
             return ""
         if heads_a_folder:
             return ELSEWHERE
         return RECORD if has_number else AMONG_RECORDS
-    if heads_a_folder or re.search(_SAMPLES, path) or re.search(_ATTACHMENTS, path):
+    if heads_a_folder or is_sample(path) or re.search(_ATTACHMENTS, path):
         return ""
     if re.match(r"(?i)(?:[a-z]+[_-])?adr(?![a-z])", stem):
         return RECORD if has_number else ELSEWHERE

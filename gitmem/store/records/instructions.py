@@ -10,6 +10,7 @@ from gitmem.markdown.frontmatter import Value
 from gitmem.store.entry import INSTRUCTIONS, Entry
 from gitmem.store.records import discover, references
 from gitmem.text import globs
+from gitmem.text.paths import PAGES
 
 # The key that holds a rule's globs: for Cursor, for Claude Code and for Copilot.
 _SCOPE_KEYS = ("globs", "paths", "applyto")
@@ -37,7 +38,7 @@ def parse(entry: Entry, document: Document, matter: Mapping[str, Value], loaded_
     if place and (folder := place["folder"].rstrip("/")) and not is_on_request:
         scope = [_within(folder, glob) for glob in scope] or [globs.under(folder)]
     imports = [name.rstrip(".:") for name in re.findall(_IMPORT, document.visible)]
-    imports = [name for name in imports if name.endswith(discover.EXTENSIONS)]
+    imports = [name for name in imports if name.endswith(PAGES)]
     fields: dict[str, Value] = {"applies": scope, "description": description}
     is_off = is_on_request and not description
     if not is_off:
@@ -97,7 +98,7 @@ def _referred_to(path: str, document: Document) -> list[str]:
     linked = [unquote(re.split("[#?]", target)[0]).removeprefix("mdc:") for target in targets]
     named = references.paths_named(path, document.uncommented)
     named = [name for name in named if "readme." not in name.lower()]
-    pages = [name for name in (*linked, *named) if name.endswith(discover.EXTENSIONS)]
+    pages = [name for name in (*linked, *named) if name.endswith(PAGES)]
     return _paths(path, [name for name in pages if not re.search(_HOLDS_NO_RULES, name)])
 
 
