@@ -3,14 +3,14 @@
 Messages are read first, and diffs only for the episodes that come out on top.
 """
 
-import heapq
 import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
 
 from gitmem.capture import drafted, lessons, markers, mechanical, sources
@@ -29,10 +29,13 @@ from gitmem.text.redact import redact
 
 REVERT, FIXES, REASON, MARKED, COMMENT = "revert", "repeated-fix", "reason", "marker", "comment"
 
-_LONGEST_SKIM, _LISTED_AT_ONCE = 700, 2000
+_LONGEST_SKIM = 700
+# How many messages are searched for a reason, for each episode that is wanted.
+_SCORED_FOR_EACH = 20
 # What a revert or a repeated fix gains over a commit that explains itself as well.
 _HEAD_START = {REVERT: 0.12, FIXES: 0.04}
-_UNEXPLAINED = 0.6
+_UNEXPLAINED, _GOOD = 0.6, 0.68
+_RANK = attrgetter("rank")
 _FEWEST_FIXES, _MOST_FIXES, _LARGEST_FIX = 3, 6, 40
 _MOST_BLAMED, _LONG_HISTORY = 50, 1000
 # Below this rank, a message has no cue that it gives a reason, and only a model can use it.
@@ -161,55 +164,43 @@ class Past:
         diffs a model can see what the ranking of their messages cannot.
         """
         past = self._commits.values()
-        marked = [c for c in past if markers.mentions_marker(c.body) and self._found(c)[1] == 1]
-        marked += self._wrote(MARKED_LINE)
+        marked = [c for c in past if markers.mentions_marker(c.body) and _score(c) == 1]
         reverts, undone = self._reverts()
         standing = [each for each in past if each.id not in undone]
-        known = [Episode(MARKED, 1, [each]) for each in marked] + reverts
+        found = [Episode(MARKED, 1, [each]) for each in (*marked, *self._wrote(MARKED_LINE))]
+        found += [*reverts, *self._reasoned(standing, _SCORED_FOR_EACH * wanted)]
         # Tracing a file line by line is slow, so only the most fixed files are traced.
         fixes = self._fixes(standing, most_files=max(3, min(wanted // 5, 20)))
-        # Tracing a long history costs as much as all the rest, so it waits until reasons run low.
-        if reserved or len(past) < _LONG_HISTORY:
-            known += fixes
-        known.sort(key=lambda each: -each.rank)
-        for kind in (REVERT, FIXES):
-            yield from [x for x in known if x.kind == kind and x.rank >= _UNEXPLAINED][:reserved]
         comments = (Episode(COMMENT, _UNEXPLAINED, [each]) for each in self._wrote(BINDING_LINE))
-        for episode in heapq.merge(known, self._reasoned(standing), key=lambda each: -each.rank):
-            if episode.rank < _UNEXPLAINED + 2 * _HEAD_START[FIXES]:
-                yield from sorted(fixes, key=lambda each: -each.rank)
-            if episode.rank < _UNEXPLAINED:
-                yield from comments
-            yield episode
-        yield from chain(fixes, comments)
+        if reserved or len(past) < _LONG_HISTORY:
+            found += fixes
+        found.sort(key=_RANK, reverse=True)
+        for kind in (REVERT, FIXES):
+            yield from [x for x in found if x.kind == kind and x.rank >= _UNEXPLAINED][:reserved]
+        good = [each for each in found if each.rank >= _GOOD]
+        yield from good
+        # Tracing a long history costs as much as all the rest, so it waits until reasons run low.
+        yield from sorted([*found[len(good) :], *fixes, *comments], key=_RANK, reverse=True)
 
-    def _reasoned(self, standing: Sequence[Commit]) -> Iterator[Episode]:
-        """Yield commits by their reasons. One is read closely once its rough score could win."""
+    def _reasoned(self, standing: Sequence[Commit], most: int) -> Iterator[Episode]:
+        """Yield an episode for each commit. Only the `most` likely are searched for a reason."""
         lost = drafted.lost(self.repo, Ledger(self.repo))
         skimmed = sorted(((_skim(each), each) for each in standing), key=lambda pair: -pair[0])
-        paths = self._paths(each.id for _, each in skimmed[:_LISTED_AT_ONCE])
-        waiting: list[tuple[float, int, Commit]] = []
+        paths = self._paths(each.id for _, each in skimmed[:most])
         for place, (rough, commit) in enumerate(skimmed):
-            while waiting and -waiting[0][0] > rough and not lost:
-                rank, _, best = heapq.heappop(waiting)
-                yield Episode(REASON, -rank, [best])
-            mark, rank = self._found(commit)
-            if rank:
-                changed = paths.get(commit.id) or self._paths([commit.id]).get(commit.id, [])
+            rank = rough * WEAKEST
+            if (place < most or lost) and (found := lessons.in_message(commit.message)):
+                rank = found[0].score
                 # A reason loses if it is about a feature, a large squash, or no product code.
-                product = sum(map(_is_product, changed))
+                product = sum(map(_is_product, paths.get(commit.id, ())))
                 parts = max(product, commit.body.count("\n\n* "), 2)
                 loss = 0.05 * math.log2(parts / 2) if product else 0.1
                 rank = max(rank - loss, min(rank, _UNEXPLAINED))
-            # A draft that nobody got to review comes back, however many better ones there are.
-            if rank := 2 if mark in lost else rank or rough * WEAKEST:
-                heapq.heappush(waiting, (-rank, place, commit))
-        yield from (Episode(REASON, -rank, [commit]) for rank, _, commit in sorted(waiting))
-
-    def _found(self, commit: Commit) -> tuple[str, float]:
-        """Return the mark and the score of the lesson in a commit's message."""
-        found = lessons.in_message(commit.message)
-        return (drafted.mark_of(found[0]), found[0].score) if found else ("", 0)
+                # A draft that nobody got to review comes back, however many better ones there are.
+                if drafted.mark_of(found[0]) in lost:
+                    rank = 2
+            if rank:
+                yield Episode(REASON, rank, [commit])
 
     def _paths(self, ids: Iterable[str]) -> dict[str, list[str]]:
         with self.tolerating():
@@ -231,20 +222,17 @@ class Past:
     def _reverts(self) -> tuple[list[Episode], set[str]]:
         """Return the reverts that stand, each with what it undid, and all commits that fell."""
         found, undone = [], set()
-        by_start = {id[:7]: each for id, each in self._commits.items()}
-        by_subject = {each.subject: each for each in reversed(self._commits.values())}
+        named = {x: c for c in reversed(self._commits.values()) for x in (c.id[:7], c.subject)}
         for commit in self._commits.values():
             if commit.id in undone or not reasons.is_revert(commit.message):
                 continue
-            named = [by_start.get(id) for id in re.findall(r"\b[0-9a-f]{7}", commit.message)]
-            named += map(by_subject.get, re.findall(r'"(.+)"', commit.subject))
-            likely = filter(None, dict.fromkeys(named))
-            old = [x for x in likely if reasons.undoes(commit.message, x.id, x.subject)]
+            old = list(
+                dict.fromkeys(filter(None, map(named.get, reasons.reverted(commit.message))))
+            )
             undone |= {each.id for each in old}
             # The revert of a revert only makes the change again.
             if not any(reasons.is_revert(each.message) for each in old):
-                rank = self._found(commit)[1] or _skim(commit)
-                rank = min(rank + _HEAD_START[REVERT], 0.99)
+                rank = min((_score(commit) or _skim(commit)) + _HEAD_START[REVERT], 0.99)
                 found.append(Episode(REVERT, rank, [commit, *old[:2]]))
         return found, undone | {each.commits[0].id for each in found}
 
@@ -276,8 +264,7 @@ class Past:
             )
             group = next((run for run in runs if len(run) >= _FEWEST_FIXES), [])
             if group and name and name not in classes:
-                best = max(self._found(each)[1] for each in group)
-                rank = min(max(best, _UNEXPLAINED) + _HEAD_START[FIXES], 0.99)
+                rank = min(max(_UNEXPLAINED, *map(_score, group)) + _HEAD_START[FIXES], 0.99)
                 source, ids = Source(path, name, outline.fingerprint(name)), {x.id for x in group}
                 paths = sorted({trace.path for trace in traces if trace.commit in ids})
                 yield Episode(FIXES, rank, group, source, paths)
@@ -308,6 +295,12 @@ def _is_product(path: str) -> bool:
 
 def _unread(path: str) -> FileDiff:
     return FileDiff("M", path, path, "", False, [])
+
+
+def _score(commit: Commit) -> float:
+    """Score the lesson in a commit's message, or return 0 if it has none."""
+    found = lessons.in_message(commit.message)
+    return found[0].score if found else 0
 
 
 def _skim(commit: Commit) -> float:

@@ -186,11 +186,16 @@ def is_revert(message: str) -> bool:
     return "\nThis reverts commit " in message and "\n* " not in message
 
 
+def reverted(message: str) -> list[str]:
+    """Return what a message reverts: the first seven digits of ids, and subjects that it quotes."""
+    ids = re.findall(r"\breverts?:?\s+(?:commit\s+)?([0-9a-f]{7})", message.lower())
+    subject = message.partition("\n")[0] if is_revert(message) else ""
+    return ids + re.findall(r'"(.+)"', subject) + re.findall(r'"(.+?)"', subject)
+
+
 def undoes(message: str, commit_id: str, subject: str) -> bool:
     """Return whether a message reverts the commit with this id and subject."""
-    quotes_it = f'"{subject}"' in message.partition("\n")[0] and is_revert(message)
-    names = re.findall(r"(?i)\breverts?:?\s+(?:commit\s+)?([0-9a-f]{7})", message)
-    return quotes_it or commit_id[:7] in names
+    return not {commit_id[:7], subject}.isdisjoint(reverted(message))
 
 
 def split_message(message: str) -> tuple[str, str]:
