@@ -1,9 +1,9 @@
 """Keeping one comment of ours on a pull request, and finding which pull request that is."""
 
 import json
+import math
 import os
 import re
-import time
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +14,7 @@ from gitmem.system import http
 MARKER = "<!-- gitmem:pr -->"
 MAX_CHARS = 65_536
 _ACTIONS_BOT = "github-actions[bot]"
-_ATTEMPTS = 3
+_RETRIES = 2
 
 
 class ReadOnly(GitmemError):
@@ -45,27 +45,19 @@ def keep_current(github: GitHub, number: int, text: str) -> str:
     """Leave exactly one comment that says `text`, or none if that is empty. Says what it did."""
     body = f"{MARKER}\n{text}"[:MAX_CHARS] if text else ""
     login = _login(github)
-    failures = 0
-    while True:
-        try:
-            marked = list(filter(_is_marked, github.pages(f"issues/{number}/comments")))
-            return _reconcile(github, number, body, marked, login)
-        except http.HttpError as error:
-            if error.status == 403 and rate_limit_wait(error) is None:
-                raise ReadOnly(
-                    error.cause, "give it the permission `pull-requests: write`"
-                ) from None
-            # The comment may have been made though no answer came, or deleted since we looked.
-            failures += 1
-            retry = error.status in (0, 404) or error.status >= 500
-            if not retry or failures == _ATTEMPTS:
-                raise
-            time.sleep(http.backoff(failures))
+
+    def wait(error: http.HttpError, failures: int) -> float | None:
+        if error.status == 403 and rate_limit_wait(error) is None:
+            raise ReadOnly(error.cause, "give it the permission `pull-requests: write`")
+        # The comment may have been made though no answer came, or deleted since we looked.
+        return http.backoff(failures) if error.status in (0, 404) or error.status >= 500 else None
+
+    return http.retried(lambda _: _reconcile(github, number, body, login), math.inf, _RETRIES, wait)
 
 
-def _reconcile(
-    github: GitHub, number: int, body: str, marked: list[dict[str, Any]], login: str
-) -> str:
+def _reconcile(github: GitHub, number: int, body: str, login: str) -> str:
+    comments = github.pages(f"issues/{number}/comments")
+    marked = [each for each in comments if str(each.get("body")).startswith(MARKER)]
     ours = [each for each in marked if _author(each) == login]
     if not body:
         done = "nothing is left to say, so removed the comment" if ours else "nothing to say"
@@ -92,10 +84,6 @@ def _login(github: GitHub) -> str:
         if error.status not in (403, 404) or rate_limit_wait(error) is not None:
             raise
         return _ACTIONS_BOT
-
-
-def _is_marked(comment: dict[str, Any]) -> bool:
-    return str(comment.get("body")).startswith(MARKER)
 
 
 def _author(comment: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
@@ -17,7 +18,7 @@ PUBLIC_API = "https://api.github.com"
 TIMEOUT = 90.0
 _SECONDARY_LIMIT_WAIT = 60.0
 _MOVED = (301, 302, 307, 308)
-_MAX_PAGES = 100
+_MAX_PAGES, _RETRIES = 100, 3
 _NAME = r"[\w-][\w.-]*/(?!\.\.?$)[\w.-]+"
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _T = TypeVar("_T")
@@ -98,16 +99,9 @@ class GitHub:
             # After any other failure, a POST may have taken effect.
             return None if method == "POST" else http.wait_if_transient(error, failures)
 
+        attempt = partial(http.send, method, url, body, self._headers)
         try:
-            return http.send(
-                method,
-                url,
-                timeout=TIMEOUT,
-                body=body,
-                headers=self._headers,
-                retries=3,
-                wait_for=wait,
-            )
+            return http.retried(attempt, TIMEOUT, _RETRIES, wait)
         except http.HttpError as error:
             # A project that was renamed answers from its new address.
             if error.status not in _MOVED or not hops:

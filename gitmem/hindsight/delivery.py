@@ -1,6 +1,5 @@
 """Sending the outbox to its server, in the background or while the user waits."""
 
-import os
 import time
 import uuid
 from collections.abc import Callable
@@ -14,7 +13,7 @@ from gitmem.hindsight.client import Client
 from gitmem.hindsight.documents import Mirror
 from gitmem.hindsight.outbox import ASIDE, DELETE, PUT, SUMMARIZE, Item, Outbox
 from gitmem.hindsight.server import Server, digest, origin_tag
-from gitmem.system import files, http
+from gitmem.system import Progress, files, http
 
 MAX_IN_FLIGHT = 24
 MAX_ATTEMPTS = 5
@@ -27,18 +26,15 @@ _BAD_ITEM = (400, 413, 422)
 # which would read an entry as a diff. A bank that lacks one uses its default.
 _STRATEGIES = {"commit": "git", "entry": "document", "turn": "conversation"}
 # Seconds that a sender goes on while nothing gets stored. After that, the next commit starts one.
-BACKGROUND_TIMEOUT = 60.0
-FOREGROUND_TIMEOUT = 20.0
+BACKGROUND_TIMEOUT, FOREGROUND_TIMEOUT = 60.0, 20.0
 # An LLM can take minutes over a document that the server has accepted.
 OPERATION_TIMEOUT = 600.0
 _LOCK_WAIT = 120.0
 _OVERLOADED = (429, 503)
 
-Report = Callable[[int, int], None]
-
 
 class Delivery:
-    """Sends one outbox to its server. The caller holds the outbox's lock."""
+    """Sends one outbox to its server, and counts the documents that are `stored`."""
 
     def __init__(self, repo: Repo | None, server: Server) -> None:
         self.repo, self.server = repo, server
@@ -52,20 +48,75 @@ class Delivery:
     def _client(self) -> Client:
         return Client(self.server.url, self.server.token)
 
+    def drain(self, report: Progress | None = None) -> GitmemError | None:
+        """Make passes until nothing is left to wait for, and return what ended them early.
+
+        With a `report` a user is waiting, and is told of an outage at once.
+        """
+        outbox, last_progress = self.outbox, time.monotonic()
+        while queued := outbox.queued():
+            if report:
+                report(self.stored, len(queued))
+            health = outbox.health()
+            wait = health.next_try - time.time()
+            # A wait beyond any that we set means that the clock was put back, and is ignored.
+            if http.MAX_BACKOFF < wait <= http.MAX_RETRY_AFTER:
+                return GitmemError(health.error, f"it asks us to try again in {wait:.0f} s")
+            if 0 < wait <= http.MAX_BACKOFF:
+                # In short sleeps, because `git mem retain` may end the back-off early.
+                time.sleep(min(wait, 0.5))
+                continue
+            idle = time.monotonic() - last_progress
+            try:
+                is_waiting = self.step()
+            except http.HttpError as error:
+                failures = health.failures + 1
+                next_try = time.time() + http.backoff(failures, error.retry_after)
+                outbox.update_health(
+                    error=error.cause, refused=error.refused, failures=failures, next_try=next_try
+                )
+                may_pass = error.status in _OVERLOADED if report else error.transient
+                if not may_pass or idle >= (FOREGROUND_TIMEOUT if report else BACKGROUND_TIMEOUT):
+                    return error
+                is_waiting = True
+            except GitmemError as error:
+                # For the next hook to report, as when the daemon does not start.
+                if not isinstance(error, files.Busy):
+                    outbox.update_health(error=error.cause)
+                return error
+            if not set(queued).issubset(outbox.queued()):
+                last_progress, idle = time.monotonic(), 0
+            elif not is_waiting and outbox.queued() == queued:
+                break
+            if idle > OPERATION_TIMEOUT:
+                return GitmemError("the server is still working on what it accepted", "try later")
+            time.sleep(min(0.1 + idle / 5, 5) if is_waiting else 0)
+        return None
+
     def step(self) -> bool:
         """Make one pass, and return whether to wait for more. A server fault raises HttpError."""
-        in_flight, backing_off, self._errors_in_a_row = 0, False, 0
-        for writes in self.outbox.by_document():
-            if in_flight >= MAX_IN_FLIGHT:
-                break
-            with suppress(NewerFormat):
-                if item := self._advance(writes):
-                    in_flight += bool(item.operation)
-                    backing_off = backing_off or not item.operation
-        return bool(in_flight) or backing_off
+        if self.server.daemon:
+            connection.wait_for_daemon(self.server)
+        with self.outbox.lock(_LOCK_WAIT):
+            waiting = self._errors_in_a_row = 0
+            for writes in self.outbox.by_document():
+                with suppress(NewerFormat):
+                    waiting += self._advance(writes)
+                if waiting >= MAX_IN_FLIGHT:
+                    break
+            self.outbox.update_health(error="", refused=False, failures=0, next_try=0)
+        return bool(waiting)
 
-    def prepare(self, name: str) -> Item | None:
-        """The item, ready to send. None if that is all there was to do for it."""
+    def prepare_all(self) -> set[str]:
+        """Prepare what is queued now, and return its names."""
+        names = self.outbox.queued()
+        for name in names:
+            with self.outbox.lock(_LOCK_WAIT), suppress(NewerFormat):
+                self._prepare(name)
+        return set(names)
+
+    def _prepare(self, name: str) -> Item | None:
+        """Return the item ready to send, or None if it is damaged or there is nothing to send."""
         item = self.outbox.read(name)
         if item is None or item.action != SUMMARIZE or self.repo is None:
             return item
@@ -83,30 +134,36 @@ class Delivery:
         self.outbox.save(name, item)
         return item
 
-    def _advance(self, writes: list[str]) -> Item | None:
-        """Take one document's next step, and return its item if that is still to be waited for."""
+    def _advance(self, writes: list[str]) -> bool:
+        """Take one document's next step, and return whether it is still to be waited for."""
         *older, name = writes
         for old_name in older:
             old = self.outbox.read(old_name)
             # A write that is under way could land after the one that replaces it.
             if old and old.operation and self._state(old)[0] in _RUNNING:
-                return old
+                return True
             self.outbox.remove(old_name)
         if name.endswith(ASIDE):
-            return None
-        item = self.prepare(name)
-        if item is None:
-            if os.path.exists(self.outbox.path(name)):
+            return False
+        if (item := self._prepare(name)) is None:
+            with suppress(FileNotFoundError):
                 self.outbox.set_aside(name)
-            return None
+            return False
         if not item.operation and 0 < item.due - time.time() <= http.MAX_BACKOFF:
-            return item
+            return True
         try:
-            waiting = self._confirm(name, item) if item.operation else self._send(name, item)
+            is_waiting = self._confirm(name, item) if item.operation else self._send(name, item)
         except http.HttpError as error:
-            return self._on_error(name, error)
+            if error.status in _BAD_ITEM:
+                return self._failed(name, item._replace(attempts=MAX_ATTEMPTS), error.cause)
+            # A 500 or a broken connection can be one item's doing, if the server is otherwise well.
+            self._errors_in_a_row += 1
+            by_item = error.status in (0, 409, 500) and self._errors_in_a_row < _MAX_ERRORS_IN_A_ROW
+            if by_item and self._client.accepts_key():
+                return self._failed(name, item, error.cause)
+            raise
         self._errors_in_a_row = 0
-        return waiting
+        return is_waiting
 
     def _state(self, item: Item) -> tuple[str, str]:
         state, error = self._client.operation(item.bank, item.operation)
@@ -114,24 +171,24 @@ class Delivery:
             return "never finished", ""
         return state, error
 
-    def _confirm(self, name: str, item: Item) -> Item | None:
+    def _confirm(self, name: str, item: Item) -> bool:
         state, error = self._state(item)
         if state in _RUNNING:
-            return item
+            return True
         # A cancelled operation was stopped on purpose, by someone on the server.
         if state in ("completed", "cancelled"):
             self.outbox.remove(name)
             self.stored += 1 if state == "completed" else 0
-            return None
+            return False
         return self._failed(name, item, f"the server's operation ended as: {error or state}")
 
-    def _send(self, name: str, item: Item) -> Item | None:
+    def _send(self, name: str, item: Item) -> bool:
         document = self._document_id(item)
         if item.action == DELETE:
             self._client.delete(item.bank, document)
             self.outbox.remove(name)
             self.stored += 1
-            return None
+            return False
         self._set_missions(item.bank)
         # Saved first, so that after a crash we ask how it went and do not send it twice. Always
         # a new id: the server answers a used one with success, and stores nothing.
@@ -146,9 +203,8 @@ class Delivery:
             if 0 < error.status < 500 or error.status == 503:
                 self.outbox.save(name, item._replace(operation="", due=0))
             raise
-        item = item._replace(operation=operation)
-        self.outbox.save(name, item)
-        return item
+        self.outbox.save(name, item._replace(operation=operation))
+        return True
 
     def _document_id(self, item: Item) -> str:
         start = f"gitmem:{self._repository_id(item.bank)}:{item.kind}:"
@@ -160,27 +216,14 @@ class Delivery:
                 return sent
         return start + item.key
 
-    def _on_error(self, name: str, error: http.HttpError) -> Item | None:
-        """Count a failed request against its item, or raise it if any item would have failed."""
-        item = self.outbox.read(name)
-        if item and error.status in _BAD_ITEM:
-            return self._failed(name, item._replace(attempts=MAX_ATTEMPTS), error.cause)
-        # A 500 or a broken connection can be one item's doing, if the server is otherwise healthy.
-        self._errors_in_a_row += 1
-        by_item = error.status in (0, 409, 500) and self._errors_in_a_row < _MAX_ERRORS_IN_A_ROW
-        if item and by_item and self._client.accepts_key():
-            return self._failed(name, item, error.cause)
-        raise error
-
-    def _failed(self, name: str, item: Item, error: str) -> Item | None:
+    def _failed(self, name: str, item: Item, error: str) -> bool:
+        """Count a failure against an item, and return whether it gets another attempt."""
         attempts = item.attempts + 1
         due = time.time() + http.backoff(attempts)
-        item = item._replace(operation="", due=due, attempts=attempts, error=error)
-        self.outbox.save(name, item)
-        if attempts < MAX_ATTEMPTS:
-            return item
-        self.outbox.set_aside(name)
-        return None
+        self.outbox.save(name, item._replace(operation="", due=due, attempts=attempts, error=error))
+        if attempts >= MAX_ATTEMPTS:
+            self.outbox.set_aside(name)
+        return attempts < MAX_ATTEMPTS
 
     def _set_missions(self, bank: str) -> None:
         done = self.outbox.health().banks
@@ -214,9 +257,9 @@ def send_in_background(repo: Repo | None, server: Server) -> None:
             with outbox.sender_lock():
                 _adopt(outbox, server.url)
                 # Before any wait or request: the commits may be gone when the server is back.
-                seen = _prepare_all(delivery)
-                if _drain(delivery):
-                    _prepare_all(delivery)
+                seen = delivery.prepare_all()
+                if delivery.drain():
+                    delivery.prepare_all()
                     return
             # Whoever queued while we held the lock could not start a sender of their own.
             if seen.issuperset(outbox.queued()):
@@ -224,7 +267,7 @@ def send_in_background(repo: Repo | None, server: Server) -> None:
 
 
 def send_now(
-    repo: Repo | None, server: Server, bank: str, report: Report
+    repo: Repo | None, server: Server, bank: str, report: Progress
 ) -> tuple[int, GitmemError | None]:
     """Send everything, ignoring back-off. Returns how many were stored, and what stopped us.
 
@@ -244,7 +287,7 @@ def send_now(
         if repo:
             with suppress(GitFailed):
                 Mirror(repo, outbox, server.url, bank).follow_default_branch()
-    error = _drain(delivery, report)
+    error = delivery.drain(report)
     return delivery.stored, error
 
 
@@ -267,88 +310,16 @@ def discard(repo: Repo | None, server: Server) -> int:
     return dropped
 
 
-def _follows_new_key(own: Outbox, other: Outbox, url: str) -> bool:
-    """A key may select an account, so items move only if their key was missing or refused."""
-    if (own.profile, own.address) != (other.profile, other.address):
-        return False
-    return other.key == digest(url, "") or other.health().refused
+def _adopt(outbox: Outbox, url: str, also: Callable[[Outbox], bool] = lambda _: False) -> None:
+    """Move into this outbox the items that follow it to its new key, and those of `also`.
 
-
-def _adopt(
-    outbox: Outbox, url: str, wanted: Callable[[Outbox], bool] = lambda other: False
-) -> None:
-    """Move into this outbox the items that follow it to its new key, and any others wanted."""
+    A key may select an account, so items follow only if their key was missing or refused.
+    """
     for other in outbox.others():
         with suppress(NewerFormat):
-            if wanted(other) or _follows_new_key(outbox, other, url):
+            is_rekeyed = (outbox.profile, outbox.address) == (other.profile, other.address)
+            had_no_key = other.key == digest(url, "")
+            if also(other) or (is_rekeyed and (had_no_key or other.health().refused)):
                 with other.lock(_LOCK_WAIT):
                     for name in other.names():
                         other.requeue(name, outbox, url)
-
-
-def _prepare_all(delivery: Delivery) -> set[str]:
-    """Prepare what is queued now, and return its names."""
-    names = delivery.outbox.queued()
-    for name in names:
-        with delivery.outbox.lock(_LOCK_WAIT), suppress(NewerFormat):
-            delivery.prepare(name)
-    return set(names)
-
-
-def _drain(delivery: Delivery, report: Report | None = None) -> GitmemError | None:
-    """Make passes until nothing is left to wait for, and return what ended them early."""
-    outbox = delivery.outbox
-    last_progress = time.monotonic()
-    while queued := outbox.queued():
-        if report:
-            report(delivery.stored, len(queued))
-        health = outbox.health()
-        wait = health.next_try - time.time()
-        # A wait beyond any that we set means that the clock was put back, and is ignored.
-        if http.MAX_BACKOFF < wait <= http.MAX_RETRY_AFTER:
-            return GitmemError(health.error, f"it asks us to try again in {wait:.0f} s")
-        if 0 < wait <= http.MAX_BACKOFF:
-            # In short sleeps, because `git mem retain` may end the back-off early.
-            time.sleep(min(wait, 0.5))
-            continue
-        stored, idle = delivery.stored, time.monotonic() - last_progress
-        try:
-            more = _step(delivery)
-        except http.HttpError as error:
-            # A user who waits is told of an outage at once.
-            may_pass = error.status in _OVERLOADED if report else error.transient
-            if not may_pass or idle >= (FOREGROUND_TIMEOUT if report else BACKGROUND_TIMEOUT):
-                return error
-            more = True
-        except GitmemError as error:
-            return error
-        if delivery.stored > stored or not set(queued).issubset(outbox.queued()):
-            last_progress, idle = time.monotonic(), 0
-        elif not more and outbox.queued() == queued:
-            break
-        if idle > OPERATION_TIMEOUT:
-            return GitmemError("the server is still working on what it accepted", "try later")
-        time.sleep(min(0.1 + idle / 5, 5) if more else 0)
-    return None
-
-
-def _step(delivery: Delivery) -> bool:
-    """One pass, with its outcome noted for the next hook to report."""
-    outbox, server = delivery.outbox, delivery.server
-    try:
-        if server.daemon:
-            connection.wait_for_daemon(server)
-        with outbox.lock(_LOCK_WAIT):
-            more = delivery.step()
-            outbox.update_health(error="", refused=False, failures=0, next_try=0)
-    except (files.Busy, NewerFormat):
-        raise
-    except GitmemError as error:
-        failure = error if isinstance(error, http.HttpError) else http.HttpError("")
-        failures = outbox.health().failures + 1
-        next_try = time.time() + http.backoff(failures, failure.retry_after)
-        outbox.update_health(
-            error=error.cause, refused=failure.refused, failures=failures, next_try=next_try
-        )
-        raise
-    return more

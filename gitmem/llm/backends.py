@@ -162,28 +162,13 @@ def _openai(config: Config, instructions: str, material: str, schema: Schema) ->
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     messages = [{"role": "system", "content": instructions}, {"role": "user", "content": material}]
     named = {"name": "answer", "schema": schema}
-    body: dict[str, Any] = {
+    body = {
         "model": config.llm.model or "default",
         "messages": messages,
         "max_tokens": config.llm.max_tokens,
         "response_format": {"type": "json_schema", "json_schema": named},
     }
-    deadline = time.monotonic() + config.llm.timeout
-    while True:
-        try:
-            reply = _post(url, body, headers, deadline)
-            break
-        except http.HttpError as error:
-            if error.status not in _REJECTED:
-                raise
-            # OpenAI renamed one field, and GLM knows only `json_object`, but may not say so.
-            if "max_completion_tokens" in error.detail and "max_tokens" in body:
-                body["max_completion_tokens"] = body.pop("max_tokens")
-            elif body["response_format"]["type"] == "json_schema":
-                body["response_format"] = {"type": "json_object"}
-            else:
-                raise
-    match reply:
+    match _post(url, body, headers, config.llm.timeout):
         case {"choices": [{"message": dict(message)} as choice, *_]}:
             _check_finished("refusal" if message.get("refusal") else choice.get("finish_reason"))
             return str(message.get("content") or "")
@@ -194,22 +179,15 @@ def _anthropic(config: Config, instructions: str, material: str, schema: Schema)
     url, key = endpoint(config, "anthropic")
     url = f"{url.removesuffix('/v1')}/v1/messages"
     headers = {"anthropic-version": _ANTHROPIC_VERSION} | ({"x-api-key": key} if key else {})
-    plain = {
+    body = {
         "model": config.llm.model or "default",
         "max_tokens": config.llm.max_tokens,
         "system": instructions,
         "messages": [{"role": "user", "content": material}],
+        "tools": [{"name": "answer", "description": "Give the answer.", "input_schema": schema}],
+        "tool_choice": {"type": "tool", "name": "answer"},
     }
-    tool = {"name": "answer", "description": "Give the answer.", "input_schema": schema}
-    forced = {"tools": [tool], "tool_choice": {"type": "tool", "name": "answer"}}
-    deadline = time.monotonic() + config.llm.timeout
-    try:
-        reply = _post(url, plain | forced, headers, deadline)
-    except http.HttpError as error:
-        # A model that thinks before it answers cannot be forced to call a tool.
-        if error.status not in _REJECTED or "tool" not in error.detail:
-            raise
-        reply = _post(url, plain, headers, deadline)
+    reply = _post(url, body, headers, config.llm.timeout)
     _check_finished(reply.get("stop_reason"))
     match reply:
         case {"content": list(content)}:
@@ -219,9 +197,26 @@ def _anthropic(config: Config, instructions: str, material: str, schema: Schema)
     raise GitmemError("the server's reply is not an Anthropic message", "check llm.url")
 
 
-def _post(url: str, body: object, headers: dict[str, str], deadline: float) -> dict[str, Any]:
-    timeout = max(deadline - time.monotonic(), 0)
-    reply = http.request("POST", url, timeout=timeout, body=body, headers=headers, retries=1)
+def _post(url: str, body: dict[str, Any], headers: dict[str, str], seconds: float) -> Any:
+    """Send a request. If the server rejects a field that we can do without, send it again."""
+    deadline = time.monotonic() + seconds
+    try:
+        reply = http.request("POST", url, timeout=seconds, body=body, headers=headers, retries=1)
+    except http.HttpError as error:
+        if error.status not in _REJECTED:
+            raise
+        if "max_completion_tokens" in error.detail and "max_tokens" in body:
+            # OpenAI renamed it.
+            body["max_completion_tokens"] = body.pop("max_tokens")
+        elif "json_schema" in body.get("response_format", ()):
+            # GLM knows only this, but may not say so.
+            body["response_format"] = {"type": "json_object"}
+        elif "tool" in error.detail and "tools" in body:
+            # A model that thinks before it answers cannot be forced to call a tool.
+            del body["tools"], body["tool_choice"]
+        else:
+            raise
+        return _post(url, body, headers, max(deadline - time.monotonic(), 0))
     match reply:
         # A gateway that has already sent its 200 reports a failure in the body.
         case {"error": {"message": str(said)} | str(said)} if said:

@@ -5,7 +5,8 @@ import json
 import threading
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 from gitmem import __version__
@@ -16,6 +17,7 @@ MAX_RESPONSE_BYTES = 32 * 1024 * 1024
 MAX_BACKOFF = 60.0
 MAX_RETRY_AFTER = 3600.0
 _MAX_DETAIL = 200
+T = TypeVar("T")
 
 
 class HttpError(GitmemError):
@@ -99,36 +101,27 @@ def request(
     headers: Mapping[str, str] = {},
     retries: int = 0,
 ) -> dict[str, Any]:
-    """`send`, for a server that always answers with a JSON object."""
-    answer = send(method, url, timeout=timeout, body=body, headers=headers, retries=retries).json
+    """`send` with retries, for a server that always answers with a JSON object."""
+    answer = retried(partial(send, method, url, body, headers), timeout, retries).json
     if not isinstance(answer, dict):
         raise HttpError(f"{_origin(url)} answered with something other than a JSON object")
     return answer
 
 
-def send(
-    method: str,
-    url: str,
-    *,
+def retried(
+    attempt: Callable[[float], T],
     timeout: float,
-    body: object = None,
-    headers: Mapping[str, str] = {},
-    retries: int = 0,
+    retries: int,
     wait_for: Callable[[HttpError, int], float | None] = wait_if_transient,
-) -> Reply:
-    """Send JSON, redacted, and return what comes back, or raise HttpError.
+) -> T:
+    """Call `attempt` with the seconds that are left of `timeout`, and again after an HttpError.
 
-    `timeout` bounds the whole call, name look-up and retries included. `wait_for` gives the seconds
-    until a retry after so many failures, or None for no retry. No error quotes a header's value.
+    `wait_for` gives the seconds until a retry after so many failures, or None for no retry.
     """
-    check_url(url.partition("?")[0])
-    if not all(value.isascii() and value.isprintable() for value in headers.values()):
-        raise GitmemError("the API key holds a character that HTTP cannot carry", "copy it again")
-    deadline = time.monotonic() + timeout
-    failures = 0
+    deadline, failures = time.monotonic() + timeout, 0
     while True:
         try:
-            return _attempt(deadline - time.monotonic(), method, url, body, headers)
+            return attempt(deadline - time.monotonic())
         except HttpError as error:
             failures += 1
             wait = wait_for(error, failures)
@@ -137,9 +130,14 @@ def send(
             time.sleep(wait)
 
 
-def _attempt(
-    timeout: float, method: str, url: str, body: object, headers: Mapping[str, str]
-) -> Reply:
+def send(method: str, url: str, body: object, headers: Mapping[str, str], timeout: float) -> Reply:
+    """Send JSON, redacted, and return what comes back, or raise HttpError.
+
+    `timeout` includes the name look-up. No error quotes a header's value.
+    """
+    check_url(url.partition("?")[0])
+    if not all(value.isascii() and value.isprintable() for value in headers.values()):
+        raise GitmemError("the API key holds a character that HTTP cannot carry", "copy it again")
     # httpx times each read, not the request, and cannot interrupt a name look-up: only a thread
     # that can be abandoned gives a deadline.
     deadline = time.monotonic() + timeout
