@@ -7,13 +7,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from gitmem.agents import hosts, keeping
-from gitmem.agents.event import Event, Payload, settings
+from gitmem.agents import hosts
+from gitmem.agents.payload import Payload
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
-from gitmem.hindsight import server
-from gitmem.store import layout
-from gitmem.store.snapshot import Snapshot
 from gitmem.system import files
 from gitmem.system.process import OutOfTime, time_limit
 from gitmem.text.wording import excerpt
@@ -82,11 +79,16 @@ def _answer(host: hosts.Host, name: str, stdin: bytes, deadline: float, debug: _
     # Most shell lines name no file. Whoever debugs wants to hear of the store and settings anyway.
     if _HANDLERS[name] == "tool" and not (payload.files or payload.commits or debug.on):
         return ""
-    repo = Repo.find(payload.cwd) if os.path.isdir(payload.cwd) else None
-    if repo and payload.files and os.path.isdir(folder := os.path.dirname(payload.files[0])):
-        # An agent may edit another worktree of the clone without changing folder.
-        other = Repo.find(folder)
-        repo = other if other and other.common_dir == repo.common_dir else repo
+    from gitmem.store import layout
+    from gitmem.store.snapshot import Snapshot
+
+    repo = _repo_of(payload)
+    # Git walks the work tree while the rest is imported.
+    disk = repo and Snapshot.disk(repo, walk=_HANDLERS[name] != "session")
+    from gitmem.agents import keeping, turn_check
+    from gitmem.agents.event import Event, settings
+    from gitmem.hindsight import server
+
     if host is hosts.CLAUDE and (caller := _caller_of_claudes_hook(payload)) is not host:
         host = caller
         if _has_own_hooks(host, repo):
@@ -100,20 +102,25 @@ def _answer(host: hosts.Host, name: str, stdin: bytes, deadline: float, debug: _
     if not repo and not server.enabled(config):
         debug(f"{name}: no repository in {payload.cwd}, and no server is set")
         return ""
-    event = Event(
-        host, name, payload, repo, store, repo and Snapshot.disk(repo), config, deadline, debug
-    )
+    event = Event(host, name, payload, repo, store, disk, config, deadline, debug)
     if repo and payload.session and keeping.reader(event):
         keeping.keep(event, repo)
     context = importlib.import_module(f"gitmem.agents.{_HANDLERS[name]}").answer(event)
     debug(f"{name}: injected {len(context)} characters")
     if name == hosts.PROMPT and store:
-        from gitmem.agents import turn_check
-
         turn_check.begin(event)
     if context and name in (hosts.STOP, hosts.TURN_END):
         return json.dumps(host.send_back(context))
     return json.dumps(host.output(host.events.get(name, name), context)) if context else ""
+
+
+def _repo_of(payload: Payload) -> Repo | None:
+    """An agent may edit another worktree of the clone without changing folder."""
+    repo = Repo.find(payload.cwd) if os.path.isdir(payload.cwd) else None
+    if not (repo and payload.files and os.path.isdir(f"{repo.common_dir}/worktrees")):
+        return repo
+    other = Repo.find(os.path.dirname(payload.files[0]))
+    return other if other and other.common_dir == repo.common_dir else repo
 
 
 def _caller_of_claudes_hook(payload: Payload) -> hosts.Host:

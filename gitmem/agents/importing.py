@@ -12,8 +12,8 @@ from functools import cache
 from typing import NamedTuple
 
 from gitmem.agents import conversation_state, keeping, turns
-from gitmem.agents.event import Payload
 from gitmem.agents.hosts import CLAUDE, CODEX, NAMES
+from gitmem.agents.payload import Payload
 from gitmem.capture import transcript
 from gitmem.capture.transcript import Step
 from gitmem.errors import GitmemError

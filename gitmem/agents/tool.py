@@ -9,8 +9,9 @@ from itertools import groupby, zip_longest
 from typing import TYPE_CHECKING
 
 from gitmem.agents import conversation_state, keeping, turn_check
-from gitmem.agents.event import Event, Payload
+from gitmem.agents.event import Event
 from gitmem.agents.hosts import BEFORE_TOOL
+from gitmem.agents.payload import Payload
 from gitmem.errors import GitmemError
 from gitmem.git import commits
 from gitmem.git.commits import Hunk

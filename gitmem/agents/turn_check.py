@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from gitmem.agents.event import Event
 from gitmem.errors import GitmemError
-from gitmem.git import listing
 from gitmem.git.repo import Repo
 from gitmem.recall.context_block import ContextBlock
 from gitmem.store import usage
@@ -104,7 +103,7 @@ def _look(event: Event) -> dict[str, "Violation"]:
     """Return the uncommitted violations that have come since the last look."""
     if not ((repo := event.store) and event.disk and (store := event.disk.store).has_checks):
         return {}
-    stamp = _stamp(repo, paths := sorted(listing.modified(repo, new=True)))
+    stamp = _stamp(repo, paths := sorted(event.disk.modified.union(event.disk.untracked)))
     with event.conversation() as state:
         if stamp == state.work_tree:
             return {}

@@ -11,6 +11,7 @@ from gitmem.system import files
 SYMLINK_MODE, SUBMODULE_MODE = "120000", "160000"
 # What `states` says of a path.
 TRACKED, LEFT_OUT, DELETED = "H", "S", "R"
+UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 _EMPTY_BLOB_IDS = (b" e69de29bb2d1d643", b" 473a0f4c3be8a936")
 _GREP = ("grep", "-z", "--no-color", "--no-recurse-submodules", "--fixed-strings", "--word-regexp")
 
@@ -49,7 +50,7 @@ def is_ignored(repo: Repo, path: str) -> bool:
 
 def untracked(repo: Repo, folder: str) -> list[str]:
     """The files in a folder that git neither tracks nor ignores."""
-    return split_z(repo.git("ls-files", "-z", "--others", "--exclude-standard", "--", folder))
+    return split_z(repo.git(*UNTRACKED, "--", folder))
 
 
 def states(
@@ -102,13 +103,9 @@ def object_id(repo: Repo, rev: str, path: str) -> str | None:
     return repo.ask("rev-parse", "--verify", "--quiet", f"{rev}:{path}")
 
 
-def modified(repo: Repo, *, new: bool = False) -> set[str]:
-    """Tracked files whose content, not just their time stamp, differs from HEAD.
-
-    `new` adds the untracked files that git does not ignore.
-    """
-    untracked = f"--untracked-files={'all' if new else 'no'}"
-    status = repo.git("status", "--porcelain", "-z", "--no-renames", untracked)
+def modified(repo: Repo) -> set[str]:
+    """Tracked files whose content, not just their time stamp, differs from HEAD."""
+    status = repo.git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
     return {row[3:] for row in split_z(status)}
 
 

@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import IO, Any, NamedTuple
 
@@ -133,6 +133,20 @@ class Repo(NamedTuple):
 
     def git(self, *args: str, stdin: bytes | None = None, env: Env = None) -> bytes:
         return run(self.root, args, stdin, env)
+
+    def begin(self, *args: str) -> Callable[[], bytes]:
+        """Start git, and return a function that waits for its output. Call that at most once."""
+
+        def steps() -> Iterator[bytes]:
+            with start(self.root, args) as process:
+                yield b""
+                stdout, stderr = process.communicate()
+            if process.returncode:
+                raise GitFailed(args, stderr)
+            yield stdout
+
+        next(running := steps())
+        return running.__next__
 
     def ask(self, *args: str, env: Env = None) -> str | None:
         """Git's output without its last line end, or None if it fails."""

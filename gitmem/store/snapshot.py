@@ -14,7 +14,7 @@ from itertools import accumulate
 from gitmem.config.load import load_team
 from gitmem.errors import GitmemError
 from gitmem.git import listing
-from gitmem.git.repo import CHUNK, BlobReader, Repo
+from gitmem.git.repo import CHUNK, BlobReader, Repo, split_z
 from gitmem.store import layout, parse_cache
 from gitmem.store.entry import INSTRUCTIONS, MAX_ENTRY_BYTES, Entry, parse, unreadable
 from gitmem.store.records import discover, instructions
@@ -40,7 +40,7 @@ class Snapshot:
 
     Each listing is made when first needed and then kept, so take a new snapshot after writing.
     `rev` is a commit, INDEX, or None for the disk. This class reads what git holds, through one
-    `git cat-file`, and `_Disk` puts the work tree in front of the index.
+    `git cat-file`, and `Disk` puts the work tree in front of the index.
     """
 
     def __init__(self, repo: Repo, rev: str | None) -> None:
@@ -51,9 +51,9 @@ class Snapshot:
         self._readers: dict[int, BlobReader] = {}
 
     @staticmethod
-    def disk(repo: Repo) -> "Snapshot":
-        """The work tree. What a sparse checkout leaves out is read from the index."""
-        return _Disk(repo)
+    def disk(repo: Repo, *, walk: bool = False) -> "Disk":
+        """The work tree. With `walk`, git starts at once to look for its untracked files."""
+        return Disk(repo, walk)
 
     @staticmethod
     def index(repo: Repo) -> "Snapshot":
@@ -252,14 +252,28 @@ class Snapshot:
         raise GitmemError(f"{path} is a symlink that leads in a circle", "point it at a file")
 
 
-class _Disk(Snapshot):
-    def __init__(self, repo: Repo) -> None:
+class Disk(Snapshot):
+    """The work tree. What a sparse checkout leaves out is read from the index."""
+
+    def __init__(self, repo: Repo, walk: bool) -> None:
         super().__init__(repo, None)
+        self._walks = [repo.begin(*listing.UNTRACKED)] if walk else []
         self._sparse: dict[tuple[str, ...], set[str]] = {}
 
     @cached_property
     def paths(self) -> frozenset[str]:
-        return frozenset(listing.present(self.repo, new=True))
+        return frozenset(listing.present(self.repo).union(self.untracked))
+
+    @cached_property
+    def untracked(self) -> list[str]:
+        """The files that git neither tracks nor ignores. No other listing takes as long."""
+        return split_z(
+            (self._walks.pop() if self._walks else self.repo.begin(*listing.UNTRACKED))()
+        )
+
+    @cached_property
+    def modified(self) -> set[str]:
+        return listing.modified(self.repo)
 
     def read(self, path: str, limit: int = _NO_LIMIT, *, follow: bool = True) -> bytes | None:
         data = _read_file(self.repo.root, path, limit, follow=follow)
@@ -292,8 +306,9 @@ class _Disk(Snapshot):
 
     @property
     def _documents(self) -> set[str]:
-        rows = listing.states(self.repo, *_RECORD_PATHSPECS, new=True, outside=layout.STORE)
-        return {path for _, path in rows}
+        tracked = [path for _, path in listing.states(self.repo, *_RECORD_PATHSPECS)]
+        new = [p for p in self.untracked if p.endswith(ENDINGS) or discover.is_among_rules(p)]
+        return {path for path in tracked + new if not path.startswith(f"{layout.STORE}/")}
 
     def _left_out(self, *pathspecs: str) -> set[str]:
         """The tracked files that a sparse checkout keeps off the disk."""
