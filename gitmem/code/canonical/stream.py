@@ -22,8 +22,8 @@ class Node:
     __slots__ = ("children", "end", "kind", "named", "parent", "source", "start")
 
     def __init__(self, kind: str, named: bool, source: str, start: int, end: int) -> None:
-        self.kind, self.named = kind, named
-        self.source, self.start, self.end = source, start, end
+        self.kind, self.named, self.source = kind, named, source
+        self.start, self.end = start, end
         self.parent = self
         self.children: list[Node] = []
 
@@ -64,46 +64,51 @@ _DECIMAL = re.compile(r"(\d*)\.?(\d*?)0*(?:e\+?(-?)0*(\d+))?([a-z]*)")
 
 
 def tokens(roots: Iterable[Node], style: Style) -> list[str]:
-    """Iterative, since a chain of a thousand `+` is a thousand nodes deep."""
+    """Use up the trees. Iterative, since a chain of a thousand `+` is a thousand nodes deep."""
     out: list[str] = []
-    pending: list[Node | str] = [*reversed(list(roots))]
+    nodes, (rules, default, unordered) = list(roots), style
+    pending: list[Node | str] = [*reversed(nodes)]
     while pending:
         item = pending.pop()
-        if isinstance(item, Node):
-            if style.unordered and len(item.children) > 1:
-                _sort_runs(item, style.unordered)
-            rule = style.rules.get(item.kind, style.default) if item.named else _token
-            pending += reversed(rule(item))
-        elif item:
-            out.append(item)
-    joined: list[str] = []
-    for kind, run in groupby(out, type):
-        pieces = list(run)
-        joined += ["".join(pieces)] if kind is StringText else pieces
-    return joined
+        if not isinstance(item, Node):
+            if item:
+                out.append(item)
+            continue
+        if unordered and len(item.children) > 1:
+            _sort_runs(item, unordered)
+        if item.named:
+            pending += rules.get(item.kind, default)(item)[::-1]
+        else:
+            out += item.source[item.start : item.end].split()
+    # Without its cycles, a tree is freed now, and not at the next garbage collection.
+    for node in nodes:
+        nodes += node.children
+        node.children = []
+    runs = groupby(out, type)
+    return [each for kind, run in runs for each in (["".join(run)] if kind is StringText else run)]
 
 
 def build(root: "SgNode", source: str) -> Node:
-    def copy(original: "SgNode") -> Node:
-        return Node(original.kind(), original.is_named(), source, *span(original))
-
-    top = copy(root)
-    pending = [(root, top)]
+    top = Node(root.kind(), root.is_named(), source, *span(root))
+    pending = [(top, children)] if (children := root.children()) else []
     while pending:
-        original, node = pending.pop()
-        children, position = original.children(), node.start
-        for original_child in children:
-            child = copy(original_child)
-            _add_hidden(node, position, child.start)
+        node, children = pending.pop()
+        position = node.start
+        for original in children:
+            kind, place = original.kind(), original.range()
+            child = Node(kind, original.is_named(), source, place.start.index, place.end.index)
+            if position < child.start:
+                _add_hidden(node, position, child.start)
             position = child.end
-            if "comment" not in child.kind and child.kind != "line_continuation":
+            if "comment" not in kind and kind != "line_continuation":
                 child.parent = node
                 node.children.append(child)
-                pending.append((original_child, child))
-        if children:
+                if inner := original.children():
+                    pending.append((child, inner))
+        if position < node.end:
             _add_hidden(node, position, node.end)
-            if not node.children:
-                node.end = node.start
+        if not node.children:
+            node.end = node.start
     return top
 
 
@@ -234,10 +239,6 @@ def dedented(node: Node) -> Items:
     """A literal whose common indentation the language strips."""
     first, newline, rest = node.text.partition("\n")
     return [first + newline + textwrap.dedent(rest)]
-
-
-def _token(node: Node) -> Items:
-    return node.text.split()
 
 
 def _add_hidden(parent: Node, start: int, end: int) -> None:
