@@ -110,7 +110,7 @@ class Adoption:
             ],
             "left_out": self._left_out,
             "statements": listed,
-            "dead_names": [x.as_json() for x in dead_names.find(self.repo, self.store, texts)],
+            "dead_names": [*map(dead_names.as_json, dead_names.find(self.repo, self.store, texts))],
             "cut_off": [each for each in cut if not self._paths or each["path"] in counts],
         }
 

@@ -3,24 +3,20 @@
 from collections.abc import Sequence
 from datetime import date
 
-from gitmem.code import Verdict, anchors, dead_names
+from gitmem.code import Verdict, anchors, dead_names, dead_paths
 from gitmem.code import verify as sources
 from gitmem.code.anchors import Repair
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.refine import transaction
 from gitmem.store.entry import Entry
-from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 
 
 def verify(repo: Repo, store: Store, *, base: str = "") -> list[Verdict]:
     """Judge each source, and each path in prose that broke. With `base`, only what got worse."""
     entries = [entry for entry in store if not store.is_retired(entry)]
-    verdicts = sources.check(repo, entries)
-    if base:
-        verdicts = sources.worse_since(Snapshot.commit(repo, base), verdicts)
-    verdicts += sources.check_mentions(repo, entries, base)
+    verdicts = sources.check(repo, entries, base) + dead_paths.in_entries(repo, entries, base)
     return sorted(verdicts, key=lambda verdict: verdict.entry.path)
 
 
@@ -42,8 +38,8 @@ def fix(repo: Repo, store: Store, verdicts: Sequence[Verdict]) -> tuple[list[Rep
 
 def accept(repo: Repo, store: Store, entries: Sequence[Entry]) -> tuple[list[str], list[str]]:
     """Record that these entries are true of the code. Gives their paths, and why any are not."""
-    verdicts = sources.check(repo, entries) + sources.check_mentions(repo, entries)
-    dead = [each.mention for each in dead_names.find(repo, store, entries)]
+    verdicts = sources.check(repo, entries) + dead_paths.in_entries(repo, entries)
+    verdicts += dead_names.find(repo, store, entries)
     old, new, left = {}, {}, []
     for entry in entries:
         own = [verdict for verdict in verdicts if verdict.entry.path == entry.path]
@@ -52,8 +48,6 @@ def accept(repo: Repo, store: Store, entries: Sequence[Entry]) -> tuple[list[str
             left += [f"cannot accept {entry.name}: {v.summary}; {advice}" for v in lost]
             continue
         old[entry.path] = store.read(entry.path)
-        covered = {verdict.item for verdict in own}
-        names = [x.name for x in dead if x.entry.path == entry.path and x.name not in covered]
-        new[entry.path] = anchors.accepted(entry, old[entry.path], own, date.today(), names)
+        new[entry.path] = anchors.accepted(entry, old[entry.path], own, date.today())
     transaction.apply(repo, "verify --accept", new, expected=old)
     return list(new), left

@@ -6,6 +6,8 @@ from gitmem.store.entry import Entry
 from gitmem.store.items import Source
 
 FRESH, MOVED, CHANGED, MISSING = "fresh", "moved", "changed", "missing"
+# What a verdict is on: an item of `sources`, or something that the text mentions.
+SOURCE, PATH, NAME, SCRIPT = "source", "path", "name", "script"
 # How the detail starts where a source could not be compared. Its state stays fresh.
 NOT_CHECKED = "not checked"
 # The front matter key that lists the lost files and names which an entry mentions on purpose.
@@ -22,7 +24,11 @@ RULES = {
 
 
 class Verdict(NamedTuple):
-    """`item` is as the entry spells it: a source item, or the text of a prose citation."""
+    """`item` is as the entry spells it: a source item, or a path, name or script in its text.
+
+    For those in the text, `source` is the file that was it or had it, and `commit` removed it
+    unless the work tree did. `line` is in the text for them, and else in the code.
+    """
 
     entry: Entry
     item: str
@@ -32,7 +38,12 @@ class Verdict(NamedTuple):
     # The code as it is now, with its present fingerprint, where it was found and parses.
     current: Source | None = None
     line: int = 1
-    is_prose: bool = False
+    kind: str = SOURCE
+    commit: str = ""
+
+    @property
+    def is_prose(self) -> bool:
+        return self.kind != SOURCE
 
     @property
     def is_stale(self) -> bool:
@@ -46,7 +57,11 @@ class Verdict(NamedTuple):
 
     @property
     def summary(self) -> str:
-        label = f"`{self.item}`" if self.is_prose else self.source.label or repr(self.item)
+        if self.is_prose:
+            what = "was deleted" if self.kind == PATH else f"was removed from {self.source.path}"
+            what = f"moved to {self.current.path}" if self.current else what
+            return f"`{self.item}` {what}" + (f" in {self.commit[:10]}" if self.commit else "")
+        label = self.source.label or repr(self.item)
         if self.shown_state == NOT_CHECKED:
             return f"{label} was {self.detail}"
         verb = {FRESH: "is fresh", MISSING: "is missing"}.get(self.state, self.state)

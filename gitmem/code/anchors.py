@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from gitmem.code import CHANGED, GONE, Verdict
+from gitmem.code import CHANGED, GONE, PATH, Verdict
 from gitmem.code.moves import Moves
 from gitmem.code.outline import Outline
 from gitmem.errors import GitmemError
@@ -141,15 +141,14 @@ def repairs(verdicts: Iterable[Verdict], *, accept: bool) -> list[Repair]:
     return found
 
 
-def accepted(
-    entry: Entry, data: bytes, verdicts: Sequence[Verdict], today: date, dead: Sequence[str]
-) -> bytes:
+def accepted(entry: Entry, data: bytes, verdicts: Sequence[Verdict], today: date) -> bytes:
     """The entry's file, recording that a person found it still true of the code as it is."""
     changes = repairs(verdicts, accept=True)
     anchored = [verdict for verdict in verdicts if verdict.source.fingerprint]
     # Another branch may accept one of the other sources on another day, and the dates would clash.
     fields: dict[str, Value] = {} if 0 < len(changes) < len(anchored) else {"updated": str(today)}
-    if deleted := [*dead, *(x.source.path for x in verdicts if x.is_prose and x.is_stale)]:
+    if dead := [verdict for verdict in verdicts if verdict.is_prose and verdict.is_stale]:
+        deleted = (each.source.path if each.kind == PATH else each.item for each in dead)
         fields[GONE] = sorted({*entry.listed(GONE), *deleted})
     return repaired(entry, data, changes, fields)
 

@@ -1,6 +1,7 @@
 """Which commit changed cited code, and how."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -87,14 +88,10 @@ def _hunk(then: Outline, now: Outline, name: str) -> list[str]:
     old, new = then.numbered(name), now.numbered(name)
     if not (then.is_text and now.is_text) or len(old) + len(new) > _MAX_DIFFED_LINES:
         return []
-    matcher = difflib.SequenceMatcher(None, list(old.values()), list(new.values()))
-    before, after = list(old.items()), list(new.items())
-    rows = []
-    for group in matcher.get_grouped_opcodes(2):
-        spans = before[group[0][1] : group[-1][2]], after[group[0][3] : group[-1][4]]
-        ranges = [f"{span[0][0] if span else 0},{len(span)}" for span in spans]
-        rows.append(f"@@ -{ranges[0]} +{ranges[1]} @@")
-        for tag, i, j, k, m in group:
-            rows += [(" " if tag == "equal" else "-") + line for _, line in before[i:j]]
-            rows += [f"+{line}" for _, line in after[k:m] if tag != "equal"]
-    return rows
+    numbers = {"-": list(old) or [0], "+": list(new) or [0]}
+
+    def in_file(start: re.Match[str]) -> str:
+        return f"{start[1]}{numbers[start[1]][int(start[2]) - 1]}"
+
+    rows = list(difflib.unified_diff([*old.values()], [*new.values()], n=2, lineterm=""))[2:]
+    return [re.sub(r"([-+])(\d+)", in_file, row) if row[0] == "@" else row for row in rows]

@@ -7,29 +7,24 @@ code had it when the line was written, and has lost it since.
 import os
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
-from gitmem.code import GONE, MISSING, MOVED, Verdict
-from gitmem.code.moves import Moves
+from gitmem.code import GONE, MISSING, NAME, PATH, SCRIPT, Verdict
+from gitmem.code.dead_paths import Removals
 from gitmem.code.outline import MAX_PARSED_BYTES, Outline
 from gitmem.errors import GitmemError
 from gitmem.git import history, listing
-from gitmem.git.changes import Change
 from gitmem.git.repo import Repo
 from gitmem.markdown.document import Document
-from gitmem.store import items
 from gitmem.store.entry import CHECK_INFO, Entry
 from gitmem.store.items import Source
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
-from gitmem.text.paths import extension, is_foreign, is_prose
-
-PATH, NAME, SCRIPT = "path", "name", "script"
+from gitmem.text.paths import is_foreign, is_prose
 
 # A code span that is one name, such as `Pool.take(fresh=True)`, `MAX_SIZE` or `--dry-run`.
 _NAMING = r"(?:--|[@$.])?((?:[A-Za-z_][\w-]*+(?:\.|::|#|->)?)++)(?:[(<\[=].*)?"
@@ -63,67 +58,43 @@ class Mention(NamedTuple):
     runner: str = ""
 
 
-class DeadName(NamedTuple):
-    """`commit` removed it from the file `was_in`, or is empty if that is not committed yet."""
-
-    mention: Mention
-    commit: str
-    was_in: str
-    moved_to: str = ""
-
-    @property
-    def place(self) -> str:
-        return f"{self.mention.entry.path}:{self.mention.line}"
-
-    @property
-    def summary(self) -> str:
-        _, _, kind, name, runner = self.mention
-        what = f"`{name}` was removed from {self.was_in}"
-        if kind == PATH:
-            what = f"{name} " + (f"moved to {self.moved_to}" if self.moved_to else "was deleted")
-        when = f"in {self.commit[:10]}" if self.commit else "in the work tree"
-        return f"{f'the {runner} script ' if runner else ''}{what} {when}"
-
-    @property
-    def verdict(self) -> Verdict:
-        """The name in the form in which `verify` lists cited code."""
-        entry, name = self.mention.entry, self.mention.name
-        gone = Verdict(entry, name, Source(self.was_in), MISSING, is_prose=True)
-        return gone._replace(state=MOVED, current=Source(self.moved_to)) if self.moved_to else gone
-
-    def as_json(self) -> dict[str, object]:
-        entry, line, kind, name, _ = self.mention
-        place = {"path": entry.path, "line": line, "name": name, "commit": self.commit or None}
-        return {**place, "kind": kind, "message": self.summary}
-
-
 def watched(store: Store) -> list[Entry]:
     """The team's own entries that are not retired."""
     return [entry for entry in store.own if not store.is_retired(entry)]
 
 
-def find(repo: Repo, store: Store, entries: Iterable[Entry], base: str = "") -> list[DeadName]:
+def find(repo: Repo, store: Store, entries: Iterable[Entry], base: str = "") -> list[Verdict]:
     """Return the dead names in these texts. With `base`, only those that died after it."""
-    mentions = [each for e in entries if e.readable for each in _mentions(e, store.text(e))]
-    if not mentions or not repo.commit_id("HEAD"):
+    texts = [entry for entry in entries if entry.readable]
+    if not texts or not repo.commit_id("HEAD"):
         return []
+    disk = Snapshot.disk(repo)
+    removals = Removals.in_history(disk, base or listing.empty_tree(repo))
+    mentions = [each for text in texts for each in _mentions(text, store.text(text), removals)]
     # A partial clone would fetch each old version of each file by itself.
     is_partial = repo.is_partial()
-    disk = Snapshot.disk(repo)
     absent = _absent(disk, [each for each in mentions if each.kind == PATH or not is_partial])
-    by_file = groupby(absent, lambda each: each.entry.path)
-    written = [pair for _, own in by_file for pair in _written(repo, list(own), is_partial)]
-    found = _Past(disk).deaths(written if is_partial else list(_likely(disk, written)))
-    dead = [x for x in found if not (base and x.commit and history.contains(repo, base, x.commit))]
+    past = _Past(repo, {each.name for each in absent if each.kind == NAME})
     # A line's paths come before its names, and `old_tool.py` is both.
-    unique: dict[tuple[str, str], DeadName] = {}
-    for one in dead:
-        stem = posixpath.basename(one.mention.name.rstrip("/")).partition(".")[0]
-        unique.setdefault((one.place, stem or one.mention.name), one)
-    return list(unique.values())
+    found: dict[tuple[str, int, str], Verdict] = {}
+    for path, own in groupby(absent, lambda each: each.entry.path):
+        for each, rev in _written(repo, list(own), is_partial):
+            dead = (
+                _dead_path(repo, removals, each, rev) if each.kind == PATH else past.dead(each, rev)
+            )
+            if dead and not (base and dead.commit and history.contains(repo, base, dead.commit)):
+                stem = posixpath.basename(each.name.rstrip("/")).partition(".")[0]
+                found.setdefault((path, each.line, stem or each.name), dead)
+    return list(found.values())
 
 
-def _mentions(entry: Entry, text: str) -> Iterator[Mention]:
+def as_json(dead: Verdict) -> dict[str, object]:
+    place = {"path": dead.entry.path, "line": dead.line, "name": dead.item}
+    return {**place, "commit": dead.commit or None, "kind": dead.kind, "message": dead.summary}
+
+
+def _mentions(entry: Entry, text: str, removals: Removals) -> Iterator[Mention]:
+    """Yield a text's names and scripts, and those of its paths that may mean a removed one."""
     document = Document(text)
     lines = document.body_lines(document.uncommented)
     code = [re.findall(r"`([^`]{1,300})`", line) for line in lines]
@@ -133,37 +104,31 @@ def _mentions(entry: Entry, text: str) -> Iterator[Mention]:
                 lines[index], code[index] = line, [f"$ {line.partition('#')[0]}"]
     examples = "\n".join(fence.text for fence in document.fences)
     # A text that defines a name in an example means that one.
-    invented = set(re.findall(rf"{_KEYWORD}(\w+)", examples))
-    relative = partial(posixpath.relpath, start=posixpath.dirname(entry.path) or ".")
-    accepted = entry.listed(GONE)
-    cited: dict[str, list[str]] = {}
-    for each in entry.citations:
-        cited.setdefault(posixpath.basename(items.cited_path(each)), []).append(each)
+    ignored = {*re.findall(rf"{_KEYWORD}(\w+)", examples), *entry.listed(GONE)}
+    paths = sorted(path for path in entry.citations if removals.meant_by(entry, path))
     for number, (line, spans) in enumerate(zip(lines, code, strict=True), 1):
-        parts = {part.strip("@").rstrip(".") for part in re.findall(r"[\w.@+-]+", line)}
-        paths = [path for part in parts for path in cited.get(part, ())]
-        found = [
-            (PATH, path, "") for path in sorted(paths) if path in line or relative(path) in line
-        ]
+        found = [(PATH, path, "") for path in paths if _has_path(entry, line, path)]
         for span in spans:
-            found += [
-                (SCRIPT, name, runner)
-                for runner, name in re.findall(_RUNNER, re.sub(_BUILT_IN, "", span))
-            ]
+            for runner, name in re.findall(_RUNNER, re.sub(_BUILT_IN, "", span)):
+                found.append((SCRIPT, name, runner))
             if naming := re.fullmatch(_NAMING, span, re.ASCII):
                 names = re.findall(r"\w+(?:-\w+)*", naming[1])
                 found += [(NAME, name, "") for name in names if len(name) >= _SHORTEST]
         for kind, name, runner in dict.fromkeys(found):
-            if name not in invented and not any(items.ends_with(x, name) for x in accepted):
+            if name not in ignored:
                 yield Mention(entry, number, kind, name, runner)
 
 
+def _has_path(entry: Entry, line: str, path: str) -> bool:
+    """Whether a line of a text names the path, from the root or from the text's folder."""
+    spellings = path, posixpath.relpath(path, posixpath.dirname(entry.path) or ".")
+    return any(re.search(rf"(?<![\w-]){re.escape(x)}(?!\.?[\w-])", line) for x in spellings)
+
+
 def _absent(disk: Snapshot, mentions: Sequence[Mention]) -> list[Mention]:
-    """The mentions of what the work tree does not have."""
-    listed = "".join(f"/{path}/\n" for path in disk.paths)
-    parts = set(re.split("[/\n]", listed))
+    """Leave out the names and scripts that the work tree has."""
     names = {each.name for each in mentions if each.kind == NAME}
-    names -= _names_in(os.fsencode(listed), names)
+    names -= _names_in(os.fsencode("\n".join(disk.paths)), names)
     code = sorted(filter(_is_code, disk.paths))
     for path in code:
         if names:
@@ -173,17 +138,12 @@ def _absent(disk: Snapshot, mentions: Sequence[Mention]) -> list[Mention]:
     def manifests(runner: str) -> list[bytes]:
         return [_read(disk, path) for path in code if _is_manifest(runner, path)]
 
-    def is_there(each: Mention) -> bool:
-        if each.kind == NAME:
-            return each.name not in names
+    def is_absent(each: Mention) -> bool:
         if each.kind == SCRIPT:
-            return any(_defines_script(each, data) for data in manifests(each.runner))
-        on_disk = (os.path.lexists(os.path.join(disk.repo.root, p)) for p in _readings(each))
-        # A text may name `b/c` for `a/b/c`.
-        path = items.cited_path(each.name)
-        return (posixpath.basename(path) in parts and f"/{path}/" in listed) or any(on_disk)
+            return not any(_defines_script(each, data) for data in manifests(each.runner))
+        return each.kind == PATH or each.name in names
 
-    return [each for each in mentions if not is_there(each)]
+    return list(filter(is_absent, mentions))
 
 
 def _names_in(data: bytes, names: Collection[str]) -> set[str]:
@@ -229,13 +189,6 @@ def _defines_script(script: Mention, data: bytes) -> bool:
     return bool(re.search(pattern.format(re.escape(script.name)).encode(), data))
 
 
-def _readings(mention: Mention) -> list[str]:
-    """What a path may mean: from the root, or from the folder of the text."""
-    path = items.cited_path(mention.name)
-    beside = posixpath.normpath(posixpath.join(posixpath.dirname(mention.entry.path), path))
-    return [each for each in (path, beside) if not Source(each).is_outside]
-
-
 def _written(repo: Repo, own: list[Mention], is_partial: bool) -> list[tuple[Mention, str]]:
     """Pair each mention in one file with the commit that wrote its line, or else with HEAD."""
     path = listing.real_path(repo, own[0].entry.path)
@@ -246,101 +199,78 @@ def _written(repo: Repo, own: list[Mention], is_partial: bool) -> list[tuple[Men
     return [(each, commits.get(each.line, "HEAD")) for each in own]
 
 
-def _likely(disk: Snapshot, written: list[tuple[Mention, str]]) -> Iterator[tuple[Mention, str]]:
-    """Leave out what only looks like a path, such as `a.run`. Each commit would cost a diff."""
-    asked = {
-        f"{rev}:{path}" for each, rev in written if each.kind == PATH for path in _readings(each)
-    }
-    existed, kinds = history.existing(disk.repo, asked), set(map(extension, disk.paths)) - {""}
-    for each, rev in written:
-        is_path = extension(items.cited_path(each.name)) in kinds or "/" in each.name
-        if each.kind != PATH or is_path or any(f"{rev}:{x}" in existed for x in _readings(each)):
-            yield each, rev
+def _dead_path(repo: Repo, removals: Removals, mention: Mention, written: str) -> Verdict | None:
+    meant = removals.meant_by(mention.entry, mention.name)
+    path, commit = next(iter(meant.items()))
+    existed = any(listing.object_id(repo, written, each) for each in meant)
+    # What git ignores now is made by a build, or by each person for themselves.
+    if not existed or listing.is_ignored(repo, path):
+        return None
+    return removals.verdict(mention.entry, mention.name, path, commit)._replace(line=mention.line)
 
 
 class _Past:
-    """Finds what an old commit had. Only a file that has changed since can hold a dead name."""
+    """Finds which of `names` an old commit had. Only a file that has changed since can matter."""
 
-    def __init__(self, disk: Snapshot) -> None:
-        self._repo, self._moves = disk.repo, Moves(disk)
-        self._differences = cache(partial(history.differences, disk.repo))
-        self._changed, self._code = cache(self._changed_since), cache(self._code_at)
-        self._text = cache(lambda blob: disk.repo.blobs([blob])[0] or b"")
-        # The names still to judge, and which of them each blob that was read has.
-        self._names = Counter[str]()
+    def __init__(self, repo: Repo, names: Collection[str]) -> None:
+        self._repo, self._names = repo, names
+        self._differences = cache(partial(history.differences, repo))
+        self._code = cache(self._code_at)
+        self._text = cache(lambda blob: repo.blobs([blob])[0] or b"")
         self._names_by_blob: dict[str, set[str]] = {}
 
-    def deaths(self, written: Sequence[tuple[Mention, str]]) -> Iterator[DeadName]:
-        """Yield the dead among these mentions, each given with the commit that wrote it."""
-        self._names.update(each.name for each, _ in written if each.kind == NAME)
-        for mention, rev in written:
-            if dead := self._death(mention, rev):
-                yield dead
-            self._names -= Counter([mention.name] if mention.kind == NAME else [])
-
-    def _changed_since(self, rev: str) -> dict[str, Change]:
-        """The files of a commit that the work tree has changed or lacks."""
-        found = {**self._differences("HEAD"), **self._differences(rev)}
-        for path, change in self._differences("HEAD").items():
-            if change.status == "D" and found[path].status != "A":
-                found[path] = found[path]._replace(status="D")
-        return {path: change for path, change in found.items() if change.status != "A"}
-
-    def _code_at(self, rev: str) -> dict[str, set[str]]:
-        """The names that each changed file of code had. Each blob is read once."""
-        blobs = {path: each.old_id for path, each in self._changed(rev).items() if _is_code(path)}
-        unread = set(blobs.values()) - self._names_by_blob.keys()
-        for blob, data in history.small_blobs(self._repo, unread, MAX_PARSED_BYTES):
-            self._names_by_blob[blob] = _names_in(_if_text(data), self._names)
-        return {path: self._names_by_blob.get(blob, set()) for path, blob in blobs.items()}
-
-    def _death(self, mention: Mention, written: str) -> DeadName | None:
+    def dead(self, mention: Mention, written: str) -> Verdict | None:
+        """The verdict on a name or a script, if the commit that wrote the mention defined it."""
         held = self._holders(mention, written)
-        own = [path for path in held if mention.kind != NAME or self._owns(mention, path, written)]
-        # What git ignores now is made by a build, or by each person for themselves.
-        if not own or (mention.kind == PATH and listing.is_ignored(self._repo, own[0])):
+        own = next((path for path, blob in held.items() if self._defines(mention, path, blob)), "")
+        if not own:
             return None
-        commit = "" if self._holders(mention, "HEAD") else self._remover(mention, written, held)
+        commit = "" if self._holders(mention, "HEAD") else self._remover(mention, written, [*held])
         if commit is None:
             return None
-        is_file = mention.kind == PATH and items.ends_with(own[0], items.cited_path(mention.name))
-        moved_to = self._moves.renamed(own[0]) if is_file else ""
-        return DeadName(mention, commit, own[0], moved_to)
+        entry, line, kind, name, _ = mention
+        return Verdict(entry, name, Source(own), MISSING, line=line, kind=kind, commit=commit)
 
-    def _holders(self, mention: Mention, rev: str) -> list[str]:
-        """The files that were or had the name at that commit."""
-        if mention.kind == NAME:
-            return [path for path, names in self._code(rev).items() if mention.name in names]
+    def _code_at(self, rev: str) -> dict[str, str]:
+        """The blob of each file of code in a commit that the work tree has changed or lacks."""
+        changed = {**self._differences("HEAD"), **self._differences(rev)}.values()
+        return {
+            each.path: each.old_id for each in changed if each.status != "A" and _is_code(each.path)
+        }
+
+    def _holders(self, mention: Mention, rev: str) -> dict[str, str]:
+        """The files that had the name at that commit, with their blobs."""
+        code = self._code(rev)
         if mention.kind == SCRIPT:
-            changed = self._changed(rev).values()
-            manifests = (each for each in changed if _is_manifest(mention.runner, each.path))
-            return [x.path for x in manifests if _is_code(x.path) and self._had(mention, x.old_id)]
-        deleted = [path for path, each in self._changed(rev).items() if each.status == "D"]
-        starts = tuple(f"{path}/" for path in _readings(mention))
-        ending = f"/{items.cited_path(mention.name)}"
-        # A short form counts only where it can have meant just one file.
-        short = [path for path in deleted if path.endswith(ending) and not is_foreign(path)]
-        exact = [path for path in deleted if f"{path}/".startswith(starts)]
-        return exact or (short if len(short) == 1 else [])
+            manifests = (path for path in code if _is_manifest(mention.runner, path))
+            return {path: code[path] for path in manifests if self._had(mention, code[path])}
+        # Each blob is read once, for all the names.
+        if unread := set(code.values()) - self._names_by_blob.keys():
+            self._names_by_blob |= {blob: set() for blob in unread}
+            for blob, data in history.small_blobs(self._repo, unread, MAX_PARSED_BYTES):
+                self._names_by_blob[blob] = _names_in(_if_text(data), self._names)
+        return {
+            path: blob for path, blob in code.items() if mention.name in self._names_by_blob[blob]
+        }
 
-    def _owns(self, mention: Mention, path: str, rev: str) -> bool:
+    def _defines(self, mention: Mention, path: str, blob: str) -> bool:
         """Whether the file defined the name. A library's name lives on when its last use goes."""
-        data = self._text(self._changed(rev)[path].old_id)
-        is_defined = re.search(_DEFINED.format(mention.name).encode(), data)
-        return bool(is_defined or Outline(path, data).lookup(mention.name))
+        data = self._text(blob)
+        if mention.kind == SCRIPT or re.search(_DEFINED.format(mention.name).encode(), data):
+            return True
+        return bool(Outline(path, data).lookup(mention.name))
 
     def _had(self, mention: Mention, blob: str) -> bool:
         if mention.kind == SCRIPT:
             return _defines_script(mention, self._text(blob))
-        return mention.kind == PATH or bool(_names_in(self._text(blob), [mention.name]))
+        return bool(_names_in(self._text(blob), [mention.name]))
 
     def _remover(self, mention: Mention, rev: str, held: list[str]) -> str | None:
         """The commit after which no file had the name, which may have moved before that."""
-        text = "" if mention.kind == PATH else mention.name
         for _ in range(_MOST_HOPS):
-            edits = history.removals(self._repo, f"{rev}..HEAD", held[:_MOST_PATHS], text)
+            edits = history.removals(self._repo, f"{rev}..HEAD", held[:_MOST_PATHS], mention.name)
             if not (rev := next((x.commit for x in edits if self._had(mention, x.old_id)), "")):
                 break
-            if not (held := self._holders(mention, rev)):
+            if not (held := [*self._holders(mention, rev)]):
                 return rev
         return None

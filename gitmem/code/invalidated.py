@@ -15,6 +15,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from gitmem.code import CHANGED, FRESH, MISSING, MOVED, Verdict, verify
+from gitmem.code.dead_paths import Removals
 from gitmem.code.moves import Moves
 from gitmem.code.outline import Outline, Outlines
 from gitmem.errors import GitmemError
@@ -81,10 +82,10 @@ class _Edit(NamedTuple):
 def at_commit(repo: Repo, store: Store, changes: Sequence[Change], severity: str) -> list[Finding]:
     """One finding for each live entry whose subject the staged change is the first to touch."""
     commit = _Change(Snapshot.commit(repo, "HEAD"), Snapshot.index(repo), changes, store)
-    removals = verify.Removals(commit.moves, dict.fromkeys(commit.removed, "HEAD"))
+    removals = Removals(commit.moves, dict.fromkeys(commit.removed, ""))
     found = []
     for entry in store.citing_changed(changes):
-        if verdicts := [*commit.sources(entry), *removals.broken(entry)]:
+        if verdicts := [*commit.sources(entry), *removals.once_cited_by(entry)]:
             states = {verdict.state for verdict in verdicts}
             state = next(state for state in _ADVICE if state in states)
             said = [*(verdict.summary for verdict in verdicts), _ADVICE[state].format(entry.name)]
@@ -117,7 +118,7 @@ class _Change:
         self.history, self.moves, self.store = Moves(before), Moves(after, changes), store
         self.before, self.after = self.history.outlines, self.moves.outlines
         self.edited = {change.old_path for change in changes if change.status != "A"}
-        self.removed = verify.removed_paths(changes)
+        self.removed = [change.old_path for change in changes if change.status in "DR"]
 
     def is_unrelated_edit(self, verdict: Verdict) -> bool:
         """Whether the source was fresh, and the edit misses the lines that the entry describes."""

@@ -1,62 +1,76 @@
-"""Whether the code that entries cite or mention is still as it was."""
+"""Whether the code that entries cite is still as it was."""
 
-import posixpath
-from collections.abc import Iterable, Mapping
-from functools import cache
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 
 from gitmem.code import (
     CHANGED,
     FRESH,
-    GONE,
     MISSING,
     MOVED,
     NOT_CHECKED,
     STATEMENT,
     Verdict,
     anchors,
+    dead_paths,
 )
 from gitmem.code.moves import Moves
 from gitmem.code.outline import Outline
 from gitmem.errors import GitmemError
-from gitmem.git import changes, history
-from gitmem.git.changes import Change
 from gitmem.git.repo import Repo
 from gitmem.markdown.statements import statements
-from gitmem.store import items, layout
-from gitmem.store.entry import Entry, parse
+from gitmem.store import items
+from gitmem.store.entry import Entry
 from gitmem.store.items import Source
 from gitmem.store.records.read import text_of
 from gitmem.store.snapshot import Snapshot
 from gitmem.text.wording import nearest, one_of
 
 _WORST_LAST = (FRESH, MOVED, CHANGED, MISSING)
-_MAX_COMMITS = 5000
 
 
-def check(repo: Repo, entries: Iterable[Entry]) -> list[Verdict]:
-    """Every source item of these entries against the work tree, in the entries' order."""
+def check(repo: Repo, entries: Iterable[Entry], base: str = "") -> list[Verdict]:
+    """Every source item of these entries against the work tree, in the entries' order.
+
+    With `base`, only those that got worse since that commit, or that came along already stale.
+    """
     moves = Moves(Snapshot.disk(repo))
+    judge = _worse_since(Snapshot.commit(repo, base), moves) if base else partial(check_item, moves)
     asked = [(entry, item) for entry in entries if is_watched(entry) for item in entry.sources]
     # File by file, so that each is parsed once.
     by_file = sorted(asked, key=lambda each: each[1])
-    verdicts = {(entry.path, item): check_item(moves, entry, item) for entry, item in by_file}
-    return [verdicts[entry.path, item] for entry, item in asked]
+    verdicts = {(entry.path, item): judge(entry, item) for entry, item in by_file}
+    return [verdict for entry, item in asked if (verdict := verdicts[entry.path, item])]
+
+
+def _worse_since(base: Snapshot, now: Moves) -> Callable[[Entry, str], Verdict | None]:
+    """Make a `check_item` that gives nothing for a source that is no worse than at `base`."""
+    then = Moves(base)
+    inherited = {item for entry in base.store if is_watched(entry) for item in entry.sources}
+
+    def judge(entry: Entry, item: str) -> Verdict | None:
+        if item in inherited and _is_unchanged_file(items.parse(item), then, now):
+            return None
+        verdict, was = check_item(now, entry, item), FRESH
+        if item in inherited and verdict.state != FRESH:
+            was = check_item(then, entry, item).state
+        return verdict if _WORST_LAST.index(verdict.state) > _WORST_LAST.index(was) else None
+
+    return judge
+
+
+def _is_unchanged_file(source: Source, before: Moves, after: Moves) -> bool:
+    """Comparing bytes spares the parser, and a branch leaves most cited files alone."""
+    if not (source.symbol or source.is_outside):
+        with suppress(GitmemError):
+            old, new = before.outlines.get(source.path), after.outlines.get(source.path)
+            return bool(old and new and old.content == new.content and not old.is_too_big)
+    return False
 
 
 def is_watched(entry: Entry) -> bool:
     return entry.status != "archived"
-
-
-def worse_since(base: Snapshot, verdicts: Iterable[Verdict]) -> list[Verdict]:
-    """The verdicts that a branch made worse, or that it brought along already stale."""
-    moves = Moves(base)
-    inherited = {item for entry in base.store if is_watched(entry) for item in entry.sources}
-
-    def is_worse(now: Verdict) -> bool:
-        then = check_item(moves, now.entry, now.item).state if now.item in inherited else FRESH
-        return _WORST_LAST.index(now.state) > _WORST_LAST.index(then)
-
-    return [now for now in verdicts if now.state != FRESH and is_worse(now)]
 
 
 def check_item(moves: Moves, entry: Entry, item: str) -> Verdict:
@@ -158,62 +172,4 @@ def _elsewhere(moves: Moves, start: Verdict, why_missing: str) -> Verdict:
     return start._replace(detail=why_missing)
 
 
-def check_mentions(repo: Repo, entries: Iterable[Entry], base: str = "") -> list[Verdict]:
-    """Paths in entries' text whose files went away, since `base` if there is one."""
-    citing = [entry for entry in entries if entry.citations and is_watched(entry)]
-    if not citing or not repo.commit_id("HEAD"):
-        return []
-    first = history.first_to_touch(repo, layout.STORE)
-    stop = base or (first and f"{first}^@")
-    deletions = history.deletions(repo, stop, _MAX_COMMITS) if stop else []
-    last_seen = {edit.path: f"{edit.commit}^" for edit in reversed(deletions)}
-    last_seen.update(dict.fromkeys(removed_paths(changes.between(repo, "HEAD")), "HEAD"))
-    removals = Removals(Moves(Snapshot.disk(repo)), last_seen)
-    return [verdict for entry in citing for verdict in removals.broken(entry)]
-
-
-class Removals:
-    """`last_seen` has, for each removed path, the last commit that held it."""
-
-    def __init__(self, moves: Moves, last_seen: Mapping[str, str]) -> None:
-        self._moves = moves
-        self._last_seen = last_seen
-        self._removed = _by_name(p for p in last_seen if not p.startswith(f"{layout.STORE}/"))
-        self._present = cache(lambda: _by_name(moves.snapshot.paths))
-
-    def broken(self, entry: Entry) -> list[Verdict]:
-        settled = {items.parse(item).path for item in entry.sources}.union(entry.listed(GONE))
-        lost = ((span, self._lost(entry, span)) for span in entry.citations)
-        return [_gone_verdict(self._moves, entry, s, p) for s, p in lost if p and p not in settled]
-
-    def _lost(self, entry: Entry, span: str) -> str:
-        """The removed file that a path in prose meant, unless it still fits another."""
-        suffix = items.cited_path(span)
-        name = posixpath.basename(suffix)
-        paths = [path for path in self._removed.get(name, ()) if items.ends_with(path, suffix)]
-        if not paths or any(items.ends_with(p, suffix) for p in self._present().get(name, ())):
-            return ""
-        return next((path for path in paths if self._cited(entry, span, self._last_seen[path])), "")
-
-    def _cited(self, entry: Entry, span: str, rev: str) -> bool:
-        """Whether the entry had the path then. One added after the file went is about the past."""
-        paths = layout.paths_of(entry.name)
-        versions = ((path, self._moves.at(rev).snapshot.read(path)) for path in paths)
-        return any(data and span in parse(path, data).citations for path, data in versions)
-
-
-def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for path in paths:
-        found.setdefault(path.rpartition("/")[2], []).append(path)
-    return found
-
-
-def removed_paths(changed: Iterable[Change]) -> list[str]:
-    return [change.old_path for change in changed if change.status in "DR"]
-
-
-def _gone_verdict(moves: Moves, entry: Entry, named: str, path: str) -> Verdict:
-    gone = Verdict(entry, named, Source(path), MISSING, f"{path} was deleted", is_prose=True)
-    new_path = moves.renamed(path)
-    return gone._replace(state=MOVED, detail="", current=Source(new_path)) if new_path else gone
+check_mentions = dead_paths.in_entries

@@ -199,7 +199,7 @@ def records(repo: Repo, config: Config, store: Store) -> Result:
         for each in store.skipped_records
     ]
     items += [
-        Issue(SHOULD_FIX, f"source-{dead.verdict.state}", dead.summary, "", dead.mention.entry.path)
+        Issue(SHOULD_FIX, f"source-{dead.state}", dead.summary, "", dead.entry.path)
         for dead in dead_names.find(repo, store, store.instructions)
     ]
     for each in store.records.values():

@@ -69,3 +69,22 @@ def test_a_clone_that_lacks_history_says_so(team, tmp_path, option):
     team.git("clone", "--quiet", option, team.root.as_uri(), tmp_path / "clone")
     result = team.mem("adopt", cwd=tmp_path / "clone")
     assert (result.code, "dead names may be missed" in result.err) == (0, True)
+
+
+def test_a_path_is_dead_in_each_spelling_if_it_existed_when_its_line_was_written(project):
+    guide = "See `lib/old/`, `old/a.py` and `out.txt`.\nAlso `../lib/b.py`, `later.py`, `ab.py`.\n"
+    project.entry("maxims/small-steps", "Keep `lib/old/` small.")
+    files = dict.fromkeys(["lib/old/a.py", "lib/b.py", "out.txt", "ab.py"], "")
+    project.commit("Start", {**files, "app/AGENTS.md": guide})
+    project.commit("Add", {"later.py": "pass\n"})
+    project.git("rm", "-r", "lib", "later.py", "out.txt")
+    commit = project.commit("Drop", {".gitignore": "out.txt\n"})
+    assert dead(project) == [
+        ("app/AGENTS.md", 1, "lib/old/", commit),
+        ("app/AGENTS.md", 1, "old/a.py", commit),
+        ("app/AGENTS.md", 2, "../lib/b.py", commit),
+        (".pensieve/maxims/small-steps.md", 13, "lib/old/", commit),
+    ]
+    assert project.mem("verify", "--strict").code == 0
+    project.mem("verify", "--accept", "small-steps")
+    assert len(dead(project)) == 3

@@ -53,7 +53,7 @@ def test_a_file_named_in_prose_that_is_lost_is_only_a_doubt(project):
     project.commit(files={"src/retry.py": RETRY, "a/x.py": "", "b/x.py": ""})
     project.git("rm", "src/retry.py")
     row = plan(project, "once")["maxims/once"]
-    assert row["suggested"] == "unknown" and "is missing" in answer(row, "Q4")[1]
+    assert row["suggested"] == "unknown" and "was deleted" in answer(row, "Q4")[1]
 
 
 def test_what_cannot_be_computed_is_left_to_the_person(project):

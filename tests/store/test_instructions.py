@@ -94,4 +94,4 @@ def test_verify_reports_an_import_that_was_deleted(project):
     )
     os.remove(project.root / "docs/branches.md")
     project.commit()
-    assert "docs/branches.md was deleted" in project.mem("verify").text
+    assert "`docs/branches.md` was deleted" in project.mem("verify").text

@@ -15,12 +15,12 @@ from gitmem.code import (
     MISSING,
     MOVED,
     NOT_CHECKED,
+    PATH,
     RULES,
     Verdict,
     dead_names,
 )
 from gitmem.code.culprit import Culprit, find_culprits
-from gitmem.code.dead_names import PATH, DeadName
 from gitmem.errors import GitmemError
 from gitmem.forge import comment
 from gitmem.git import changes
@@ -106,7 +106,7 @@ def _report(
     # Dead names only warn, since nothing can accept one in an instruction file.
     dead = dead_names.find(repo, store, [*store.instructions, *dead_names.watched(store)], base)
     listed = {(each.entry.path, each.item) for each in found if each.is_prose}
-    unlisted = [x for x in dead if (x.mention.entry.path, x.mention.name) not in listed]
+    unlisted = [x for x in dead if (x.entry.path, x.item) not in listed]
     if args.format in diagnostics.FORMATS:
         severity = ERROR if args.strict else WARNING
         marks = [_finding(store, each, severity) for each in found if each.state != FRESH]
@@ -115,12 +115,10 @@ def _report(
         return
     culprits = find_culprits(repo, found)
     if args.format == "json":
-        paths = {
-            (x.mention.entry.path, x.mention.name): x for x in unlisted if x.mention.kind == PATH
-        }
-        verdicts = found + [x.verdict for x in paths.values() if not x.mention.entry.layer]
+        in_guides = (x for x in unlisted if x.kind == PATH and not x.entry.layer)
+        verdicts = [*found, *{(x.entry.path, x.item): x for x in in_guides}.values()]
         sources = [_verdict_json(each, culprits.get(each.source)) for each in verdicts]
-        output.print_json({"sources": sources, "dead_names": [each.as_json() for each in dead]})
+        output.print_json({"sources": sources, "dead_names": [*map(dead_names.as_json, dead)]})
         return
     noteworthy = (each for each in found if each.state != FRESH or each.detail)
     for path, own in groupby(noteworthy, lambda verdict: verdict.entry.path):
@@ -129,7 +127,7 @@ def _report(
             _print_verdict(verdict, culprits.get(verdict.source))
         output.say()
     for each in unlisted:
-        output.say_line(f"{each.place}: {each.summary}")
+        output.say_line(f"{each.entry.path}:{each.line}: {each.summary}")
     if found or not unlisted:
         output.say(_summary(found, args.since))
     if unlisted:
@@ -137,10 +135,9 @@ def _report(
         output.say(f"{names}: edit each line, or keep an entry's with `--accept ENTRY`.")
 
 
-def _dead_finding(dead: DeadName) -> Finding:
-    entry, line, kind, *_ = dead.mention
-    rule = f"source-{dead.verdict.state}" if kind == PATH else DEAD_NAME
-    return Finding(entry.path, line, 1, rule, WARNING, dead.summary)
+def _dead_finding(dead: Verdict) -> Finding:
+    rule = f"source-{dead.state}" if dead.kind == PATH else DEAD_NAME
+    return Finding(dead.entry.path, dead.line, 1, rule, WARNING, dead.summary)
 
 
 def _verdict_json(verdict: Verdict, culprit: Culprit | None) -> dict[str, object]:

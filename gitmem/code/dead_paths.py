@@ -1,0 +1,99 @@
+"""Paths that a text mentions, and whose files or folders have been deleted or renamed."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate
+
+from gitmem.code import GONE, MISSING, MOVED, PATH, Verdict
+from gitmem.code.moves import Moves
+from gitmem.git import changes, history
+from gitmem.git.repo import Repo
+from gitmem.store import items, layout
+from gitmem.store.entry import Entry, parse
+from gitmem.store.items import Source
+from gitmem.store.snapshot import Snapshot
+from gitmem.text.paths import is_foreign
+
+# Of the commits that delete something.
+_MAX_COMMITS = 2000
+
+
+def in_entries(repo: Repo, entries: Sequence[Entry], base: str = "") -> list[Verdict]:
+    """The files that went away after these entries named them, since `base` if there is one."""
+    if not any(entry.citations for entry in entries):
+        return []
+    if not (first := history.first_to_touch(repo, layout.STORE)) and not base:
+        return []
+    removals = Removals.in_history(Snapshot.disk(repo), base or f"{first}^@")
+    return [verdict for entry in entries for verdict in removals.once_cited_by(entry)]
+
+
+class Removals:
+    """What a snapshot has lost. `commits` has the one that removed each file, newest first.
+
+    That is "" for a file whose removal is not committed.
+    """
+
+    def __init__(self, moves: Moves, commits: Mapping[str, str]) -> None:
+        self._moves = moves
+        # By its last part, each removed file and each folder above one, which ends in a slash.
+        self._by_name: dict[str, dict[str, str]] = defaultdict(dict)
+        for path, commit in commits.items():
+            if not path.startswith(f"{layout.STORE}/"):
+                *folders, name = path.split("/")
+                self._by_name[name][path] = commit
+                for folder in accumulate(folders, posixpath.join):
+                    self._by_name[posixpath.basename(folder)].setdefault(f"{folder}/", commit)
+
+    @classmethod
+    def in_history(cls, disk: Snapshot, stop: str) -> "Removals":
+        """What the work tree has lost since a commit."""
+        uncommitted = changes.between(disk.repo, "HEAD")
+        commits = {change.old_path: "" for change in uncommitted if change.status in "DR"}
+        for edit in history.deletions(disk.repo, stop, _MAX_COMMITS):
+            commits.setdefault(edit.path, edit.commit)
+        return cls(Moves(disk), commits)
+
+    def once_cited_by(self, entry: Entry) -> Iterator[Verdict]:
+        """Yield the files that an entry named while they existed. A later mention is history."""
+        for span in entry.citations:
+            for path, commit in self.meant_by(entry, span).items():
+                if not path.endswith("/") and self._had_span(entry, span, commit):
+                    yield self.verdict(entry, span, path, commit)
+                    break
+
+    def meant_by(self, entry: Entry, span: str) -> dict[str, str]:
+        """The removed paths that a mention may mean, with their commits, unless it fits another.
+
+        It may be from the root or from the text's folder, or name `b/c.py` for `a/b/c.py`.
+        """
+        named = items.cited_path(span)
+        removed = self._by_name.get(posixpath.basename(named))
+        if not removed or f"/{named}/" in self._listing:
+            return {}
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(entry.path), named))
+        exact = [path for path in removed if path.rstrip("/") in (named, beside)]
+        short = [path for path in removed if path.endswith(f"/{named}") and not is_foreign(path)]
+        settled = {*entry.listed(GONE), *(items.parse(item).path for item in entry.sources)}
+        if any(
+            path in settled or self._moves.has_scope(path.rstrip("/")) for path in exact + short
+        ):
+            return {}
+        return {path: removed[path] for path in exact + short}
+
+    def verdict(self, entry: Entry, span: str, path: str, commit: str) -> Verdict:
+        gone = Verdict(entry, span, Source(path), MISSING, kind=PATH, commit=commit)
+        new_path = self._moves.renamed(path) if not path.endswith("/") else ""
+        return gone._replace(state=MOVED, current=Source(new_path)) if new_path else gone
+
+    @cached_property
+    def _listing(self) -> str:
+        return "".join(f"/{path}/\n" for path in self._moves.snapshot.paths)
+
+    def _had_span(self, entry: Entry, span: str, commit: str) -> bool:
+        """Whether the entry had the mention just before this commit."""
+        before = self._moves.at(f"{commit}^" if commit else "HEAD").snapshot
+        versions = ((path, before.read(path)) for path in layout.paths_of(entry.name))
+        return any(data and span in parse(path, data).citations for path, data in versions)
