@@ -6,8 +6,8 @@ from gitmem.git.repo import Repo
 from gitmem.markdown.sections import prose
 from gitmem.refine import transaction
 from gitmem.store.ledger import Ledger
+from gitmem.store.similar import SimilarEntries
 from gitmem.store.snapshot import load_store
-from gitmem.text.similarity import SimilarityIndex
 
 
 def retire_duplicates(repo: Repo) -> list[str]:
@@ -22,17 +22,16 @@ def retire_duplicates(repo: Repo) -> list[str]:
         return []
     with repo.lock():
         store, tracked = load_store(repo), set(listing.tracked(repo))
-        shared = [entry for entry in store if entry.path in tracked and not store.is_retired(entry)]
-        index = SimilarityIndex({e.path: prose(store.text(e), e.title) for e in shared})
-        removed, lines = {}, []
+        similar, removed, lines = SimilarEntries(), {}, []
         for each in loose:
             draft = store.by_path.get(each.path)
             if not draft or each.path in tracked or store.inbound(draft):
                 continue
             data, text, commit = store.read(each.path), store.text(draft), draft.field("commit")
-            likely = [store.by_path[match.key] for match in index.nearest(prose(text, draft.title))]
-            likely += [entry for entry in shared if commit and entry.field("commit") == commit]
-            same = [e for e in likely if drafted.is_duplicate(draft, text, e, store.text(e))]
+            likely = [entry for entry, _ in similar.nearest(store, prose(text, draft.title))]
+            likely += [entry for entry in store if commit and entry.field("commit") == commit]
+            shared = (e for e in likely if e.path in tracked and not store.is_retired(e))
+            same = [e for e in shared if drafted.is_duplicate(draft, text, e, store.text(e))]
             if same and drafted.digest(data) == each.digest:
                 removed[each.path] = data
                 lines.append(

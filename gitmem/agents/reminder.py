@@ -17,10 +17,10 @@ from gitmem.recall.reasons import Place
 from gitmem.recall.results import CONVERSATION, Reason
 from gitmem.store import conversations, items
 from gitmem.store.conversations import OWNER, Conversation
+from gitmem.store.similar import SimilarEntries
 from gitmem.store.store import Store
 from gitmem.system import files
 from gitmem.text.sentences import sentences
-from gitmem.text.similarity import SimilarityIndex
 from gitmem.text.wording import excerpt
 
 _MOST_FILES, _MOST_COMMANDS = 20, 2
@@ -41,14 +41,14 @@ def after_commit(event: Event, repo: Repo, store: Store) -> list[str]:
     own = conversations.read(repo, conversations.id_of(event.host.name, event.payload.session))
     if not (commit := _just_made(repo, own)):
         return []
-    held, commands = _entries(store), list[str]()
+    similar, commands = SimilarEntries(records=True), list[str]()
     for diff in [each for each in commit.files() if each.status != "D"][:_MOST_FILES]:
         starts = [(max(hunk.new_start, 1), max(len(hunk.added), 1)) for hunk in diff.hunks]
         place = Place(diff.path, [(at, at + size - 1) for at, size in starts], rev=commit.id)
         found = reasons.at(repo, store, place, seconds=0, reader=OWNER)
         said = [each for each in found if each.kind == CONVERSATION and each.score >= _ABOUT]
         said.sort(key=lambda each: (each.date, each.line))
-        if new := [(each, why) for each in said if (why := _take_new(repo, each, held))]:
+        if new := [(each, why) for each in said if (why := _take_new(repo, each, store, similar))]:
             labels = [items.parse(each).label for each in sources.cite(repo, [diff], ())]
             command = _command(new, labels or [diff.path])
             commands.append(command if event.store else f"git mem init && {command}")
@@ -68,22 +68,14 @@ def _just_made(repo: Repo, own: Conversation) -> Commit | None:
     return None
 
 
-def _entries(store: Store) -> SimilarityIndex:
-    texts = {}
-    for entry in store.everything():
-        with suppress(GitmemError):
-            texts[entry.path] = store.text(entry)
-    return SimilarityIndex(texts)
-
-
-def _take_new(repo: Repo, passage: Reason, held: SimilarityIndex) -> str:
+def _take_new(repo: Repo, passage: Reason, store: Store, similar: SimilarEntries) -> str:
     """The person's first reason that no entry holds. All of them are marked as brought up."""
     prompts = re.findall(r"(?ms)^User: (.*?)(?=^(?:User|Agent): |\Z)", passage.text)
     given = filter(passages.explains, sentences("\n\n".join(prompts)))
     unheld = {
         zlib.crc32(each.encode()): each
         for each in given
-        if not any(match.covered >= _HELD for match in held.nearest(each))
+        if not any(match.covered >= _HELD for _, match in similar.nearest(store, each))
     }
     with conversations.edit(repo, passage.ref, wait=2) as kept:
         new = [checksum for checksum in unheld if checksum not in kept.reminded]

@@ -3,27 +3,25 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from datetime import date
-from functools import cached_property
 
 from gitmem.capture import drafted
 from gitmem.capture.draft import Draft
 from gitmem.git.commits import Commit
 from gitmem.git.repo import Repo
 from gitmem.markdown.links import inert
-from gitmem.markdown.sections import prose
 from gitmem.store import entry as entry_parser
 from gitmem.store import items, layout, ties, write
 from gitmem.store.entry import Entry
 from gitmem.store.ledger import Ledger, change_key
+from gitmem.store.similar import SimilarEntries
 from gitmem.store.snapshot import Snapshot, load_store
 from gitmem.text.reasons import unwrap
 from gitmem.text.redact import redact
 from gitmem.text.sentences import is_wide
-from gitmem.text.similarity import SimilarityIndex
 
 # The overlap at which a draft is new evidence for an entry, and the same if both cite one file.
 _RELATED, _RELATED_ON_SAME_CODE = 0.5, 0.4
-_MAX_LINKS = 3
+_MAX_LINKS = _MAX_NEAREST = 3
 _CITING = (ties.SOURCE, ties.SOURCE_SCOPE, ties.MENTION)
 # For each layer: the heading of the gist, and that of the quotes around it.
 _HEADINGS = {
@@ -57,6 +55,7 @@ class Writer:
         self.skipped: list[tuple[Draft, str]] = []
         self.dry_run, self.force = dry_run, force
         self._tags = [layout.BY_HOOK] if by_hook else []
+        self._similar = SimilarEntries()
 
     def add(self, drafts: Sequence[Draft], key: str = "", *, force: bool = False) -> list[Draft]:
         """Write the drafts of one change, given its key, or of anything else. Return the new."""
@@ -64,10 +63,7 @@ class Writer:
         with nullcontext() if self.dry_run or not drafts else self.repo.lock():
             if drafts and not self.dry_run:
                 # Other processes may have written while we waited for a model or the lock.
-                before, self.store = self.store, load_store(self.repo)
-                self.ledger = Ledger(self.repo)
-                if before.by_path.keys() != self.store.by_path.keys():
-                    vars(self).pop("_index", None)
+                self.store, self.ledger = load_store(self.repo), Ledger(self.repo)
             marks = drafted.earlier_marks(self.repo, self.ledger, key, drafts)
             for draft, mark in zip(drafts, marks, strict=True):
                 if mark and not (force or self.force) and self._skip_or_amend(draft, key, mark):
@@ -92,17 +88,13 @@ class Writer:
 
     def nearest(self, text: str) -> list[tuple[Entry, float]]:
         """Return the entries most like a text, this run's drafts included, and their overlap."""
-        return [(self.store.by_path[m.key], m.overlap) for m in self._index.nearest(text)]
+        found = self._similar.nearest(self.store, text)[:_MAX_NEAREST]
+        return [(entry, match.overlap) for entry, match in found]
 
     def unreviewed(self) -> int:
         """Count the drafts that the hook made and nobody has reviewed."""
         drafts = (entry for entry in self.store if entry.short_term and entry.status == "draft")
         return sum(layout.BY_HOOK in entry.tags for entry in drafts)
-
-    @cached_property
-    def _index(self) -> SimilarityIndex:
-        live = (entry for entry in self.store if not self.store.is_retired(entry))
-        return SimilarityIndex({e.path: prose(self.store.text(e), e.title) for e in live})
 
     def _skip_or_amend(self, draft: Draft, key: str, mark: str) -> bool:
         """Handle a draft that repeats or rewords an earlier one. False if it needs its own file."""
@@ -165,7 +157,6 @@ class Writer:
             drafted.record_loose(self.repo, self.ledger, draft, data)
             drafted.record(self.ledger, key, draft, layout.name_of(path))
         self.store = self.store.changed({path: data})
-        self._index.add(path, prose(data.decode(), new.title))
         self.written.append(draft)
 
 

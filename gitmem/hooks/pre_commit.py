@@ -201,9 +201,8 @@ def _routes(commit: NextCommit, report: Report) -> None:
 
     def untracked_updates() -> "Plan":
         disk = Snapshot.disk(repo)
-        planned = plan(commit.store, disk)
-        stale = outputs.stale(planned, disk.read)
-        return {path: planned[path] for path in stale if not listing.is_tracked(repo, path)}
+        stale = outputs.stale(plan(commit.store, disk), disk.read)
+        return {path: data for path, data in stale.items() if not listing.is_tracked(repo, path)}
 
     report.warn(routes.warnings(repo, _keep_current(commit, plan, report)))
     # An instruction file that git does not track is no reason to stop a commit.
@@ -244,7 +243,7 @@ def _keep_current(commit: NextCommit, plan: Planner, report: Report) -> "Plan":
 
     repo, old, new = commit.repo, commit.old, commit.new
     try:
-        stale = outputs.stale(plan(commit.store, new), new.read)
+        stale = list(outputs.stale(plan(commit.store, new), new.read))
     except GitmemError as error:
         if commit.in_commit:
             # This raises, which only warns, if the damage is older than the commit.

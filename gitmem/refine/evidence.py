@@ -14,9 +14,10 @@ from gitmem.markdown import sections
 from gitmem.refine.links import MERGE_INTO
 from gitmem.store import items, layout, ties, usage
 from gitmem.store.entry import STORE, Entry
+from gitmem.store.similar import SimilarEntries
 from gitmem.store.store import Store
 from gitmem.text import words
-from gitmem.text.similarity import Match, SimilarityIndex
+from gitmem.text.similarity import Match
 
 _COMMITS_FOR_CHANGES, _COMMITS_FOR_REVERTS = 500, 5000
 _SHORT_ID = 7
@@ -68,8 +69,7 @@ class Evidence:
         self.usage = usage.read(repo)
         self.has_many_drafts = sum(bool(e.field(layout.SCORE)) for e in store) > layout.HANDFUL
         self._entries = {entry.path: entry for entry in entries}
-        self._index = SimilarityIndex({})
-        self._indexed: Store | None = None
+        self._similar = SimilarEntries(records=True)
 
     @cached_property
     def reverted(self) -> dict[str, Revert]:
@@ -161,24 +161,10 @@ class Evidence:
         others = {e.path: e for e in found if e.path != entry.path and not self.store.is_retired(e)}
         return list(others.values())[:_MAX_CANDIDATES]
 
-    def _nearest(self, entry: Entry) -> Iterator[tuple[Entry, Match]]:
-        store = self.store
-        if self._indexed is not store:
-            self._indexed = store
-            for each in store.everything():
-                if f"{each.path}\n0" not in self._index.terms and not store.is_retired(each):
-                    self._add_to_index(each)
-        for match in self._index.nearest(sections.prose(store.text(entry), entry.title), 10):
-            other = store.at(match.key.partition("\n")[0])
-            if other and other.path != entry.path and not store.is_retired(other):
-                yield other, match
-
-    def _add_to_index(self, entry: Entry) -> None:
-        """A record goes in by section, since the whole of it would match most texts."""
-        text = self.store.text(entry)
-        parts = [text] if entry.origin == STORE else [s.text for s in sections.sections(text)]
-        for number, part in enumerate(parts if entry.readable else ()):
-            self._index.add(f"{entry.path}\n{number}", sections.prose(part, entry.title))
+    def _nearest(self, entry: Entry) -> list[tuple[Entry, Match]]:
+        text = sections.prose(self.store.text(entry), entry.title)
+        found = self._similar.nearest(self.store, text)
+        return [(other, match) for other, match in found if other.path != entry.path]
 
 
 @lru_cache(maxsize=1 << 14)

@@ -151,17 +151,17 @@ class Workspace:
         repo = self.repo
         self._require_no_new_error()
         planned, warnings = refresh.plan(repo, self.config, self.store, label.split()[0], note)
-        stale = {path: planned[path] for path in outputs.stale(planned, Snapshot.disk(repo).read)}
+        stale = outputs.stale(planned, Snapshot.disk(repo).read)
         derived = {path: data for path, data in stale.items() if _is_journaled(repo, path)}
         changes = self.changes | derived
         number = transaction.apply(
             repo, label, changes, expected=self.expected, derived=derived, joins=joins, packs=packs
         )
-        warnings += refresh.write(repo, {p: stale[p] for p in stale if p not in derived})[1]
+        refresh.write(repo, {path: stale[path] for path in stale if path not in derived}, warnings)
         if self.start.by_name.keys() - self.store.by_name.keys():
             advice = "cannot be read, so its links were left; see `git mem lint`"
             warnings += [f"{entry.path} {advice}" for entry in self.store if not entry.readable]
-        return Saved(number, [path for path in stale if path not in refresh.PRIVATE], warnings)
+        return Saved(number, [path for path in stale if path not in outputs.PRIVATE], warnings)
 
     def _require_no_new_error(self) -> None:
         """An error that only moves, with its text, to another file is not new."""
@@ -181,10 +181,10 @@ def undo(repo: Repo, config: Config, only: int = 0) -> tuple[transaction.Undone,
     with repo.lock():
         undone = transaction.undo(repo, only=only, check=partial(_require_nothing_breaks, repo))
         planned, warnings = refresh.plan(repo, config, load_store(repo), "refine", "undo")
-        again = (
-            p for p in planned if real_path(repo, p) in undone.left or not _is_journaled(repo, p)
-        )
-        return undone, warnings + refresh.write(repo, {path: planned[path] for path in again})[1]
+        for path in list(planned):
+            if _is_journaled(repo, path) and real_path(repo, path) not in undone.left:
+                del planned[path]
+        return undone, refresh.write(repo, planned, warnings).warnings
 
 
 def _require_nothing_breaks(repo: Repo, old_files: transaction.Contents, since: int) -> None:

@@ -18,6 +18,8 @@ from gitmem.text.paths import MARKDOWN, RULE_FILES
 Reader = Callable[[str], bytes | None]
 # The bytes that each file should hold, whether or not it already does.
 Plan = dict[str, bytes]
+# The generated files that belong in no commit.
+PRIVATE = (layout.GRAPH_FILE, layout.STATE_FILE)
 
 
 def require_regular(absolute: str, name: str) -> None:
@@ -80,20 +82,19 @@ def ignore_state_folder(repo: Repo) -> None:
         files.create(ignore, b"*\n")
 
 
-def stale(plan: Plan, read: Reader) -> list[str]:
-    return [path for path, data in plan.items() if read(path) != data]
+def stale(plan: Plan, read: Reader) -> Plan:
+    return {path: data for path, data in plan.items() if read(path) != data}
 
 
 def write(repo: Repo, plan: Plan) -> list[str]:
     """Return the paths that changed."""
-    for path in (layout.GRAPH_FILE, layout.STATE_FILE):
-        # These are overwritten without markers, so what a link leads to would be lost.
-        if path in plan and os.path.islink(repo.path(path)):
-            raise GitmemError(f"{path} is a symlink", "remove it; the file is generated")
     for path in plan:
+        # These are overwritten without markers, so what a link leads to would be lost.
+        if path in PRIVATE and os.path.islink(repo.path(path)):
+            raise GitmemError(f"{path} is a symlink", "remove it; the file is generated")
         require_regular(repo.path(path), path)
-    if any(path.startswith(f"{layout.STATE_FOLDER}/") for path in plan):
-        ignore_state_folder(repo)
+        if path.startswith(f"{layout.STATE_FOLDER}/"):
+            ignore_state_folder(repo)
     return [
         path
         for path, data in plan.items()

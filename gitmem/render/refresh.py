@@ -17,7 +17,6 @@ from gitmem.store.store import Store
 from gitmem.system import files
 from gitmem.text.wording import excerpt
 
-PRIVATE = (layout.GRAPH_FILE, layout.STATE_FILE)
 # Other commands keep a routes block current, but never put one in a file that has none.
 _INTRODUCING_EVENTS = ("init", "migrate")
 _MAX_NOTE = 300
@@ -47,19 +46,17 @@ def refresh(
     wait = 0.2 if hook else files.LOCK_WAIT
     with suppress(files.Busy) if hook else nullcontext(), repo.lock(wait):
         store = load_store(repo) if store is None else store
-        planned, warnings = plan(repo, config, store, event, note, hook=hook)
-        written, failures = write(repo, planned)
-        return Refreshed([path for path in written if path not in PRIVATE], warnings + failures)
+        return write(repo, *plan(repo, config, store, event, note, hook=hook))
     return Refreshed([], [])
 
 
-def write(repo: Repo, planned: outputs.Plan) -> tuple[list[str], list[str]]:
-    """Write what can be written. Return the paths that changed, and a warning for each failure."""
-    written, warnings = list[str](), list[str]()
+def write(repo: Repo, planned: outputs.Plan, warnings: list[str]) -> Refreshed:
+    """Write what can be written, and add a warning for each failure."""
+    written = []
     for path, data in planned.items():
         with _warning(warnings, f"{path} was"):
             written += outputs.write(repo, {path: data})
-    return written, warnings
+    return Refreshed([path for path in written if path not in outputs.PRIVATE], warnings)
 
 
 def plan(
@@ -81,7 +78,7 @@ def plan(
     with _warning(warnings, "the routes were"):
         if config.routes.enabled and shared is not None:
             routed = routes.plan(repo, config, shared, read, introduce=event in _INTRODUCING_EVENTS)
-            warnings += routes.warnings(repo, {p: routed[p] for p in outputs.stale(routed, read)})
+            warnings += routes.warnings(repo, outputs.stale(routed, read))
             planned |= routed
     with _warning(warnings, f"{layout.STATE_FILE} was"):
         planned |= _state(repo, config, store, event, note, hook=hook)

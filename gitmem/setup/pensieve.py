@@ -163,8 +163,8 @@ def blocks_replaced(repo: Repo, config: Config, store: Store) -> Iterator[tuple[
     for path, file in found.items():
         without = file.encode(block.remove(file.text, block.PENSIEVE, path))
         yield path, planned.pop(path, without), "our routes replace Pensieve's block"
-    for path in outputs.stale(planned, on_disk):
-        yield path, planned[path], "routes"
+    for path, data in outputs.stale(planned, on_disk).items():
+        yield path, data, "routes"
 
 
 def _with_our_markers(text: str, path: str) -> str:

@@ -104,7 +104,7 @@ def test_what_the_commands_write_is_what_the_index_gives_once_it_is_staged(proje
 
     repo, config, read = project.repo, project.config, Snapshot.index(project.repo).read
     for part in graph, routes:
-        assert outputs.stale(part.plan(repo, config, Snapshot.index(repo).store, read), read) == []
+        assert outputs.stale(part.plan(repo, config, Snapshot.index(repo).store, read), read) == {}
     assert "maxims/staged" in project.read("graph.md")
 
 

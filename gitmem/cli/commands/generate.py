@@ -114,7 +114,7 @@ def run_sync_instructions(args: argparse.Namespace) -> int:
         if args.file and args.target:
             plan |= routes.plan(repo, config, shared, read)
         output.warn(*routes.warnings(repo, plan))
-        changed = outputs.stale(plan, read) if args.check else outputs.write(repo, plan)
+        changed = list(outputs.stale(plan, read)) if args.check else outputs.write(repo, plan)
     pipelines = [entry.name for entry in shared if routes.is_routed(shared, entry)]
     if not args.check:
         note = f"routes for {output.count(len(pipelines), 'pipeline')} in {', '.join(plan)}"
