@@ -8,9 +8,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib.util import find_spec
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 from itertools import takewhile
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gitmem.system import process
 from gitmem.text.languages import Language
@@ -19,7 +21,8 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 # The newest Python may have no wheel of it.
-HAS_PARSER = find_spec("ast_grep_py") is not None
+_PACKAGE = find_spec("ast_grep_py")
+HAS_PARSER = _PACKAGE is not None
 # A name grows with each level, so that deeper ones would cost the square of the file.
 MAX_NESTING = 100
 
@@ -36,10 +39,18 @@ _PARSE_SECONDS, _PARSE_SECONDS_PER_CHARACTER = 0.3, 2e-6
 
 
 def parse(source: str, grammar: str) -> SgNode:
-    # Markdown and plain text are cited without it.
-    from ast_grep_py import SgRoot
+    root: SgNode = _library().SgRoot(source, grammar).root()
+    return root
 
-    return SgRoot(source, grammar).root()
+
+@cache
+def _library() -> Any:
+    """ast-grep's compiled module. Its package only adds types, and takes 3 ms more to import."""
+    folders = _PACKAGE.submodule_search_locations if _PACKAGE else []
+    if not (spec := PathFinder.find_spec("ast_grep_py.ast_grep_py", folders)) or not spec.loader:
+        raise ImportError("ast-grep-py is not installed")
+    spec.loader.exec_module(module := module_from_spec(spec))
+    return module
 
 
 def span(node: SgNode) -> tuple[int, int]:

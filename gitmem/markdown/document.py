@@ -14,8 +14,8 @@ from gitmem.markdown import frontmatter, links
 HEADING, CODE, ITEM, PARAGRAPH = "heading", "code", "item", "paragraph"
 BULLET = r"(?:[-+*]|\d{1,9}[.)])[ \t]+"
 
-_ATX = re.compile(r" {0,3}(#{1,6})[ \t\xa0\u3000]++(?=\S)")
-_UNDERLINE = re.compile(r" {0,3}(?:=++|--++)[ \t]*$")
+_ATX = r" {0,3}(#{1,6})[ \t\xa0\u3000]++(?=\S)"
+_UNDERLINE = r" {0,3}(?:=++|--++)[ \t]*$"
 _NOT_A_TITLE = r"\s*$| {4}|\s*(?:[>|<]|[-+*] |\d{1,9}[.)] |#{1,6} |[-*_= ]+$)"
 OWN_ID = r"\{:? *#([^\s{}]{1,200}+)[^{}\n]{0,200}+\}"
 TAG_ID = r"""(?i)<[a-z][^<>]{0,300}?\s(?:id|name) *= *(?:"([^"<>]*)"|'([^'<>]*)'|([^\s<>"']+))"""
@@ -25,9 +25,9 @@ _ANCHOR_TAG = r"<(?:a|span)\s[^<>]{0,300}+>\s*+(?:</(?:a|span)>)?|</a>"
 _CONFLICT = r"(?:<{7,}+|>{7,}+)(?: |$)"
 _MAX_DEPTH = 32
 _QUOTE = 0
-_CONTAINER = re.compile(r" {0,3}(?:(>) ?|(?:[-+*]|\d{1,9}[.)])(?: {1,4}(?! )| |$))")
-_FENCE = re.compile(r" {0,3}(`{3,}+(?=[^`]*$)|~{3,})")
-_ENDS_PARAGRAPH = re.compile(r" {0,3}(?:#{1,6}(?: |$)|(?:[-*_] *+){3,}+$|(?:=++|--++) *$)")
+_CONTAINER = r" {0,3}(?:(>) ?|(?:[-+*]|\d{1,9}[.)])(?: {1,4}(?! )| |$))"
+_FENCE = r" {0,3}(`{3,}+(?=[^`]*$)|~{3,})"
+_ENDS_PARAGRAPH = r" {0,3}(?:#{1,6}(?: |$)|(?:[-*_] *+){3,}+$|(?:=++|--++) *$)"
 
 
 class Fence(NamedTuple):
@@ -107,10 +107,10 @@ class Document:
         lines, visible = self.body_lines(self.uncommented), self.body_lines(self.visible)
         found: list[Heading] = []
         for number, line in enumerate(visible):
-            if "#" in line[:4] and (mark := _ATX.match(lines[number])):
+            if "#" in line[:4] and (mark := re.match(_ATX, lines[number])):
                 title = _unclosed(lines[number][mark.end() :].strip())
                 found.append(_heading(len(mark[1]), title, number, number + 1))
-            elif number and _UNDERLINE.match(line):
+            elif number and re.match(_UNDERLINE, line):
                 after_heading = found and found[-1].end == number - 1
                 alone = number < 2 or after_heading or not lines[number - 2].strip()
                 if alone and not re.match(_NOT_A_TITLE, lines[number - 1]):
@@ -255,7 +255,7 @@ class _Reader:
     def _continue_containers(self, rest: str) -> tuple[str, int]:
         for depth, width in enumerate(self.containers):
             if width == _QUOTE:
-                match = _CONTAINER.match(rest)
+                match = re.match(_CONTAINER, rest)
                 if not (match and match[1]):
                     return rest, depth
                 width = match.end()
@@ -268,17 +268,17 @@ class _Reader:
         containers = self.containers[:depth]
         while (
             len(containers) < _MAX_DEPTH
-            and (match := _CONTAINER.match(rest))
-            and not _ENDS_PARAGRAPH.match(rest)
+            and (match := re.match(_CONTAINER, rest))
+            and not re.match(_ENDS_PARAGRAPH, rest)
         ):
             containers.append(_QUOTE if match[1] else max(match.end(), 2))
             rest = rest[match.end() :]
             self.in_paragraph = False
         content = rest.lstrip(" ")
         indented = bool(content) and rest.startswith("    ")
-        fence = _FENCE.match(rest)
+        fence = re.match(_FENCE, rest)
         comment = content.startswith("<!--") and not indented
-        is_text = bool(content) and not (fence or comment or _ENDS_PARAGRAPH.match(rest))
+        is_text = bool(content) and not (fence or comment or re.match(_ENDS_PARAGRAPH, rest))
         if self.in_paragraph and is_text:
             # A paragraph goes on even where its containers' markers are left out.
             return False

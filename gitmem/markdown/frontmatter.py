@@ -22,8 +22,8 @@ _OUR_KEY_LINE = rf"(?im)^[ \t]*+(?:{_OUR_KEYS})[ \t]*[:：]"
 _NO_COLON = rf"({_OUR_KEYS})(?: *=| +[\[\"'])"
 # TOML's marks, too many dashes, or the code fence of a chat's answer.
 _OTHER_OPENING = rf"\s*+(?:\+\+\+|-{{4,}}|—+|```\w*+(?:\n---)?) *\n(?:{_OUR_KEYS}) *[:=]"
-_OPENING = re.compile(r"\ufeff?\s*+(?:(?:#[ \t].*|<!--.*-->[ \t]*)\n\s*+){0,3}---[ \t\xa0]*\n")
-_CLOSING = re.compile(r"\n(?:---|\.\.\.)[ \t\xa0]*(?:\n|\Z)")
+_OPENING = r"\ufeff?\s*+(?:(?:#[ \t].*|<!--.*-->[ \t]*)\n\s*+){0,3}---[ \t\xa0]*\n"
+_CLOSING = r"\n(?:---|\.\.\.)[ \t\xa0]*(?:\n|\Z)"
 _KEY = r"""["']?(\w[\w .-]*+)["']?[ \t]*(?::(?!//)|：)\s*"""
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')"""
 _PLAIN = r"(?![-?:,\[\]{}#&*!|>'\"%@`\s])(?!.*(?:: | #|[:\s]$))[^\x00-\x1f]+"
@@ -50,12 +50,12 @@ class FrontMatter(NamedTuple):
 
 def parse(text: str) -> FrontMatter:
     """`text` has LF line ends."""
-    opening = _OPENING.match(text)
+    opening = re.match(_OPENING, text)
     if opening is None:
         problem = (0, "front matter must stand between two lines of ---, with nothing around it")
         return FrontMatter({}, {}, 0, 0, [problem] if re.match(_OTHER_OPENING, text) else [])
     start = opening[0].count("\n") - 1
-    closing = _CLOSING.search(text, opening.end() - 1)
+    closing = re.compile(_CLOSING).search(text, opening.end() - 1)
     block = text[opening.end() : closing.start() if closing else None]
     # Below the title, `---` is more often a rule than front matter.
     if (start or not closing) and not re.match(_OUR_KEY_LINE, block.lstrip("\n")):

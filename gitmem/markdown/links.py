@@ -26,18 +26,18 @@ _RELATIONS = {
     "导致": LEADS_TO,
     "相关": RELATED,
 }
-_LABEL = re.compile(r"(?<![a-z])(?:based[ _-]on|leads[ _-]to|related)(?![a-z])|基于|导致|相关")
+_LABEL = r"(?<![a-z])(?:based[ _-]on|leads[ _-]to|related)(?![a-z])|基于|导致|相关"
 # Between a link's brackets, code spans and single brackets come in pairs. Straight after a word, or
 # at the start with no words to follow, more brackets are an index or a matrix.
 _PAIRED = r"(?:[^\[\]\n`]{1,500}+|`[^`\n]{1,200}+`|\[[^\[\]\n`]{0,200}+\]){1,20}+"
 _NOT_A_MATRIX = r"(?<![\w\])]..)(?!\[(?![^\[\]\n]{0,200}+\] ?\w))"
 # `[[1]](url)` is an ordinary Markdown link whose text has brackets.
-_LINK = re.compile(
+_LINK = (
     rf"(?a)\[\[(?:([^\[\]\n`]{{1,500}}+)(?=\]\])|{_NOT_A_MATRIX}({_PAIRED}))\]\]"
     r"(?!\([^\s()]{0,2000}+\))"
 )
-_MARK = re.compile(r"\[(?=\[)|[`\\<$]")
-_OPENER = re.compile(r"`+|\\[\[(`\\<$]|<(?:!--|code|pre)|\$\$?")
+_MARK = r"\[(?=\[)|[`\\<$]"
+_OPENER = r"`+|\\[\[(`\\<$]|<(?:!--|code|pre)|\$\$?"
 # As in Pandoc and on GitHub, `$5 or $9` and `$HOME/$USER` are not maths.
 _INLINE_MATHS = r"(?<![0-9A-Za-z])\$(?!\s)(?:[^$`\\]|\\.){1,1000}+(?<!\s)\$(?![0-9A-Za-z{(])"
 _MATHS = {
@@ -84,12 +84,12 @@ def scan(prose: str, body: int = 0) -> Inline:
     found = Inline([], [], [], [])
     unclosed: set[tuple[str, int]] = set()
     at, line, line_start, counted = 0, 1, 0, 0
-    while mark := _MARK.search(prose, at):
+    while mark := re.compile(_MARK).search(prose, at):
         start, at = mark.span()
         if mark[0] != "[":
             limit = body if start < body else len(prose)
             at = max(at, _skip(prose, start, limit, found, unclosed))
-        elif token := _LINK.match(prose, start):
+        elif token := re.compile(_LINK).match(prose, start):
             at, raw = token.end(), token[1] or token[2]
             if newlines := prose.count("\n", counted, start):
                 line += newlines
@@ -111,7 +111,7 @@ def split(raw: str) -> tuple[str, str]:
 
 def _skip(prose: str, start: int, limit: int, found: Inline, unclosed: set[tuple[str, int]]) -> int:
     """Where prose goes on after the code span, comment, maths or escape that opens at `start`."""
-    token = _OPENER.match(prose, start)
+    token = re.compile(_OPENER).match(prose, start)
     if not token:
         return start
     mark, after = token[0], token.end()
@@ -139,7 +139,7 @@ def _skip(prose: str, start: int, limit: int, found: Inline, unclosed: set[tuple
 
 
 def _label_in(text: str) -> str:
-    labels = _LABEL.findall(text.lower())
+    labels = re.findall(_LABEL, text.lower())
     return _RELATIONS[labels[-1].replace("_", " ").replace("-", " ")] if labels else ""
 
 
@@ -153,7 +153,7 @@ def _inherited(prose: str, line_start: int, before: str, line: int, links: list[
     above = above.strip(_BULLET + ":：")
     if links and above.startswith("[["):
         return links[-1].relation
-    return _label_in(above) if _LABEL.fullmatch(above.lower()) else ""
+    return _label_in(above) if re.fullmatch(_LABEL, above.lower()) else ""
 
 
 def inert(text: str) -> str:

@@ -44,9 +44,7 @@ class Snapshot:
     """
 
     def __init__(self, repo: Repo, rev: str | None) -> None:
-        self.repo = repo
-        self.rev = rev
-        self._tree = rev or INDEX
+        self.repo, self._rev = repo, rev
         self._stamps: dict[str, str] = {}
         self._readers: dict[int, BlobReader] = {}
 
@@ -67,7 +65,14 @@ class Snapshot:
     @staticmethod
     def head(repo: Repo) -> "Snapshot":
         """HEAD, which before the first commit is the empty tree."""
-        return Snapshot(repo, repo.commit_id("HEAD") or listing.empty_tree(repo))
+        return Snapshot(repo, "@")
+
+    @cached_property
+    def rev(self) -> str | None:
+        """Most commits never read HEAD, so it is looked up on first use."""
+        if self._rev == "@":
+            return self.repo.commit_id("HEAD") or listing.empty_tree(self.repo)
+        return self._rev
 
     @cached_property
     def paths(self) -> frozenset[str]:
@@ -81,7 +86,7 @@ class Snapshot:
         the path that it points to, as in git.
         """
         if not follow:
-            return self._reader.read(f"{self._tree}:{path}", limit)
+            return self._reader.read(f"{self.rev or INDEX}:{path}", limit)
         path = self._resolved(link := path)
         _, blob = self._blob(path)
         if not blob and path != link:
@@ -96,7 +101,7 @@ class Snapshot:
 
     def chunks(self, path: str) -> Iterator[bytes]:
         """Yield the whole of a file that `read` has found, for one too large to hold."""
-        return self.repo.blob_chunks(f"{self._tree}:{self._resolved(path)}")
+        return self.repo.blob_chunks(f"{self.rev or INDEX}:{self._resolved(path)}")
 
     @cached_property
     def store(self) -> Store:
@@ -188,14 +193,14 @@ class Snapshot:
 
     @cached_property
     def _all_blobs(self) -> listing.Blobs:
-        if self._tree == INDEX:
-            return listing.in_index(self.repo)
-        return listing.in_commit(self.repo, self._tree)
+        if self.rev and self.rev != INDEX:
+            return listing.in_commit(self.repo, self.rev)
+        return listing.in_index(self.repo)
 
     @cached_property
     def _document_blobs(self) -> listing.Blobs:
         """Every commit lists these, and in a large repository they are few of its files."""
-        if self._tree == INDEX:
+        if self.rev in (None, INDEX):
             return listing.in_index(self.repo, *_RECORD_PATHSPECS)
         return self._all_blobs
 
