@@ -71,17 +71,13 @@ class Renames:
 
     @cached_property
     def _present_paths(self) -> dict[str, str]:
-        renames = []
         # Exact renames are found without reading the files, which the clone may lack.
         for similarity in ("50%", "100%"):
             with suppress(GitFailed):
-                renames = changes.renames(self._repo, f"--find-renames={similarity}", "HEAD", "--")
-                break
-        present: dict[str, str] = {}
-        for each in renames:
-            if (now := present.get(each.path, each.path)) in self.tracked:
-                present.setdefault(each.old_path, now)
-        return present
+                log = changes.log(self._repo, "--diff-filter=R", f"--find-renames={similarity}")
+                renames = reversed(list(changes.with_last_path(log)))
+                return {each.old_path: now for each, now in renames if now in self.tracked}
+        return {}
 
     def now(self, path: str) -> str:
         return path if path in self.tracked else self._present_paths.get(path, path)
@@ -190,12 +186,12 @@ class Past:
         for place, (rough, commit) in enumerate(skimmed):
             rank = rough * WEAKEST
             if (place < most or lost) and (found := lessons.in_message(commit.message)):
-                rank = found[0].score
                 # A reason loses if it is about a feature, a large squash, or no product code.
                 product = sum(map(_is_product, paths.get(commit.id, ())))
                 parts = max(product, commit.body.count("\n\n* "), 2)
                 loss = 0.05 * math.log2(parts / 2) if product else 0.1
-                rank = max(rank - loss, min(rank, _UNEXPLAINED))
+                # The whole body must promise as much as the passages that would be quoted.
+                rank = max(min(found[0].score - loss, rough), min(found[0].score, _UNEXPLAINED))
                 # A draft that nobody got to review comes back, however many better ones there are.
                 if drafted.mark_of(found[0]) in lost:
                     rank = 2
@@ -204,7 +200,8 @@ class Past:
 
     def _paths(self, ids: Iterable[str]) -> dict[str, list[str]]:
         with self.tolerating():
-            return changes.paths_of(self.repo, ids)
+            changed = changes.of_commits(self.repo, [(id, "") for id in ids], "--no-renames")
+            return {id: [each.path for each in some] for id, some in changed.items()}
         return {}
 
     def _wrote(self, pattern: str) -> Iterator[Commit]:

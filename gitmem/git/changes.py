@@ -1,15 +1,16 @@
 """Which files differ between two states of a repository."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gitmem.errors import GitmemError
 from gitmem.git import listing
-from gitmem.git.repo import Repo, split_z
+from gitmem.git.repo import Env, Repo, split_z
 from gitmem.system import files
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--find-renames", "--no-ext-diff", "--no-relative")
+LOG = ("log", "--format=%H", "--no-textconv", *_RAW)
 _QUOTED = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
 
 # The id of a side that does not exist, or that is only on disk.
@@ -17,7 +18,10 @@ NO_ID = "0"
 
 
 class Change(NamedTuple):
-    """`status` is git's letter: A, D, M, R, T or U. The paths differ only for a rename."""
+    """`status` is git's letter: A, D, M, R, T or U. The paths differ only for a rename.
+
+    `commit` is the one that made the change, if it comes from a log.
+    """
 
     status: str
     path: str
@@ -25,6 +29,7 @@ class Change(NamedTuple):
     old_id: str
     new_id: str
     is_submodule: bool = False
+    commit: str = ""
 
 
 def staged(repo: Repo, base: str | None = None) -> list[Change]:
@@ -102,48 +107,55 @@ def merge_heads(repo: Repo) -> list[str]:
     return file.text.split() if file else []
 
 
-def of_commits(repo: Repo, commits: Sequence[tuple[str, str]]) -> dict[str, list[Change]]:
-    """Each commit against the parent that it is paired with, or where that is "", nothing."""
+def log(repo: Repo, *selection: str, paths: Sequence[str] = (), env: Env = None) -> list[Change]:
+    """What the commits of `git log SELECTION` did to these paths, or to all, newest first.
+
+    With `--no-renames` it reads no file, which a partial clone would have to fetch.
+    """
+    return parse(repo.git("--literal-pathspecs", *LOG, *selection, "--", *paths, env=env))
+
+
+def of_commits(
+    repo: Repo, commits: Sequence[tuple[str, str]], *options: str
+) -> dict[str, list[Change]]:
+    """Each commit against the parent that it is paired with, or where that is "", its only one."""
     request = "".join(f"{commit} {parent}".strip() + "\n" for commit, parent in commits)
-    command = ("diff-tree", "--stdin", "--always", "--root", "-r", *_RAW)
-    return dict(parse_log(repo.git(*command, stdin=request.encode())))
+    output = repo.git(
+        "diff-tree", "--stdin", "--root", "-r", *_RAW, *options, stdin=request.encode()
+    )
+    found: dict[str, list[Change]] = {commit: [] for commit, _ in commits}
+    for change in parse(output):
+        found.setdefault(change.commit, []).append(change)
+    return found
 
 
-def paths_of(repo: Repo, commits: Iterable[str]) -> dict[str, list[str]]:
-    """The paths that each commit changed. It reads no file."""
-    request = "".join(f"{commit}\n" for commit in commits).encode()
-    log = repo.git("diff-tree", "--stdin", "--root", "-r", *_RAW, "--no-renames", stdin=request)
-    return {commit: [each.path for each in changed] for commit, changed in parse_log(log)}
-
-
-def renames(repo: Repo, *selection: str) -> list[Change]:
-    """The renames in the commits of `git log SELECTION`."""
-    return _parse(repo.git("log", "--format=", "--diff-filter=R", *_RAW, *selection))
+def with_last_path(newest_first: Iterable[Change]) -> Iterator[tuple[Change, str]]:
+    """Pair each change of a log with the path that its file has after the log's renames."""
+    renamed_to: dict[str, str] = {}
+    for change in newest_first:
+        path = renamed_to.get(change.path, change.path)
+        if change.status == "R":
+            renamed_to[change.old_path] = path
+        yield change, path
 
 
 def _diff(repo: Repo, *what: str | None) -> list[Change]:
-    return _parse(repo.git("diff", *_RAW, *filter(None, what), "--"))
+    return parse(repo.git("diff", *_RAW, *filter(None, what), "--"))
 
 
-def _parse(output: bytes) -> list[Change]:
-    return [change for _, changes in parse_log(output) for change in changes]
-
-
-def parse_log(output: bytes) -> list[tuple[str, list[Change]]]:
-    """Parse `--raw -z` output into each commit's header and changes. A diff has no header."""
-    found: list[tuple[str, list[Change]]] = []
+def parse(output: bytes) -> list[Change]:
+    """Parse `--raw -z` output. In a log, each commit's id comes before its changes."""
+    found, commit = [], ""
     words = iter(split_z(output))
     for word in words:
         if not word.lstrip("\n").startswith(":"):
-            found.append((word, []))
+            commit = word
             continue
         old_mode, new_mode, old_id, new_id, status = word.lstrip("\n:").split(" ")
         old_path = next(words)
         path = next(words) if status[0] in "RC" else old_path
-        if not found:
-            found.append(("", []))
         is_submodule = listing.SUBMODULE_MODE in (old_mode, new_mode)
-        found[-1][1].append(Change(status[0], path, old_path, old_id, new_id, is_submodule))
+        found.append(Change(status[0], path, old_path, old_id, new_id, is_submodule, commit))
     return found
 
 

@@ -13,13 +13,18 @@ MAX_PATCH_BYTES = 1 << 20
 
 # Git calls a larger file binary, and does not read it.
 _BIG_FILES = ("-c", f"core.bigFileThreshold={MAX_PATCH_BYTES}")
+# Git's defaults take twice the memory on a long history, and are no faster.
+_LESS_MEMORY = (
+    *("-c", "core.deltaBaseCacheLimit=24m", "-c", "core.packedGitWindowSize=1m"),
+    *("-c", "core.packedGitLimit=32m"),
+)
 _PATCH = (
     *("--patch", "--unified=0", "--inter-hunk-context=0", "--full-index", "--find-renames"),
     *("--diff-algorithm=myers", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"),
     *("--no-ext-diff", "--no-textconv", "--no-color", "--no-relative"),
 )
 # No message holds a NUL, and no line of a patch starts with one.
-_FORMAT = "--format=%x00%x01%H%x00%P%x00%an%x00%ae%x00%aI%x00%B%x00"
+_FORMAT = "--format=%x00%x01%H%x00%P%x00%an%x00%ae%x00%aI%x00%cI%x00%B%x00"
 _SEPARATOR = b"\n\0\1"
 
 
@@ -50,14 +55,18 @@ class FileDiff(NamedTuple):
 
 
 class Commit(NamedTuple):
-    """`date` is the author date in ISO 8601. `truncated` says that the patch was cut short."""
+    """`date` is the author's and `committed` the committer's, both in ISO 8601.
 
-    id: str
-    parents: tuple[str, ...]
-    author: str
-    email: str
-    date: str
-    message: str
+    `truncated` says that the patch was cut short.
+    """
+
+    id: str = ""
+    parents: tuple[str, ...] = ()
+    author: str = ""
+    email: str = ""
+    date: str = ""
+    committed: str = ""
+    message: str = ""
     patch: bytes = b""
     truncated: bool = False
 
@@ -89,24 +98,35 @@ def merged(repo: Repo, commit_id: str) -> Commit:
 
 
 def log(
-    repo: Repo, *selection: str, patches: bool = True, paths: Sequence[str] = (), env: Env = None
+    repo: Repo,
+    *selection: str,
+    patches: bool = True,
+    paths: Sequence[str] = (),
+    env: Env = None,
+    stdin: bytes = b"",
 ) -> Iterator[Commit]:
     """Stream `git log SELECTION`. Put `--end-of-options` before anything that a user typed."""
     options = ("--encoding=UTF-8", "--no-notes", _FORMAT, *(_PATCH if patches else ()))
     command = ("log", *options, *selection, "--", *(f":(literal){path}" for path in paths))
-    for record, truncated in _records(repo, command, env):
-        head = record.removeprefix(b"\0\1").split(b"\0", 6)
-        id, parents, author, email, date, message = (f.decode(errors="replace") for f in head[:6])
+    for record, truncated in _records(repo, command, env, stdin):
+        head = record.removeprefix(b"\0\1").split(b"\0", 7)
+        id, parents, author, email, *dates, message = (f.decode(errors="replace") for f in head[:7])
         message = message.replace("\r\n", "\n").strip()
         # Git spells UTC either way, depending on its version.
-        date = date.replace("Z", "+00:00")
-        diff = b"".join(head[6:]).lstrip(b"\n")
-        yield Commit(id, tuple(parents.split()), author, email, date, message, diff, truncated)
+        written, committed = (each.replace("Z", "+00:00") for each in dates)
+        diff = b"".join(head[7:]).lstrip(b"\n")
+        yield Commit(
+            id, tuple(parents.split()), author, email, written, committed, message, diff, truncated
+        )
 
 
-def by_id(repo: Repo, ids: Collection[str]) -> Iterator[Commit]:
-    """In the order given, without patches."""
-    return log(repo, "--no-walk=unsorted", *ids, patches=False) if ids else iter(())
+def by_id(repo: Repo, ids: Collection[str], *options: str) -> Iterator[Commit]:
+    """In the order given, without patches. `options` may choose among them."""
+    if ids:
+        request = "".join(f"{id}\n" for id in ids).encode()
+        yield from log(
+            repo, "--no-walk=unsorted", "--stdin", *options, patches=False, stdin=request
+        )
 
 
 def in_range(
@@ -144,13 +164,15 @@ def of_files(repo: Repo, revs: Sequence[str], paths: Sequence[str]) -> list[File
 
 def _unnamed(repo: Repo, what: str) -> Commit:
     diff, truncated = next(_records(repo, ("diff", what, *_PATCH, "--")), (b"", False))
-    return Commit("", (), "", "", "", "", diff, truncated)
+    return Commit(patch=diff, truncated=truncated)
 
 
-def _records(repo: Repo, args: tuple[str, ...], env: Env = None) -> Iterator[tuple[bytes, bool]]:
+def _records(
+    repo: Repo, args: tuple[str, ...], env: Env = None, stdin: bytes = b""
+) -> Iterator[tuple[bytes, bool]]:
     """Split git's output into commits, and skip the rest of one that is over the limit."""
     pending, skipping = b"", False
-    for chunk in repo.stream(*_BIG_FILES, *args, env=env):
+    for chunk in repo.stream(*_BIG_FILES, *_LESS_MEMORY, *args, stdin=stdin, env=env):
         *whole, pending = (pending + chunk).split(_SEPARATOR)
         yield from map(_capped, whole[1:] if skipping else whole)
         skipping = skipping and not whole

@@ -3,26 +3,25 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
 from gitmem.errors import GitmemError
-from gitmem.git.changes import Change, parse_log
+from gitmem.git import changes, commits
+from gitmem.git.changes import Change
+from gitmem.git.commits import Commit
 from gitmem.git.repo import GIT, OFFLINE, GitFailed, Repo, split_z
 from gitmem.system import files
-from gitmem.system.cache import Cache
 
 IGNORE_REVS = ".git-blame-ignore-revs"
 Spans = Sequence[tuple[int, int]]
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-relative", "--format=%H")
-_REVISION = "--format=%H%n%as%n%an%n%s"
 
-_INDEX_FILES = ("alternates", "commit-graph")
-_REINDEX_AFTER, _MAX_UNINDEXED, _MAX_CITERS, _MAX_SEARCHED = 50, 500, 4, 2000
-_COMMIT_ID = rb"[\s(/`]([0-9a-f]{7})[0-9a-f]{0,57}\b"
+# The index is written again once it lacks this many commits.
+_REINDEX_AFTER = 50
 
 _BLOBS_AT_ONCE = 500
 _USUAL_BRANCHES = ("main", "master", "trunk")
@@ -62,11 +61,7 @@ def _walk(repo: Repo, *args: str) -> bytes:
 
 
 def _edits(output: bytes) -> list[Edit]:
-    return [
-        Edit(commit, c.status, c.path, c.old_path, old_id=c.old_id, new_id=c.new_id)
-        for commit, changes in parse_log(output)
-        for c in changes
-    ]
+    return [Edit(c.commit, *c[:5]) for c in changes.parse(output)]
 
 
 def of_path(repo: Repo, rev: str, path: str, limit: int, *, follow: bool = True) -> list[Edit]:
@@ -86,7 +81,7 @@ def differences(repo: Repo, rev: str) -> dict[str, Change]:
     """How HEAD differs from an older commit, by path. For HEAD itself, how the work tree does."""
     command = ("diff-index", "HEAD") if rev == "HEAD" else ("diff-tree", "-r", rev, "HEAD")
     output = repo.git(*command, "--raw", "-z", "--no-abbrev", "--no-renames", "--")
-    return {change.path: change for _, changes in parse_log(output) for change in changes}
+    return {change.path: change for change in changes.parse(output)}
 
 
 def small_blobs(repo: Repo, ids: Collection[str], most: int) -> Iterator[tuple[str, bytes]]:
@@ -129,83 +124,45 @@ def introduced(repo: Repo, rev: str, text: str, paths: Sequence[str]) -> str:
 def indexed(repo: Repo) -> dict[str, str]:
     """The environment in which git uses the index of `update_index`, and fetches nothing."""
     folder = f"{repo.cache_dir}/objects"
-    is_built = all(os.path.exists(f"{folder}/info/{name}") for name in _INDEX_FILES)
+    is_built = all(os.path.exists(f"{folder}/info/{x}") for x in ("alternates", "commit-graph"))
     return OFFLINE | ({"GIT_OBJECT_DIRECTORY": folder} if is_built else {})
 
 
 def update_index(repo: Repo) -> None:
-    """Index which commits changed each path, and which cite another, unless few are new.
+    """Index which commits changed each path, unless few are new.
 
-    The first is git's own commit graph with its filters of changed paths. It lies in an object
-    folder of ours that borrows the clone's objects, so the user's git never reads it.
+    This is git's own commit graph with its filters of changed paths. It lies in an object folder
+    of ours that borrows the clone's objects, so the user's git never reads it.
     """
-    folder, cache = f"{repo.cache_dir}/objects", _citation_cache(repo)
-    tip, citations = cache.read() or ("", {})
-    head = repo.commit_id("HEAD")
-    new = ids(repo, "HEAD", f"^{tip}", limit=_REINDEX_AFTER) if tip else None
-    is_built = len(indexed(repo)) > len(OFFLINE) or repo.is_shallow()
-    if not head or (is_built and new is not None and len(new) < _REINDEX_AFTER):
+    folder, head = f"{repo.cache_dir}/objects", repo.commit_id("HEAD")
+    graph, tip = f"{folder}/info/commit-graph", repo.cache("objects/tip", shared=True)
+    is_recent = ids(repo, f"--skip={_REINDEX_AFTER}", f"{tip.read()}..HEAD", limit=1) == []
+    # Git writes no graph in a shallow clone.
+    if not head or repo.is_shallow() or (is_recent and indexed(repo) != OFFLINE):
         return
     with files.lock(f"{folder}.lock", 0):
-        graph = f"{folder}/info/commit-graph"
         files.write(f"{folder}/info/alternates", b"../../../objects\n", durable=False)
         write = ("commit-graph", "write", "--stdin-commits", "--changed-paths", "--no-progress")
+        env = OFFLINE | {"GIT_OBJECT_DIRECTORY": folder}
         # A run that was killed leaves git's lock, and git will not extend a damaged graph.
         for obstacle in (f"{graph}.lock", graph):
             with suppress(OSError):
                 os.unlink(obstacle)
             with suppress(GitFailed):
-                repo.git(
-                    *write, stdin=head.encode(), env=OFFLINE | {"GIT_OBJECT_DIRECTORY": folder}
-                )
-                break
-        for cited, citer in _citations(repo, head, *([] if new is None else [f"^{tip}"]))[::-1]:
-            citations[cited] = [citer, *citations.get(cited, ())][:_MAX_CITERS]
-        cache.write((head, citations))
+                repo.git(*write, stdin=head.encode(), env=env)
+                tip.write(head)
+                return
 
 
-def citing(repo: Repo, rev: str, commit_ids: Collection[str]) -> dict[str, list[str]]:
-    """For each commit, the newest in the history of `rev` whose messages give its id."""
-    if not commit_ids:
-        return {}
-    tip, older = _citation_cache(repo).read() or ("", {})
-    by_start = {id[:7]: id for id in commit_ids}
-    unindexed = (f"--max-count={_MAX_UNINDEXED}", "--ignore-missing", rev, f"^{tip or 'f' * 40}")
-    pairs = [pair for pair in _citations(repo, *unindexed) if pair[0] in by_start]
-    if known := [(start, citer) for start in by_start for citer in older.get(start, ())]:
-        # The index may be of another branch, or older than a rebase and the pruning after it.
-        citers = ("--ignore-missing", *{citer for _, citer in known})
-        present, others = (
-            repo.git("rev-list", *citers, selection, "--", env=indexed(repo)).decode()
-            for selection in ("--no-walk", f"^{rev}")
-        )
-        pairs += [(start, id) for start, id in known if id in present and id not in others]
-    found: dict[str, list[str]] = {}
-    for start, citer in dict.fromkeys(pairs):
-        found.setdefault(by_start[start], []).append(citer)
-    return {id: citers[:_MAX_CITERS] for id, citers in found.items()}
-
-
-def naming(repo: Repo, rev: str, names: Collection[str]) -> list[tuple[str, str]]:
-    """Among the newest commits, each whose message has one of the names, with that name."""
-    newest = repo.git("rev-list", f"--max-count={_MAX_SEARCHED}", rev, "--", env=indexed(repo))
-    options = ("--stdin", "--no-walk", "-z", "--format=%H %B", "--fixed-strings")
-    log = repo.git("log", *options, *(f"--grep={name}" for name in names), stdin=newest)
-    rows = (row.partition(" ") for row in split_z(log))
-    any_name = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)")
-    return [(id, found[0]) for id, _, message in rows if (found := any_name.search(message))]
-
-
-def _citations(repo: Repo, *selection: str) -> list[tuple[str, str]]:
-    """The start of what looks like a commit's id, and the commit that gives it, newest first."""
-    log = repo.git(
-        "log", "-z", "--no-merges", "--format=%H %B", *selection, "--", env=indexed(repo)
-    )
-    return [
-        (cited.decode(), id.decode())
-        for id, _, message in (record.partition(b" ") for record in log.split(b"\0"))
-        for cited in dict.fromkeys(re.findall(_COMMIT_ID, message))
-    ]
+def mentioning(
+    repo: Repo, rev: str, texts: Collection[str], newest: int, others: Iterable[str] = ()
+) -> list[Commit]:
+    """Among the `newest` commits of `rev` and some `others`, those whose message has any text."""
+    if not texts:
+        return []
+    searched = [*(ids(repo, rev, limit=newest) or ()), *others]
+    pattern = "|".join(map(re.escape, texts))
+    return list(commits.by_id(repo, searched, "--extended-regexp", f"--grep={pattern}"))
 
 
 def depth_stamp(repo: Repo) -> int:
@@ -213,11 +170,6 @@ def depth_stamp(repo: Repo) -> int:
     with suppress(OSError):
         return os.stat(f"{repo.common_dir}/shallow").st_mtime_ns
     return 0
-
-
-def _citation_cache(repo: Repo) -> Cache[tuple[str, dict[str, list[str]]]]:
-    """The last commit that was indexed, and by the start of an id, the commits that give it."""
-    return repo.cache("citations", depth_stamp(repo), shared=True)
 
 
 def ignored(repo: Repo) -> tuple[str, ...]:
@@ -235,25 +187,22 @@ def ignored(repo: Repo) -> tuple[str, ...]:
 
 def last_commit(repo: Repo) -> Revision | None:
     """HEAD, with the day on which it was committed."""
-    found = repo.ask("log", "--max-count=1", _REVISION.replace("%as", "%cs"), "HEAD", "--")
-    return _revision(found) if found else None
+    if not repo.commit_id("HEAD"):
+        return None
+    (head,) = commits.by_id(repo, ["HEAD"])
+    return _revision(head._replace(date=head.committed))
 
 
 def by_file(repo: Repo, places: Sequence[str]) -> dict[str, list[Revision]]:
     """The commits that changed each file in these places, newest first, through its renames."""
-    command = ("log", *_RAW, _REVISION, "--find-renames", "--no-merges", "--")
     try:
-        output = repo.git(*command, *(f":(literal){place}" for place in places))
+        log = changes.log(repo, "--no-merges", paths=places)
     except GitFailed:
         return {}
+    read = {each.id: _revision(each) for each in commits.by_id(repo, {x.commit for x in log})}
     found: dict[str, list[Revision]] = {}
-    current_name: dict[str, str] = {}
-    for header, changes in parse_log(output):
-        for change in changes:
-            path = current_name.get(change.path, change.path)
-            if change.status == "R":
-                current_name[change.old_path] = path
-            found.setdefault(path, []).append(_revision(header))
+    for change, path in changes.with_last_path(log):
+        found.setdefault(path, []).append(read[change.commit])
     return found
 
 
@@ -264,19 +213,16 @@ def through_moves(repo: Repo, paths: Collection[str]) -> dict[str, list[Revision
     while added:
         names |= added
         found = by_file(repo, sorted(names))
-        firsts = "".join({f"{found[path][-1].commit}\n" for path in paths if path in found})
-        args = ("diff-tree", "--stdin", "-r", *_RAW, "--find-renames", "--diff-filter=R")
-        renames = _edits(repo.git(*args, stdin=firsts.encode()))
-        added = {edit.old_path for edit in renames if edit.path in names} - names
+        firsts = {(found[path][-1].commit, "") for path in paths if path in found}
+        renames = changes.of_commits(repo, list(firsts), "--diff-filter=R").values()
+        added = {each.old_path for some in renames for each in some if each.path in names} - names
     return {path: found[path] for path in paths if path in found}
 
 
-def _revision(formatted: str) -> Revision:
-    commit, day, author, subject = formatted.split("\n", 3)
+def _revision(commit: Commit) -> Revision:
     # A commit whose author line is damaged has no date.
-    return Revision(
-        commit, date.fromisoformat(day) if len(day) == 10 else date.min, author, subject
-    )
+    day = date.fromisoformat(commit.date[:10]) if commit.date[4:5] == "-" else date.min
+    return Revision(commit.id, day, commit.author, commit.subject)
 
 
 def lifetimes(repo: Repo, folders: Sequence[str]) -> dict[str, tuple[date, date]]:
@@ -320,11 +266,6 @@ def first_to_touch(repo: Repo, path: str) -> str:
     return (repo.ask("rev-list", "HEAD", "--", path) or "").rpartition("\n")[2]
 
 
-def last_to_delete(repo: Repo, path: str) -> str:
-    args = ("--max-count=1", "--format=%H", "--diff-filter=D", "--", f":(literal){path}")
-    return repo.ask("log", *args) or ""
-
-
 def merge_base(repo: Repo, *revs: str) -> str | None:
     """The newest commit that HEAD shares with any of these."""
     return repo.ask("merge-base", "HEAD", *revs)
@@ -364,9 +305,9 @@ def reflog(repo: Repo, limit: int) -> list[tuple[str, int, str]]:
 
 def edits_by_path(repo: Repo, limit: int) -> Counter[str]:
     """How many of the last commits changed each file."""
-    options = ("-z", "--name-only", "--format=", "--no-renames", "--no-relative")
-    log = repo.ask("log", *options, f"--max-count={limit}", "HEAD", "--")
-    return Counter(path for path in (log or "").split("\0") if path)
+    with suppress(GitFailed):
+        return Counter(x.path for x in changes.log(repo, "--no-renames", f"--max-count={limit}"))
+    return Counter()
 
 
 def reverts(repo: Repo, limit: int) -> list[tuple[str, str, str]]:

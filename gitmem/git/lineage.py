@@ -156,9 +156,8 @@ class _Tracer:
             yield commit, path, commit.patch
 
     def _renamed_from(self, commit: str, path: str) -> str:
-        options = ("-r", "--raw", "-z", "--find-renames", "--diff-filter=R")
-        log = changes.parse_log(self._git("diff-tree", *options, commit))
-        return next((c.old_path for _, found in log for c in found if c.path == path), "")
+        renames = changes.log(self._repo, "--no-walk", "--diff-filter=R", commit, env=self._env)
+        return next((each.old_path for each in renames if each.path == path), "")
 
     def _follow_moves(
         self, written: dict[str, tuple[int, list[tuple[bytes, _Tag]]]], depth: int

@@ -5,8 +5,8 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
 from gitmem import __version__
@@ -155,10 +155,13 @@ class Repo(NamedTuple):
         except GitFailed:
             return None
 
-    def stream(self, *args: str, env: Env = None) -> Generator[bytes, None, None]:
-        """Yield git's output in chunks. Closing the generator stops git."""
+    def stream(self, *args: str, stdin: bytes = b"", env: Env = None) -> Iterator[bytes]:
+        """Yield git's output in chunks, once it has read `stdin`. Leaving early stops git."""
         with start(self.root, args, env) as process:
-            assert process.stdout and process.stderr
+            assert process.stdin and process.stdout and process.stderr
+            if stdin:
+                with suppress(BrokenPipeError), process.stdin:
+                    process.stdin.write(stdin)
             while chunk := os.read(process.stdout.fileno(), CHUNK):
                 yield chunk
             stderr = process.stderr.read()

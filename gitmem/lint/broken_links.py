@@ -3,11 +3,12 @@
 import os
 import shlex
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 
-from gitmem.git import changes, history, listing
+from gitmem.git import changes, listing
 from gitmem.git.changes import Change
-from gitmem.git.repo import Repo
+from gitmem.git.repo import GitFailed, Repo
 from gitmem.markdown import sections
 from gitmem.store import entry as entry_parser
 from gitmem.store import layout
@@ -89,8 +90,10 @@ def in_history(repo: Repo, targets: Iterable[str]) -> list[Change]:
     """Renames in the store's past and in the work tree, and of targets that are plain paths."""
     if not repo.commit_id("HEAD"):
         return []
-    found = changes.renames(repo, "--reverse", "--", layout.STORE)
-    for target in targets:
-        if ("." in target or "/" in target) and (commit := history.last_to_delete(repo, target)):
-            found += changes.renames(repo, "--no-walk", commit, "--")
+    found = changes.log(repo, "--reverse", "--diff-filter=R", paths=[layout.STORE])
+    for target in (target for target in targets if "." in target or "/" in target):
+        # A target that leads out of the repository is no path to git.
+        with suppress(GitFailed):
+            for last in changes.log(repo, "--max-count=1", "--diff-filter=D", paths=[target])[:1]:
+                found += changes.log(repo, "--no-walk", "--diff-filter=R", last.commit)
     return found + changes.between(repo, "HEAD")

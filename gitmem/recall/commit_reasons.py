@@ -39,7 +39,7 @@ _LARGE = 100
 # BM25: a title's weight, how much length counts, and how soon more mentions stop counting.
 _TITLE, _BY_LENGTH, _SATURATION = 3, 0.7, 1.5
 _FITS = 0.4
-_MAX_LATER, _MAX_FILES = 2, 3
+_MAX_LATER, _MAX_FILES, _SEARCHED = 2, 3, 500
 # A commit that wrote more lines than this is a feature, which a later fix does not amend.
 _ONE_DECISION = 40
 _UPKEEP = r"(?i)dependabot|renovate|pre-commit|github-actions|\b(?:bump|release|deps|translat)"
@@ -114,10 +114,11 @@ def behind(
     for age, each in enumerate(filter(None, (_tie(trace, focus) for trace in traces))):
         found.setdefault(each.trace.commit, each._replace(score=each.score / (1 + age) ** _BY_AGE))
     tied = {t.trace.commit: t for t in sorted(found.values(), key=lambda t: -t.score)[:most]}
-    citing = history.citing(repo, rev, tied)
+    # A commit that follows another up is a recent one, or else changed the same file.
+    others = [trace.commit for trace in traces[:_SEARCHED]]
     related = [id for each in tied.values() for id in each.replacers[:_MAX_LATER]]
-    related += [id for ids in citing.values() for id in ids]
-    read = {each.id: each for each in commits.by_id(repo, dict.fromkeys([*tied, *related]))}
+    citers = history.mentioning(repo, rev, [id[:7] for id in tied], _SEARCHED, others + related)
+    read = {each.id: each for each in (*commits.by_id(repo, [*tied, *related]), *citers)}
     weights = {id: _weight(commit) for id, commit in read.items()}
     for id, each in tied.items():
         if weights[id] and _only_reformats(repo, each.trace):
@@ -126,11 +127,13 @@ def behind(
 
     def later(id: str) -> list[str]:
         """Its revert, or the newest commit that cites it, and what rewrote it and says why."""
-        citers = sorted(citing.get(id, ()), key=lambda other: not _reverts(read[other], read[id]))
-        citers = [other for other in citers if _cites(read[other], id)][:1]
+        citing = [each for each in citers if _cites(each, id)]
+        citing.sort(key=lambda each: not _reverts(each, read[id]))
         own = tied.get(id)
         is_amended = own and (not own.stands or own.trace.size <= _ONE_DECISION)
-        ids = [*citers, *(own.replacers[:_MAX_LATER] if own and is_amended else ())]
+        ids = [each.id for each in citing[:1]]
+        if own and is_amended:
+            ids += own.replacers[:_MAX_LATER]
         return [other for other in dict.fromkeys(ids) if weights[other] >= _ONLY_A_SUBJECT]
 
     def reason(id: str, own: _Tied) -> Reason:
@@ -250,6 +253,9 @@ def _weight(commit: Commit) -> float:
 
 
 def _cites(later: Commit, id: str) -> bool:
+    """Whether a message gives this id. A merge's only lists what it merged."""
+    if id[:7] not in later.message or len(later.parents) > 1:
+        return False
     return any(map(id.startswith, re.findall(rf"\b{id[:7]}[0-9a-f]*", later.message)))
 
 

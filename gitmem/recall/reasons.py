@@ -39,6 +39,7 @@ ELSEWHERE = "elsewhere"
 BY_SYMBOL, _SCOPE = 1.0, 0.5
 _SCORES = {ties.SOURCE: 0.8, ties.MENTION: 0.6, ties.EVERYWHERE: 0.3, ELSEWHERE: 0.1}
 _MAX_COMMITS, _MAX_COMMITS_IN_TIME = 500, 100
+_SEARCHED_FOR_NAMES = 2000
 # How long a person or an MCP client waits for one file's history.
 _MOST_SECONDS = 15
 _AROUND_A_CHANGE, _MAX_NAMES = 3, 8
@@ -234,7 +235,10 @@ def _commits(repo: Repo, code: _Code, seconds: float | None) -> list[Reason]:
     if code.task.terms and not code.place.margin:
         # A commit that changed only a test or a document can still decide about this code.
         names = committed.names(fits)
-        for id, name in history.naming(repo, rev, names)[:_MAX_NAMES]:
+        any_name = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)")
+        likely = history.mentioning(repo, rev, names, _SEARCHED_FOR_NAMES)
+        naming = [(c.id, found[0]) for c in likely if (found := any_name.search(c.message))]
+        for id, name in naming[:_MAX_NAMES]:
             traces.append(lineage.Trace(id, path, 0, {lineage.NAMED: [names[name]]}))
     focus = commit_reasons.Focus(spans, code.place.margin, fits, code.is_broad)
     return commit_reasons.behind(repo, rev, traces, focus, code.task, most)
