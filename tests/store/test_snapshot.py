@@ -156,7 +156,7 @@ def git_runs(trace):
 def test_reading_many_files_starts_git_once(project, tmp_path, monkeypatch):
     paths = [project.entry(f"maxims/m{n}") for n in range(20)]
     project.commit(files={f"src/{n}.py": str(n) for n in range(20)})
-    head = Snapshot.head(project.repo)
+    head = Snapshot.commit(project.repo, "HEAD")
     monkeypatch.setenv("GIT_TRACE", str(tmp_path / "trace"))
     assert [head.store.text(entry) for entry in head.store] == [*map(project.read, sorted(paths))]
     assert [int(head.read(f"src/{n}.py")) for n in range(20)] == list(range(20))
