@@ -23,6 +23,7 @@ from gitmem.hindsight import retain
 from gitmem.recall import index
 from gitmem.store import conversations
 from gitmem.store.conversations import Conversation, Turn
+from gitmem.store.snapshot import Snapshot
 from gitmem.system import files
 from gitmem.text.wording import one_of
 
@@ -63,7 +64,7 @@ def import_transcripts(repo: Repo, named: list[str]) -> Imported:
     wanted = [each for each in found if each.turns and each.id not in forgotten]
     wanted.sort(key=lambda each: each.turns[-1].time)
     said = [turn for each in wanted for turn in each.turns]
-    located = iter(keeping.with_code(repo, said, _LOOKUP_SECONDS))
+    located = iter(keeping.with_code(Snapshot.disk(repo), said, _LOOKUP_SECONDS))
     gone = {tuple(mark) for marks in forgotten.values() for mark in marks}
     seen = _owners(repo)
     added = []

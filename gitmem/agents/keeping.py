@@ -1,8 +1,7 @@
 """Keeping a conversation's turns in its repository, and looking up the code that they name."""
 
 import time
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
 
 from gitmem.agents.event import Event
 from gitmem.agents.hosts import COMPACT, END, PROMPT, START, STOP
@@ -10,16 +9,13 @@ from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.store import conversations
 from gitmem.store.conversations import Reader, Turn
+from gitmem.store.snapshot import Snapshot
 from gitmem.system import files
-from gitmem.system.process import OutOfTime, time_limit
 
-_LOCK_SECONDS, _LOOKUP_SECONDS = 2, 1
+_LOCK_SECONDS, _LOOKUP_SECONDS = 2, 0.6
 _MOST_FILES = 50
 # A name that means more places than this is ambiguous.
 _MOST_MEANINGS = 3
-# How many bytes of a file are searched, and a table that leaves only the words in them.
-_LARGEST = 1_000_000
-_WORDS = bytes(c if chr(c).isalnum() or chr(c) == "_" else ord(" ") for c in range(256))
 
 
 def reader(event: Event) -> Reader | None:
@@ -42,8 +38,8 @@ def keep(event: Event, repo: Repo) -> None:
         if event.name in (START, END):
             conversations.prune(repo)
         _record(event, repo, id)
-        if event.name in (STOP, END):
-            _look_up(repo, id)
+        if event.name in (STOP, END) and event.disk:
+            _look_up(event.disk, id)
     except GitmemError as error:
         event.log(f"keeping the turn: {error}")
 
@@ -83,25 +79,27 @@ def touching(turn: Turn, paths: Iterable[str], edits: bool) -> Turn:
     return turn._replace(edited=touched) if edits else turn._replace(read=touched)
 
 
-def _look_up(repo: Repo, id: str) -> None:
+def _look_up(disk: Snapshot, id: str) -> None:
     """Outside the lock, as a search of a large repository is slow."""
-    waiting = [turn for turn in conversations.read(repo, id).turns if turn.named is None]
-    found = {turn[:3]: turn.named for turn in with_code(repo, waiting, _LOOKUP_SECONDS)}
-    with conversations.edit(repo, id, _LOCK_SECONDS) as kept:
+    waiting = [turn for turn in conversations.read(disk.repo, id).turns if turn.named is None]
+    found = {turn[:3]: turn.named for turn in with_code(disk, waiting, _LOOKUP_SECONDS)}
+    with conversations.edit(disk.repo, id, _LOCK_SECONDS) as kept:
         kept.turns = [turn._replace(named=found.get(turn[:3], turn.named)) for turn in kept.turns]
 
 
-def with_code(repo: Repo, turns: list[Turn], seconds: float) -> list[Turn]:
+def with_code(disk: Snapshot, turns: list[Turn], seconds: float) -> list[Turn]:
     """The turns, each with the files and symbols of the work tree that it names.
 
     A symbol that is not found in `seconds` is later matched by its name alone.
     """
     # Only the end of a turn needs these.
+    from gitmem.recall import named_code
     from gitmem.recall.passages import names_in
 
     names = [[*names_in(turn.prompt), *names_in(turn.reply)] for turn in turns]
     wanted = {name for each in names for name in each}
-    meanings = _meanings(repo, wanted, seconds) if wanted else {}
+    touched = {path for turn in turns for path in (*turn.read, *turn.edited)}
+    meanings = named_code.meanings(disk, wanted, touched, seconds) if wanted else {}
 
     def named(turn: Turn, own: list[str]) -> list[str]:
         near = {*turn.read, *turn.edited}
@@ -113,45 +111,3 @@ def with_code(repo: Repo, turns: list[Turn], seconds: float) -> list[Turn]:
         return list(dict.fromkeys(found))
 
     return [turn._replace(named=named(turn, own)) for turn, own in zip(turns, names, strict=True)]
-
-
-def _meanings(repo: Repo, names: Collection[str], seconds: float) -> dict[str, list[str]]:
-    """For each name, the files that it is a path or a module of, or else its definitions."""
-    from gitmem.code.outline import Outlines
-    from gitmem.git import listing
-    from gitmem.store.snapshot import Snapshot
-    from gitmem.text.languages import language_of
-
-    present = sorted(listing.present(repo, new=True))
-    by_name: dict[str, list[str]] = {}
-    for path in present:
-        for name in {(base := path.rpartition("/")[2]), base.rpartition(".")[0]}:
-            by_name.setdefault(name, []).append(path)
-
-    def paths_of(name: str) -> list[str]:
-        typed = f"/{name.removeprefix(f'{repo.root}/').lstrip('./')}"
-        module = typed if "/" in name else typed.replace(".", "/")
-        paths = [
-            p for p in by_name.get(name.rpartition("/")[2], ()) if f"/{p}".endswith((typed, name))
-        ]
-        stems = by_name.get(module.rpartition("/")[2], ()) if "/" in module[1:] else ()
-        paths = paths or [p for p in stems if f"/{p}".rpartition(".")[0].endswith(module)]
-        return [typed[1:]] if typed[1:] in paths else paths
-
-    found = {name: paths_of(name) for name in names}
-    wanted: dict[bytes, list[str]] = {}
-    for name in (name for name in names if not found[name] and "/" not in name):
-        wanted.setdefault(name.rpartition(".")[2].encode(), []).append(name)
-    outlines = Outlines(disk := Snapshot.disk(repo))
-    # Not `git grep`, whose time grows with the number of words.
-    with suppress(OutOfTime), time_limit(seconds):
-        for path in (path for path in present if wanted and language_of(path, "")):
-            with suppress(GitmemError):
-                used = wanted.keys() & (disk.read(path, _LARGEST) or b"").translate(_WORDS).split()
-                for name in (name for word in used for name in wanted[word]):
-                    module, _, last = name.rpartition(".")
-                    typed = last if path in by_name.get(module.rpartition(".")[2], ()) else name
-                    outline = outlines.get(path)
-                    found[name] += [f"{path}#{s}" for s in outline.lookup(typed)] if outline else []
-    # What no file defines may be a module's bare name.
-    return {n: found[n] or [p for p in by_name.get(n, ()) if language_of(p, "")] for n in names}

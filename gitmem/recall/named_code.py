@@ -1,12 +1,15 @@
-"""Finding the files and symbols that a prompt names, and the best of the reasons behind them."""
+"""Finding the files and symbols that a prompt or a turn names, and their best reasons."""
 
+import os
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+import stat
+import time
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from contextlib import suppress
+from itertools import filterfalse, pairwise, starmap
 
 from gitmem.errors import GitmemError
-from gitmem.git import listing
 from gitmem.recall.query import Query, is_task
 from gitmem.recall.reasons import Place
 from gitmem.recall.results import COMMIT, Reason
@@ -19,6 +22,8 @@ from gitmem.text.paths import is_test
 _MOST_PLACES, _MOST_NAMES = 3, 16
 # A name that more files define means none of them.
 _AMBIGUOUS = 3
+# So few files that have a name are all parsed. Of more, only those that seem to define it are.
+_FEW, _MANY = 5, 20
 # What a command must say besides the names: "add a docstring to" and "fix the typo in" say less.
 # Any other prompt needs only as much as "returns the wrong value".
 _MORE_THAN_A_CHORE, _A_COMPLAINT = 1.4, 0.5
@@ -26,6 +31,10 @@ _MORE_THAN_A_CHORE, _A_COMPLAINT = 1.4, 0.5
 # score that it needs.
 _LATER_PLACE, _RIVAL = 0.8, 0.2
 _MOST_COMMITS = 4
+# How many bytes are searched of a file, and looked at on each side of a name.
+_LARGEST, _REACH = 1_000_000, 250
+# A table that leaves only the words.
+_WORDS = bytes(c if c > 127 or chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
 _HEADERS = (".h", ".hh", ".hpp", ".d.ts", ".pyi")
 _PATH = r"(?<![\w./@+-])[\w./@+-]{1,300}\.[A-Za-z]\w{0,30}\b"
 # Called, quoted, qualified, in a traceback, or spelled as no word is.
@@ -39,6 +48,7 @@ _KEYWORDS = "def class function func fn fun sub struct enum interface trait modu
 _DECLARES = rf"\b(?:{'|'.join(_KEYWORDS.split())}) +(?:\([^)]*\) *|self\.)?$"
 _AT_TOP = r"(?:\w[\w *&:<>,]*[ *&:])?"
 _MODIFIED = r"\s+(?:public|private|protected|static|async|override)\b[^=(]*"
+_OPENS = r"^\([^()]*\)(?:: [^=;]*)? *\{\s*$"
 
 
 def places(disk: Snapshot, prompt: str, query: Query, seconds: float) -> list[Place]:
@@ -52,7 +62,10 @@ def places(disk: Snapshot, prompt: str, query: Query, seconds: float) -> list[Pl
     rare = sorted((term for term in query.terms if term.importance == 1), key=lambda t: -t.weight)
     plain = [term.spelling for term in rare if not paths and query.is_report]
     names = list(dict.fromkeys([*spelled, *plain]))[:_MOST_NAMES]
-    defined = _definitions(disk, names, seconds) if names and seconds else {}
+    users = _search(
+        disk, names, filterfalse(is_test, disk.paths if names else ()), _defines, seconds
+    )
+    defined = {name: own for name in users if (own := [*filter(users[name].get, users[name])])}
     symbols: dict[str, list[str]] = {}
     for name in [name for name in names if name in defined and name in spelled] or names:
         files = defined.get(name, [])
@@ -71,6 +84,42 @@ def places(disk: Snapshot, prompt: str, query: Query, seconds: float) -> list[Pl
     return found[:_MOST_PLACES]
 
 
+def meanings(
+    disk: Snapshot, names: Collection[str], touched: Container[str], seconds: float
+) -> dict[str, list[str]]:
+    """For each name, the files that it is a path or a module of, or else each `PATH#SYMBOL`.
+
+    Parsing is slow, so a name that many files define is looked up only in the `touched` ones.
+    """
+    from gitmem.code.outline import Outlines
+
+    by_stem, outlines = _by_stem(disk), Outlines(disk)
+    found = {name: _paths_of(name.removeprefix(f"{disk.repo.root}/"), by_stem) for name in names}
+    symbols = [name for name in names if not (found[name] or "/" in name)]
+    with suppress(GitmemError, OutOfTime), time_limit(seconds):
+        asked = []
+        for name, users in _search(disk, symbols, disk.paths, _may_define, seconds / 2).items():
+            likely = [path for path in users if users[path] or len(users) <= _FEW]
+            few = likely if len(likely) <= _MANY else []
+            asked += [(path, name) for path in users if path in few or path in touched]
+        for path, name in sorted(asked):
+            module, _, last = name.rpartition(".")
+            typed = last if _stem(path) == module.rpartition(".")[2] else name
+            if outline := outlines.get(path):
+                found[name] += [f"{path}#{symbol}" for symbol in outline.lookup(typed)]
+    # What no file defines may be a module's bare name.
+    return {n: found[n] or [p for p in by_stem.get(n, ()) if language_of(p, "")] for n in names}
+
+
+def _paths_of(name: str, by_stem: dict[str, list[str]]) -> list[str]:
+    typed = f"/{name.lstrip('./')}"
+    module = typed if "/" in name else typed.replace(".", "/")
+    paths = [p for p in by_stem.get(_stem(name), ()) if f"/{p}".endswith((typed, f"/{name}"))]
+    stems = by_stem.get(_stem(module), ()) if "/" in module[1:] else ()
+    paths = paths or [p for p in stems if f"/{p}".rpartition(".")[0].endswith(module)]
+    return [typed[1:]] if typed[1:] in paths else paths
+
+
 def best(by_place: list[list[Reason]]) -> list[Reason]:
     """Every entry and kept turn, and then the few best commits."""
     found = [(r.score * _LATER_PLACE**at, r) for at, own in enumerate(by_place) for r in own]
@@ -84,10 +133,7 @@ def _files(disk: Snapshot, prompt: str) -> list[str]:
     typed = list(dict.fromkeys(re.findall(_PATH, prompt)))[: 2 * _MOST_NAMES]
     if not typed:
         return []
-    by_stem: dict[str, list[str]] = {}
-    for path in disk.paths:
-        by_stem.setdefault(_stem(path), []).append(path)
-    found = []
+    by_stem, found = _by_stem(disk), []
     for text in typed:
         name = re.sub(_TEST_AFFIX, "", posixpath.basename(text))
         tested = posixpath.join(posixpath.dirname(text), name)
@@ -111,6 +157,13 @@ def _modules(disk: Snapshot, names: Collection[str]) -> list[str]:
     return [path for same in by_name.values() if len(same) < _AMBIGUOUS for path in same]
 
 
+def _by_stem(disk: Snapshot) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for path in sorted(disk.paths):
+        found.setdefault(_stem(path), []).append(path)
+    return found
+
+
 def _stem(path: str) -> str:
     return path.rpartition("/")[2].partition(".")[0]
 
@@ -129,17 +182,50 @@ def _names(prompt: str) -> Iterator[str]:
             yield from (tested[:end] for end in reversed(ends[:3]) if end > 2)
 
 
-def _definitions(disk: Snapshot, names: Collection[str], seconds: float) -> dict[str, list[str]]:
-    """The files that seem to define each name, as far as they are found in the time."""
-    found: dict[str, dict[str, None]] = {}
-    any_name = re.compile(rf"\b(?:{'|'.join(names)})\b")
-    with suppress(GitmemError, OutOfTime), time_limit(seconds):
-        for path, line in listing.lines_with(disk.repo, names):
-            for match in any_name.finditer(line):
-                is_defined = _defines(line[: match.start()], line[match.end() :])
-                if is_defined and language_of(path, "") and not is_test(path):
-                    found.setdefault(match[0], {})[path] = None
-    return {name: list(paths) for name, paths in found.items()}
+def _search(
+    disk: Snapshot,
+    names: Collection[str],
+    paths: Iterable[str],
+    defines: Callable[[str, str], bool],
+    seconds: float,
+) -> dict[str, dict[str, bool]]:
+    """For each name, the code files that have its parts, and whether each seems to define it.
+
+    Not `git grep`, whose time grows with the number of names.
+    """
+    found = {name: dict[str, bool]() for name in names}
+    by_last: dict[bytes, list[str]] = {}
+    for name in names:
+        by_last.setdefault(name.rpartition(".")[2].encode(), []).append(name)
+    wanted, deadline = set(by_last), time.monotonic() + seconds
+    for path in sorted(path for path in paths if language_of(path, "")) if names else ():
+        if time.monotonic() > deadline:
+            break
+        absolute, data = f"{disk.repo.root}/{path}", b""
+        with suppress(OSError):
+            if stat.S_ISREG(os.lstat(absolute).st_mode):
+                with open(absolute, "rb") as file:
+                    data = file.read(_LARGEST)
+        for last in wanted.intersection(data.translate(_WORDS).split()):
+            for name in by_last[last]:
+                owner = name.rpartition(".")[0].rpartition(".")[2]
+                if owner in path or owner.encode() in data:
+                    found[name][path] = any(starmap(defines, _around(last, data)))
+    return found
+
+
+def _around(word: bytes, data: bytes) -> Iterator[tuple[str, str]]:
+    """What stands before and after each use of a whole word in its line."""
+    for before, after in pairwise(data.split(word)):
+        if not (before[-1:] + after[:1]).translate(_WORDS).strip():
+            line = before[-_REACH:].rpartition(b"\n")[2], after[:_REACH].partition(b"\n")[0]
+            yield line[0].decode(errors="replace"), line[1].decode(errors="replace")
+
+
+def _may_define(before: str, after: str) -> bool:
+    """Also a field or a constant, which only parsing tells from a local variable."""
+    is_field = not before.strip() and re.match(r" +=[^=]|\??: |\s+[\w*\[]", after)
+    return bool(is_field) or _defines(before, after)
 
 
 def _defines(before: str, after: str) -> bool:
@@ -149,4 +235,5 @@ def _defines(before: str, after: str) -> bool:
         # In C, `struct name value` only uses the type.
         return not (re.search(r"(?:struct|enum) +$", before) and re.match(r" +[\w*]", after))
     is_at_top = re.fullmatch(_AT_TOP, before) and re.match(r" *(?:\(|=[^=]|: \w.*=)", after)
-    return bool(is_at_top or (re.fullmatch(_MODIFIED, before) and after.startswith("(")))
+    is_method = re.fullmatch(_MODIFIED, before) or (before.isspace() and re.search(_OPENS, after))
+    return bool(is_at_top or (is_method and after.startswith("(")))
