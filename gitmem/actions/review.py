@@ -162,6 +162,5 @@ def _side_effects(before: Store, after: Store, outcomes: list[Outcome]) -> Itera
         if newer := after.superseded_by(new):
             yield f"what was merged is retired, since {newer[0].name} supersedes {new.name}"
         for old in filter(None, map(before.by_name.get, each.entries)):
-            if old.check_blocks and before.is_live(old):
-                off = "" if after.is_live(new) else ", and is off until that is promoted"
-                yield f"the check of {old.name} is now in {new.name}{off}; rename its waivers"
+            if old.check_blocks and before.is_live(old) and not after.is_live(new):
+                yield f"the check of {old.name} is off until {new.name} is promoted"

@@ -98,23 +98,22 @@ def plan(
     Without `introduce`, a file that has no block yet is left out. One file with bad markers fails
     the whole plan, so that none is written.
     """
-    if paths:
-        wanted, redundant = [real_path(repo, path) for path in paths], ""
-        for path in wanted:
-            outputs.require_room(path, read(path), block.ROUTES)
-    else:
-        wanted, redundant = _targets(repo, config)
+    wanted, importer = [real_path(repo, path) for path in paths], ""
+    for path in wanted:
+        outputs.require_room(path, read(path), block.ROUTES)
+    if not paths:
+        wanted, importer = _targets(repo, config)
     planned: outputs.Plan = {}
     maxims = _maxim_lines(store, config.routes.maxims_budget) if config.routes.maxims else ""
-    for path in dict.fromkeys(wanted):
+    for path in wanted:
         file = files.decode(read(path) or b"", path)
         if introduce or block.find(file.text, block.ROUTES, path):
             body = _body(store, file.text, maxims)
             planned[path] = file.encode(block.splice(file.text, block.ROUTES, body, path))
-    if planned and redundant and (data := read(redundant)):
-        file = files.decode(data, redundant)
-        if (text := block.remove(file.text, block.ROUTES, redundant)) != file.text:
-            planned[redundant] = file.encode(text)
+    if planned and importer and importer not in wanted:
+        file = files.decode(read(importer) or b"", importer)
+        if (text := block.remove(file.text, block.ROUTES, importer)) != file.text:
+            planned[importer] = file.encode(text)
     if not paths:
         # A bot's file may be a link to one that has the routes.
         bots = config.routes.reviewers
@@ -132,9 +131,7 @@ def warnings(repo: Repo, planned: outputs.Plan) -> list[str]:
     agents, override = (os.path.realpath(os.path.join(repo.root, n)) for n in (AGENTS, _OVERRIDE))
     written = {os.path.realpath(repo.path(path)): data for path, data in planned.items()}
     for name, real in ((AGENTS, agents), (_OVERRIDE, override)):
-        if len(data := written.get(real, b"")) <= CODEX_LIMIT:
-            continue
-        file = files.decode(data, name)
+        file = files.decode(written.get(real, b""), name)
         span = block.find(file.text, block.ROUTES, name)
         if span and len(file.encode(file.text[: span.end].rstrip())) > CODEX_LIMIT:
             found.append(
@@ -161,37 +158,34 @@ def warnings(repo: Repo, planned: outputs.Plan) -> list[str]:
 
 def _targets(repo: Repo, config: Config) -> tuple[list[str], str]:
     """The files for the block, and the one, if any, that gets it by importing another."""
-    wanted, redundant = _chosen(repo, config)
-    # These are kept current only once they have been given a block.
-    optional = [
-        name for name in (_OVERRIDE, _SHARED_AGENTS, _CLAUDE_RULE) if _has_block(repo, name)
-    ]
-    return [*dict.fromkeys([*wanted, *(real_path(repo, name) for name in optional)])], redundant
-
-
-def _chosen(repo: Repo, config: Config) -> tuple[list[str], str]:
-    if config.routes.files and config.origins["routes.target"] != "command line":
-        named = config.routes.files
-        return [outputs.configured_path(repo, "routes.files", path) for path in named], ""
-    nested = _exists(repo, _NESTED_CLAUDE) and not _exists(repo, CLAUDE)
-    claude = _NESTED_CLAUDE if nested else CLAUDE
-    both = [claude, AGENTS]
-    present = [name for name in both if _exists(repo, name)]
-    target = config.routes.target
-    if target == "auto":
-        # Claude Code reads AGENTS.md files, in any folder, only in a project with no CLAUDE.md.
-        names = present or ([AGENTS] if _agents_files(repo) or _is_reserved(repo, AGENTS) else both)
+    named, importer = config.routes.files, ""
+    if named and config.origins["routes.target"] != "command line":
+        paths = [outputs.configured_path(repo, "routes.files", path) for path in named]
     else:
-        names = {"all": both, "claude": [claude], "agents": [AGENTS]}[target]
-    paths, redundant = [real_path(repo, name) for name in names], ""
+        paths, importer = _for_target(repo, config.routes.target)
+    # These are kept current only once they have been given a block.
+    optional = (_OVERRIDE, _SHARED_AGENTS, _CLAUDE_RULE)
+    paths += [real_path(repo, name) for name in optional if _has_block(repo, name)]
+    return list(dict.fromkeys(paths)), importer
+
+
+def _for_target(repo: Repo, target: str) -> tuple[list[str], str]:
+    is_nested = _exists(repo, _NESTED_CLAUDE) and not _exists(repo, CLAUDE)
+    claude = _NESTED_CLAUDE if is_nested else CLAUDE
+    names = {"claude": [claude], "agents": [AGENTS]}.get(target, [claude, AGENTS])
+    if target == "auto":
+        if present := [name for name in names if _exists(repo, name)]:
+            names = present
+        elif _agents_files(repo) or _is_reserved(repo, AGENTS):
+            # Claude Code reads AGENTS.md files, in any folder, only in a project with no CLAUDE.md.
+            names = [AGENTS]
+    paths, importer = [real_path(repo, name) for name in names], ""
     if claude in names and _defers_to_agents(repo, claude):
-        agents, importer = real_path(repo, AGENTS), real_path(repo, claude)
-        paths, redundant = [agents], "" if importer == agents else importer
+        paths, importer = [real_path(repo, AGENTS)], paths[0]
     if target == "auto":
         fallback = _SHARED_AGENTS if _exists(repo, _SHARED_AGENTS) else _CLAUDE_RULE
-        paths = [path for path in paths if not _is_reserved(repo, path)]
-        paths = paths or [real_path(repo, fallback)]
-    return paths, redundant
+        paths = [p for p in paths if not _is_reserved(repo, p)] or [real_path(repo, fallback)]
+    return paths, importer
 
 
 def _agents_files(repo: Repo) -> list[str]:

@@ -45,6 +45,16 @@ def test_each_check_keeps_its_scope(project, ours, theirs):
     assert reported(project) == before
 
 
+def test_a_waiver_that_names_the_merged_entry_still_holds(project):
+    rule(project, "maxims/a", "exit", ["lib/**"])
+    rule(project, "maxims/b", "sleep", ["lib/**"])
+    project.commit(files={"lib/b.py": "time.sleep(1)  # gitmem-allow: maxims/b -- it polls\n"})
+    before = reported(project)
+    assert "lib/b.py" not in {path for path, *_ in before}
+    assert apply(project, MERGE).err == ""
+    assert reported(project) == before
+
+
 @pytest.mark.parametrize("block", BLOCKS)
 def test_however_its_block_is_written(project, block):
     path = rule(project, "maxims/a", "exit", ["lib/**"], block)
@@ -52,7 +62,7 @@ def test_however_its_block_is_written(project, block):
     rule(project, "decisions/b", "sleep", ["tests/**"], block)
     before = reported(project)
     assert {severity for *_, severity in before} == {"error", "warning"}
-    assert "rename its waivers" in apply(project, MERGE).err
+    apply(project, MERGE)
     assert reported(project) == before
     assert "\n" not in project.read(path).replace("\r\n", "")
 
@@ -71,7 +81,7 @@ def test_compression_carries_the_checks_over(project, body):
     rule(project, "maxims/a", "exit", ["lib/**"])
     rule(project, "maxims/b", "sleep", ["tests/**"])
     before = reported(project)
-    assert "is off until that is promoted" in apply(project, {**COMPRESS, "body": body}).err
+    assert "is off until maxims/both is promoted" in apply(project, {**COMPRESS, "body": body}).err
     apply(project, {"entry": "both", "action": "promote"})
     assert reported(project) == before
 
