@@ -16,7 +16,7 @@ from gitmem.capture import sources
 from gitmem.capture.lessons import mine
 from gitmem.code.invalidated import Topic, is_touched
 from gitmem.code.outline import Outline
-from gitmem.git import commits, history
+from gitmem.git import changes, commits
 from gitmem.git.repo import Repo
 from gitmem.store import items
 
@@ -31,7 +31,7 @@ class History:
 
     def later(self, commit, source):
         """The versions before and after each of the next edits that change a source."""
-        edits = history.of_path(self.repo, f"{commit}..HEAD", source.path, 10_000, follow=False)
+        edits = changes.log(self.repo, "--no-renames", f"{commit}..HEAD", paths=[source.path])
         for edit in edits[::-1][:LATER_EDITS]:
             old, new = (self.outline(blob, source.path) for blob in (edit.old_id, edit.new_id))
             if differ(old, new, source.symbol):

@@ -14,8 +14,8 @@ from gitmem.checks import load as checks
 from gitmem.code.outline import Outline
 from gitmem.config.load import Config
 from gitmem.errors import GitmemError
-from gitmem.git import history, listing
-from gitmem.git.history import Revision
+from gitmem.git import commits, history, listing
+from gitmem.git.commits import Commit
 from gitmem.git.repo import Repo
 from gitmem.lint import rules, run
 from gitmem.markdown import sections
@@ -91,15 +91,15 @@ def site(
     pages = catalogue(store, shown)
     read = partial(_publishable, root, tracked)
     # The clock would make the same commit give other bytes tomorrow.
-    head = history.last_commit(repo)
-    today = head.date if head else date.min
+    (head,) = commits.by_id(repo, ["HEAD"]) if repo.commit_id("HEAD") else [Commit()]
+    today = date.fromisoformat(head.committed[:10]) if head.committed else date.min
     due = {entry.path for entry in store if entry.is_due(today, config.review.due_days)}
     _add_history(repo, pages)
     _add_code(repo, store, pages, read)
     _add_concerns(config, store, pages, due)
     project = Project(
         options.title or _name(read),
-        head.commit if head else "",
+        head.id,
         str(today),
         layout.has_store(repo),
         len(due & hidden.keys()),
@@ -168,7 +168,7 @@ def _name(read: Reader) -> str:
 
 def _add_history(repo: Repo, pages: Mapping[str, Page]) -> None:
     outside = [path for path, page in pages.items() if page.entry.origin != STORE]
-    found = history.by_file(repo, [layout.STORE]) | history.through_moves(repo, outside)
+    found = history.by_file(repo, [layout.STORE, *outside])
     for path, page in pages.items():
         page.history = found.get(path, [])
 
@@ -195,11 +195,11 @@ def _add_code(repo: Repo, store: Store, pages: Mapping[str, Page], read: Reader)
             page.cited = [Cited(source.path, source.label, "") for source in sources]
 
 
-def _commits(repo: Repo, store: Store, path: str, symbol: str) -> list[Revision]:
+def _commits(repo: Repo, store: Store, path: str, symbol: str) -> list[Commit]:
     """The best three. One that was reverted or replaced says so in place of its author."""
     found = reasons.at(repo, store, Place(path, symbols=(symbol,)))
     return [
-        Revision(each.ref, date.fromisoformat(each.date), each.note or each.author, each.title)
+        Commit(each.ref, author=each.note or each.author, date=each.date, message=each.title)
         for each in found
         if each.kind == COMMIT and each.date and not each.weak
     ][:3]

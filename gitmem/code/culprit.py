@@ -11,8 +11,8 @@ from typing import NamedTuple
 from gitmem.code import Verdict
 from gitmem.code.outline import MAX_PARSED_BYTES, Outline, Outlines
 from gitmem.git import commits, history
+from gitmem.git.changes import NO_ID, Change
 from gitmem.git.commits import Commit
-from gitmem.git.history import Edit
 from gitmem.git.repo import BlobReader, GitFailed, Repo
 from gitmem.store.items import Source
 from gitmem.store.snapshot import Snapshot
@@ -71,8 +71,8 @@ def _last_versions(
         return {s for s in pending if outline and outline.matches(s.symbol, s.fingerprint)}
 
     # The work tree's own changes come first, as edits that no commit has made.
-    uncommitted = [Edit("", "M", path, path, old_id=f"HEAD:{path}") for path in paths]
-    logs = (history.of_path(repo, "HEAD", path, _MAX_COMMITS) for path in paths)
+    uncommitted = [Change("M", path, path, f"HEAD:{path}", NO_ID) for path in paths]
+    logs = (history.of_file(repo, path, _MAX_COMMITS) for path in paths)
     for edit in chain(uncommitted, chain.from_iterable(logs)):
         then = version(edit.old_id, edit.old_path)
         if then and (lost := held_by(then)):

@@ -17,8 +17,8 @@ from gitmem.code import GONE, MISSING, NAME, PATH, SCRIPT, Verdict
 from gitmem.code.dead_paths import Removals
 from gitmem.code.outline import MAX_PARSED_BYTES, Outline
 from gitmem.errors import GitmemError
-from gitmem.git import history, listing
-from gitmem.git.repo import Repo
+from gitmem.git import changes, history, listing
+from gitmem.git.repo import BlobReader, Repo
 from gitmem.markdown.document import Document
 from gitmem.store.entry import CHECK_INFO, Entry
 from gitmem.store.items import Source
@@ -193,8 +193,8 @@ def _written(repo: Repo, own: list[Mention], is_partial: bool) -> list[tuple[Men
     """Pair each mention in one file with the commit that wrote its line, or else with HEAD."""
     path = listing.real_path(repo, own[0].entry.path)
     if is_partial:
-        last = history.of_path(repo, "HEAD", path, 1, follow=False)
-        return [(each, last[0].commit if last else "HEAD") for each in own]
+        (last,) = history.ids(repo, "HEAD", limit=1, paths=[path]) or ["HEAD"]
+        return [(each, last) for each in own]
     commits = history.line_origins(repo, path, {each.line for each in own})
     return [(each, commits.get(each.line, "HEAD")) for each in own]
 
@@ -214,7 +214,7 @@ class _Past:
 
     def __init__(self, repo: Repo, names: Collection[str]) -> None:
         self._repo, self._names = repo, names
-        self._differences = cache(partial(history.differences, repo))
+        self._differences = cache(partial(changes.between, repo, renames=False))
         self._code = cache(self._code_at)
         self._text = cache(lambda blob: repo.blobs([blob])[0] or b"")
         self._names_by_blob: dict[str, set[str]] = {}
@@ -233,7 +233,8 @@ class _Past:
 
     def _code_at(self, rev: str) -> dict[str, str]:
         """The blob of each file of code in a commit that the work tree has changed or lacks."""
-        changed = {**self._differences("HEAD"), **self._differences(rev)}.values()
+        both = (*self._differences("HEAD"), *self._differences(rev, "HEAD"))
+        changed = {each.path: each for each in both}.values()
         return {
             each.path: each.old_id for each in changed if each.status != "A" and _is_code(each.path)
         }
@@ -245,10 +246,11 @@ class _Past:
             manifests = (path for path in code if _is_manifest(mention.runner, path))
             return {path: code[path] for path in manifests if self._had(mention, code[path])}
         # Each blob is read once, for all the names.
-        if unread := set(code.values()) - self._names_by_blob.keys():
-            self._names_by_blob |= {blob: set() for blob in unread}
-            for blob, data in history.small_blobs(self._repo, unread, MAX_PARSED_BYTES):
-                self._names_by_blob[blob] = _names_in(_if_text(data), self._names)
+        with BlobReader(self._repo) as reader:
+            for blob in set(code.values()) - self._names_by_blob.keys():
+                data = reader.read(blob, MAX_PARSED_BYTES) or b""
+                text = _if_text(data) if len(data) < MAX_PARSED_BYTES else b""
+                self._names_by_blob[blob] = _names_in(text, self._names)
         return {
             path: blob for path, blob in code.items() if mention.name in self._names_by_blob[blob]
         }
@@ -268,7 +270,8 @@ class _Past:
     def _remover(self, mention: Mention, rev: str, held: list[str]) -> str | None:
         """The commit after which no file had the name, which may have moved before that."""
         for _ in range(_MOST_HOPS):
-            edits = history.removals(self._repo, f"{rev}..HEAD", held[:_MOST_PATHS], mention.name)
+            selection = ("--no-renames", f"-S{mention.name}", f"{rev}..HEAD")
+            edits = changes.log(self._repo, *selection, paths=held[:_MOST_PATHS])
             if not (rev := next((x.commit for x in edits if self._had(mention, x.old_id)), "")):
                 break
             if not (held := [*self._holders(mention, rev)]):

@@ -24,9 +24,11 @@ def in_entries(repo: Repo, entries: Sequence[Entry], base: str = "") -> list[Ver
     """The files that went away after these entries named them, since `base` if there is one."""
     if not any(entry.citations for entry in entries):
         return []
-    if not (first := history.first_to_touch(repo, layout.STORE)) and not base:
-        return []
-    removals = Removals.in_history(Snapshot.disk(repo), base or f"{first}^@")
+    if not base:
+        if not (edits := history.ids(repo, "HEAD", paths=[layout.STORE])):
+            return []
+        base = f"{edits[-1]}^@"
+    removals = Removals.in_history(Snapshot.disk(repo), base)
     return [verdict for entry in entries for verdict in removals.once_cited_by(entry)]
 
 
@@ -52,7 +54,8 @@ class Removals:
         """What the work tree has lost since a commit."""
         uncommitted = changes.between(disk.repo, "HEAD")
         commits = {change.old_path: "" for change in uncommitted if change.status in "DR"}
-        for edit in history.deletions(disk.repo, stop, _MAX_COMMITS):
+        deleting = ("--no-renames", "--diff-filter=D", f"--max-count={_MAX_COMMITS}")
+        for edit in changes.log(disk.repo, *deleting, "HEAD", "--not", stop):
             commits.setdefault(edit.path, edit.commit)
         return cls(Moves(disk), commits)
 

@@ -90,7 +90,9 @@ class Moves:
 
     def _find_removal(self, path: str) -> str:
         """The commit that removed a path, or "" if none has yet."""
-        edits = history.of_path(self.repo, self._head, path, 1, follow=False) if self._head else []
+        if not self._head:
+            return ""
+        edits = git_changes.log(self.repo, "--no-renames", "-1", self._head, paths=[path])
         return edits[0].commit if edits and edits[0].status == "D" else ""
 
     def _changes_near(self, path: str) -> list[Change]:

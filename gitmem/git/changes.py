@@ -37,9 +37,9 @@ def staged(repo: Repo, base: str | None = None) -> list[Change]:
     return _diff(repo, "--cached", base)
 
 
-def between(repo: Repo, old: str, new: str | None = None) -> list[Change]:
+def between(repo: Repo, old: str, new: str | None = None, *, renames: bool = True) -> list[Change]:
     """A commit against another, or against the tracked files of the work tree."""
-    return _diff(repo, old, new)
+    return _diff(repo, None if renames else "--no-renames", old, new)
 
 
 def on_disk(repo: Repo, base: str, *, untracked: bool = False) -> list[Change]:

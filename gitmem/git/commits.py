@@ -1,6 +1,7 @@
 """Reading commits and their patches, in bounded memory."""
 
 import codecs
+import datetime
 import os
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
@@ -77,6 +78,12 @@ class Commit(NamedTuple):
     @property
     def body(self) -> str:
         return self.message.partition("\n")[2].strip("\n")
+
+    @property
+    def day(self) -> datetime.date:
+        """The author's date. A commit whose author line is damaged has the earliest."""
+        is_valid = self.date[4:5] == "-"
+        return datetime.date.fromisoformat(self.date[:10]) if is_valid else datetime.date.min
 
     def files(self) -> list[FileDiff]:
         """Parses the patch on each call. A merge has none."""

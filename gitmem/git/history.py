@@ -5,8 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import date
-from typing import NamedTuple
+from itertools import chain
 
 from gitmem.errors import GitmemError
 from gitmem.git import changes, commits
@@ -18,93 +17,34 @@ from gitmem.system import files
 IGNORE_REVS = ".git-blame-ignore-revs"
 Spans = Sequence[tuple[int, int]]
 
-_RAW = ("--raw", "-z", "--no-abbrev", "--no-relative", "--format=%H")
-
 # The index is written again once it lacks this many commits.
 _REINDEX_AFTER = 50
-
-_BLOBS_AT_ONCE = 500
+_FEW = 8
 _USUAL_BRANCHES = ("main", "master", "trunk")
 
 
-class Revision(NamedTuple):
-    commit: str
-    date: date
-    author: str
-    subject: str
-
-
-class Edit(NamedTuple):
-    """What a commit did to a file. `status` is git's letter; blob ids are where known."""
-
-    commit: str
-    status: str
-    path: str
-    old_path: str
-    old_id: str = ""
-    new_id: str = ""
-
-
-def _walk(repo: Repo, *args: str) -> bytes:
-    """Walk history with GitPython's command layer. Its objects fail on SHA-256 and reftable."""
+def _walk(repo: Repo, *selection: str, paths: Sequence[str]) -> list[Change]:
+    """`changes.log` through GitPython's command layer. Its objects fail on SHA-256 and reftable."""
     from git import Git
 
     status, stdout, stderr = Git(repo.root).execute(
-        [*GIT, "--literal-pathspecs", *args],
+        [*GIT, "--literal-pathspecs", *changes.LOG, *selection, "--", *paths],
         with_extended_output=True,
         with_exceptions=False,
         stdout_as_string=False,
     )
     if status:
-        raise GitFailed(args, stderr.encode(errors="replace"))
-    return stdout
+        raise GitFailed(changes.LOG, stderr.encode(errors="replace"))
+    return changes.parse(stdout)
 
 
-def _edits(output: bytes) -> list[Edit]:
-    return [Edit(c.commit, *c[:5]) for c in changes.parse(output)]
-
-
-def of_path(repo: Repo, rev: str, path: str, limit: int, *, follow: bool = True) -> list[Edit]:
-    """Newest first. `follow` goes back through the renames of a file, and not of a folder."""
-    renames = ("--follow", "--find-renames") if follow else ("--no-renames",)
-    return _edits(_walk(repo, "log", *_RAW, *renames, f"--max-count={limit}", rev, "--", path))
-
-
-def deletions(repo: Repo, stop: str, limit: int) -> list[Edit]:
-    """Paths deleted or renamed away by the commits that HEAD has and `stop` lacks, newest first."""
-    options = ("--no-renames", "--diff-filter=D", f"--max-count={limit}")
-    # Every review and `verify` asks this, and most would import GitPython for nothing else.
-    return _edits(repo.git("log", *_RAW, *options, "HEAD", "--not", stop, "--"))
-
-
-def differences(repo: Repo, rev: str) -> dict[str, Change]:
-    """How HEAD differs from an older commit, by path. For HEAD itself, how the work tree does."""
-    command = ("diff-index", "HEAD") if rev == "HEAD" else ("diff-tree", "-r", rev, "HEAD")
-    output = repo.git(*command, "--raw", "-z", "--no-abbrev", "--no-renames", "--")
-    return {change.path: change for change in changes.parse(output)}
-
-
-def small_blobs(repo: Repo, ids: Collection[str], most: int) -> Iterator[tuple[str, bytes]]:
-    """Yield each of these blobs that git has and that is under `most` bytes, with its id."""
-    request = "".join(f"{each}\n" for each in ids).encode()
-    sizes = repo.git("cat-file", "--batch-check", "--buffer", stdin=request).decode()
-    small = [blob for blob, size in re.findall(r"(\w+) blob (\d+)", sizes) if int(size) < most]
-    for start in range(0, len(small), _BLOBS_AT_ONCE):
-        some = small[start : start + _BLOBS_AT_ONCE]
-        yield from ((blob, data or b"") for blob, data in zip(some, repo.blobs(some), strict=True))
-
-
-def removals(repo: Repo, span: str, paths: Sequence[str], text: str) -> list[Edit]:
-    """The edits that changed how often these files have a text, or else deleted one of them."""
-    options = ("--no-textconv", "--no-renames", f"-S{text}" if text else "--diff-filter=D")
-    return _edits(repo.git("--literal-pathspecs", "log", *_RAW, *options, span, "--", *paths))
-
-
-def existing(repo: Repo, names: Collection[str]) -> set[str]:
-    """Those of the names, each `REV:PATH`, that are a file, a folder or a submodule."""
-    request = os.fsencode("".join(f"{name}\n" for name in names))
-    replies = os.fsdecode(repo.git("cat-file", "--batch-check", "--buffer", stdin=request))
-    return set(names) - set(re.findall(r"(?m)^(.*) missing$", replies))
+def of_file(repo: Repo, path: str, limit: int) -> Iterator[Change]:
+    """What HEAD's commits did to a file, newest first, through its renames."""
+    # Most callers stop after a few.
+    newest = _walk(repo, "--follow", f"--max-count={_FEW}", paths=[path])
+    yield from newest
+    if len(newest) == _FEW:
+        yield from _walk(repo, "--follow", f"--max-count={limit}", paths=[path])[_FEW:]
 
 
 def line_origins(repo: Repo, path: str, lines: Collection[int]) -> dict[int, str]:
@@ -117,8 +57,8 @@ def line_origins(repo: Repo, path: str, lines: Collection[int]) -> dict[int, str
 
 def introduced(repo: Repo, rev: str, text: str, paths: Sequence[str]) -> str:
     """The first commit that put this text into one of these files, or nothing."""
-    options = ("--format=%H", "--no-textconv", f"-S{text}")
-    return _walk(repo, "log", *options, rev, "--", *paths).decode().rpartition("\n")[2]
+    found = _walk(repo, f"-S{text}", rev, paths=paths)
+    return found[-1].commit if found else ""
 
 
 def indexed(repo: Repo) -> dict[str, str]:
@@ -185,56 +125,32 @@ def ignored(repo: Repo) -> tuple[str, ...]:
     return tuple(ids)
 
 
-def last_commit(repo: Repo) -> Revision | None:
-    """HEAD, with the day on which it was committed."""
-    if not repo.commit_id("HEAD"):
-        return None
-    (head,) = commits.by_id(repo, ["HEAD"])
-    return _revision(head._replace(date=head.committed))
-
-
-def by_file(repo: Repo, places: Sequence[str]) -> dict[str, list[Revision]]:
+def by_file(repo: Repo, places: Iterable[str]) -> dict[str, list[Commit]]:
     """The commits that changed each file in these places, newest first, through its renames."""
-    try:
-        log = changes.log(repo, "--no-merges", paths=places)
-    except GitFailed:
-        return {}
-    read = {each.id: _revision(each) for each in commits.by_id(repo, {x.commit for x in log})}
-    found: dict[str, list[Revision]] = {}
+    log: list[Change] = []
+    names, new_names = set[str](), set(places)
+    # Git sees a rename only if it is asked about both names.
+    with suppress(GitFailed):
+        while new_names:
+            names |= new_names
+            log = changes.log(repo, "--no-merges", paths=sorted(names))
+            added = {(each.commit, each.path) for each in log if each.status == "A"}
+            whole = changes.of_commits(repo, list({(id, "") for id, _ in added}), "--diff-filter=R")
+            renames = chain.from_iterable(whole.values())
+            new_names = {x.old_path for x in renames if (x.commit, x.path) in added} - names
+    read = {each.id: each for each in commits.by_id(repo, {change.commit for change in log})}
+    found: dict[str, list[Commit]] = {}
     for change, path in changes.with_last_path(log):
         found.setdefault(path, []).append(read[change.commit])
     return found
 
 
-def through_moves(repo: Repo, paths: Collection[str]) -> dict[str, list[Revision]]:
-    """`by_file` for these files. Git sees a rename only if it is asked about both names."""
-    found: dict[str, list[Revision]] = {}
-    names, added = set(), set(paths)
-    while added:
-        names |= added
-        found = by_file(repo, sorted(names))
-        firsts = {(found[path][-1].commit, "") for path in paths if path in found}
-        renames = changes.of_commits(repo, list(firsts), "--diff-filter=R").values()
-        added = {each.old_path for some in renames for each in some if each.path in names} - names
-    return {path: found[path] for path in paths if path in found}
-
-
-def _revision(commit: Commit) -> Revision:
-    # A commit whose author line is damaged has no date.
-    day = date.fromisoformat(commit.date[:10]) if commit.date[4:5] == "-" else date.min
-    return Revision(commit.id, day, commit.author, commit.subject)
-
-
-def lifetimes(repo: Repo, folders: Sequence[str]) -> dict[str, tuple[date, date]]:
-    """The first and last author date of each file in some folders, following renames."""
-    days = {path: [each.date for each in found] for path, found in by_file(repo, folders).items()}
-    return {path: (min(found), max(found)) for path, found in days.items()}
-
-
-def ids(repo: Repo, *selection: str, limit: int | None = None) -> list[str] | None:
+def ids(
+    repo: Repo, *selection: str, limit: int | None = None, paths: Sequence[str] = ()
+) -> list[str] | None:
     """The commits of `git rev-list SELECTION`, newest first. None if git does not know it."""
     most = [] if limit is None else [f"--max-count={limit}"]
-    listing = repo.ask("rev-list", *most, *selection, "--")
+    listing = repo.ask("--literal-pathspecs", "rev-list", *most, *selection, "--", *paths)
     return None if listing is None else listing.split()
 
 
@@ -260,10 +176,6 @@ def root(repo: Repo, start: str) -> str:
     """The commit at which the first-parent history of `start` begins, or nothing."""
     walk = ("--no-replace-objects", "rev-list", "--first-parent", "--max-parents=0", start, "--")
     return repo.ask(*walk) or ""
-
-
-def first_to_touch(repo: Repo, path: str) -> str:
-    return (repo.ask("rev-list", "HEAD", "--", path) or "").rpartition("\n")[2]
 
 
 def merge_base(repo: Repo, *revs: str) -> str | None:

@@ -168,9 +168,7 @@ class Migration:
     def _complete_front_matter(self) -> None:
         store = self._after()
         incomplete = [entry for entry in store.own if _missing_keys(entry)]
-        spans = (
-            history.lifetimes(self._repo, (layout.STORE, *pensieve.FOLDERS)) if incomplete else {}
-        )
+        edits = history.by_file(self._repo, (layout.STORE, *pensieve.FOLDERS) if incomplete else ())
         for entry in incomplete:
             old = self._came_from.get(entry.path, entry.path)
             if os.path.islink(os.path.join(self._repo.root, old)):
@@ -178,8 +176,9 @@ class Migration:
                 continue
             file = entry_parser.decode(entry.path, store.read(entry.path))
             written = date.fromtimestamp(os.path.getmtime(self._repo.path(old)))
+            days = [commit.day for commit in edits.get(old, ())] or [written]
             try:
-                text = _with_missing_keys(file.text, entry, spans.get(old, (written, written)))
+                text = _with_missing_keys(file.text, entry, (min(days), max(days)))
             except GitmemError as error:
                 self.actions.append(Action(KEEP, entry.path, str(error)))
                 continue

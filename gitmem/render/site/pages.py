@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote
 
-from gitmem.git.history import Revision
+from gitmem.git.commits import Commit
 from gitmem.markdown import sections
 from gitmem.markdown.document import Document, parse
 from gitmem.store import items, layout, packs
@@ -63,7 +63,7 @@ class Cited(NamedTuple):
     label: str
     state: str
     detail: str = ""
-    commits: Sequence[Revision] = ()
+    commits: Sequence[Commit] = ()
     excerpt: str = ""
     line: int = 0
     more: int = 0
@@ -84,7 +84,7 @@ class Page:
     pack_origin: str = ""
     concerns: list[Concern] = field(default_factory=list)
     cited: list[Cited] = field(default_factory=list)
-    history: list[Revision] = field(default_factory=list)
+    history: list[Commit] = field(default_factory=list)
     trend: list[tuple[int, int]] = field(default_factory=list)
     successors: list["Page"] = field(default_factory=list)
     replaces: dict["Page", bool] = field(default_factory=dict)
@@ -123,7 +123,7 @@ class Page:
 
     @property
     def date(self) -> str:
-        return str(self.entry.created or (self.history[-1].date if self.history else ""))
+        return str(self.entry.created or (self.history[-1].day if self.history else ""))
 
     def link_to(self, other: "Page", relation: str = "") -> None:
         if other is not self:
