@@ -83,7 +83,7 @@ class Addition(NamedTuple):
     def of(cls, type: str, title: str, body: str, given: Mapping[str, Any]) -> "Addition":
         """`given` has values by the keys of the options."""
         entry = {each.key: given[each.key] for each in ENTRY_OPTIONS if given.get(each.key)}
-        check = {each.key: given.get(each.key, []) for each in CHECK_OPTIONS}
+        check = {each.key: given.get(each.key) or [] for each in CHECK_OPTIONS}
         return cls(type, title, body, **entry, check=check)
 
 

@@ -10,7 +10,7 @@ from gitmem.config.load import Config
 from gitmem.git.repo import Repo
 from gitmem.store import entry as entry_parser
 from gitmem.store import layout, packs, usage
-from gitmem.store.entry import INSTRUCTIONS, RECORD, Entry, split_tags
+from gitmem.store.entry import INSTRUCTIONS, LIVE, RECORD, Entry, split_tags
 from gitmem.store.snapshot import Snapshot, load_store
 from gitmem.store.store import Store
 from gitmem.system import files
@@ -20,14 +20,7 @@ _ORDER = [*layout.FOLDERS, RECORD, INSTRUCTIONS]
 
 
 def listing(
-    repo: Repo,
-    config: Config,
-    *,
-    records: bool = False,
-    layer: str | None = None,
-    tag: str = "",
-    short_term: bool = False,
-    due: bool = False,
+    repo: Repo, config: Config, records: bool, layer: str | None, tag: str
 ) -> tuple[list[dict[str, Any]], list[Entry]]:
     """Describe the chosen entries, maxims first, and return those that cannot be read too.
 
@@ -41,12 +34,11 @@ def listing(
         for entry in sorted(entries, key=lambda entry: (_ORDER.index(entry.kind), entry.name))
         if layer in (None, "decision" if entry.origin == RECORD else entry.layer)
         and tags <= set(map(_tag_key, entry.tags))
-        and (entry.short_term or not short_term)
     ]
     rows = [_describe(store, config, entry) for entry in chosen]
     unreadable = [entry for entry in chosen if not entry.readable]
     unreadable += store.skipped_records if records else []
-    return [row for row in rows if row["due"] or not due], unreadable
+    return rows, unreadable
 
 
 def show(repo: Repo, config: Config, typed: str) -> dict[str, Any]:
@@ -76,6 +68,24 @@ def show(repo: Repo, config: Config, typed: str) -> dict[str, Any]:
         "successors": [each.name for each in store.successors(entry)],
         "text": files.with_lf(entry_parser.decode(entry.path, store.read(entry.path)).text),
     }
+
+
+def as_text(shown: dict[str, Any]) -> str:
+    """Write what `show` returned for a person or an agent, who must see first if it still holds."""
+    head = [shown["path"]]
+    if shown["pack"]:
+        head.append(f"Copied from {shown['copied_from']}")
+    if newer := shown["superseded_by"]:
+        later = [name for name in shown["successors"] if name not in newer]
+        then = f", and since then by {', '.join(later)}" if later else ""
+        head.append(f"Superseded by {', '.join(newer)}{then}")
+    elif shown["standing"] != LIVE:
+        head.append(f"Standing: {shown['standing']}")
+    if newer := shown["partly_replaced_by"]:
+        head.append(f"Partly replaced by {', '.join(newer)}")
+    related = {"Replaces:": shown["replaces"], "Linked from:": shown["linked_from"]}
+    lists = ["\n  ".join([heading, *names]) for heading, names in related.items() if names]
+    return "\n\n".join(["\n".join(head), shown["text"].rstrip(), *lists])
 
 
 def _whatever_there_is(repo: Repo) -> Store:

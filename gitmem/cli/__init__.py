@@ -16,8 +16,7 @@ from gitmem.text.wording import nearest
 if TYPE_CHECKING:
     import argparse
 
-# Each command's module in `commands/`, and its summary. For a command NAME, the module defines
-# `configure_NAME(parser)` and `run_NAME(args)`, which returns the exit code.
+# Each command's module in `commands/`, and its summary. `frame.py` says what the module defines.
 COMMANDS = {
     "init": ("setup", "create the store and install the git hooks"),
     "adopt": ("adopt", "turn the rules that are already written into checks"),
@@ -38,7 +37,7 @@ COMMANDS = {
     "pack": ("pack", "share entries between repositories"),
     "verify": ("verify", "check that cited code is still as it was"),
     "pr": ("verify", "brief a pull request on what the memory says about its branch"),
-    "why": ("why", "explain a piece of code from entries and history"),
+    "why": ("search", "explain a piece of code from entries and history"),
     "recall": ("search", "answer a question from entries, history and Hindsight"),
     "index": ("search", "build the search index, or turn search by meaning on or off"),
     "conversations": ("conversations", "list, show, forget or import kept conversations"),
@@ -51,7 +50,7 @@ COMMANDS = {
     "uninstall": ("install", "remove our hooks from a coding agent, or from git"),
     "mcp": ("install", "serve the memory to an agent, as an MCP server"),
     "completion": ("completion", "print shell completion"),
-    "hook": ("hook", "what git and agents call"),
+    "hook": ("install", "what git and agents call"),
 }
 COULD_NOT_RUN, OUR_BUG, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
 
@@ -59,7 +58,7 @@ COULD_NOT_RUN, OUR_BUG, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
 def build_parser(names: Collection[str] = COMMANDS) -> "argparse.ArgumentParser":
     """Only the commands in `names` are imported and given their arguments."""
     import argparse
-    import importlib
+    from importlib import import_module
 
     parser = argparse.ArgumentParser(
         prog="git mem",
@@ -68,17 +67,15 @@ def build_parser(names: Collection[str] = COMMANDS) -> "argparse.ArgumentParser"
         formatter_class=lambda prog: argparse.HelpFormatter(prog, max_help_position=26),
     )
     parser.add_argument("--version", action="version", version=f"gitmem {__version__}")
-    parser.set_defaults(build_parser=build_parser)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
     # The others matter only to the help, and adding them is a tenth of a quick command.
     for name in [each for each in COMMANDS if each in names] or COMMANDS:
         subject, summary = COMMANDS[name]
         command = add_command(commands, name, summary)
         if name in names:
-            module = importlib.import_module(f"gitmem.cli.commands.{subject}")
-            identifier = name.replace("-", "_")
-            getattr(module, f"configure_{identifier}")(command)
-            command.set_defaults(run=getattr(module, f"run_{identifier}"))
+            from gitmem.cli import frame
+
+            frame.configure(command, import_module(f"gitmem.cli.commands.{subject}"), name)
     return parser
 
 
@@ -143,7 +140,7 @@ def _dispatch(argv: list[str]) -> int:
         args = parser.parse_args(argv or ["--help"])
     except SystemExit as stop:
         return int(stop.code or 0)
-    if argv[0] == "mcp":
-        return int(args.run(args))
+    from gitmem.cli import frame
+
     with progress.spinner(f"git mem {argv[0]}"):
-        return int(args.run(args))
+        return frame.run(args)

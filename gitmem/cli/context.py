@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from gitmem.cli import output, progress
@@ -18,32 +19,50 @@ if TYPE_CHECKING:
     from gitmem.llm.proposals import Model
 
 
+class Args(argparse.Namespace):
+    """A command's arguments, and what it works on, which is looked for when it is first used."""
+
+    @cached_property
+    def repo(self) -> Repo:
+        repo = Repo.find()
+        if repo is None:
+            next_step = "change to one (`git status` says what git sees here)"
+            raise GitmemError("not inside a git work tree", next_step)
+        if layout.has_journal(repo):
+            from gitmem.refine import transaction
+
+            with output.only_warning():
+                output.note(transaction.recover(repo))
+        return repo
+
+    @cached_property
+    def config(self) -> Config:
+        return settings(self.repo)
+
+    def has(self, name: str) -> bool:
+        """Whether an argument was given. `name` is as the help has it, such as `--dry-run`."""
+        value = getattr(self, name.lstrip("-").replace("-", "_").lower())
+        return value is not False and value not in (None, "", [])
+
+    def retire_duplicates(self) -> None:
+        """Retire the drafts that a pull made needless, before drafts are shown or added."""
+        from gitmem.actions.retire import retire_duplicates
+
+        repo = self.repo
+        with output.only_warning():
+            output.note(*retire_duplicates(repo))
+
+    def asked_model(self) -> "Model | None":
+        """The model that --llm or --with asks for. It says what it sends before it first does."""
+        from gitmem.llm.proposals import Model
+
+        if host := getattr(self, "with"):
+            self.config.set("llm.backend", host, "command line")
+        return Model(self.config, output.note) if host or self.llm else None
+
+
 def repository() -> Repo:
-    repo = Repo.find()
-    if repo is None:
-        raise GitmemError(
-            "not inside a git work tree", "change to one (`git status` says what git sees here)"
-        )
-    if layout.has_journal(repo):
-        from gitmem.refine import transaction
-
-        try:
-            output.note(transaction.recover(repo))
-        except GitmemError as error:
-            output.warn(str(error))
-    return repo
-
-
-def tidied_repository() -> Repo:
-    """For commands that show or add drafts: those that a pull made needless are retired first."""
-    from gitmem.actions.retire import retire_duplicates
-
-    repo = repository()
-    try:
-        output.note(*retire_duplicates(repo))
-    except GitmemError as error:
-        output.warn(str(error))
-    return repo
+    return Args().repo
 
 
 def settings(repo: Repo | None, flags: Mapping[str, Any] = {}) -> Config:
@@ -71,31 +90,3 @@ def file_or_stdin(path: str) -> str:
     if file := files.read_text(path):
         return file.text
     raise GitmemError(f"there is no file {path}", "name one, or - for standard input")
-
-
-def add_model_flags(parser: Any, job: str) -> None:
-    """Add --llm and --with to a parser, or to a group of flags that exclude each other."""
-    from gitmem.llm.backends import HOSTS
-
-    parser.add_argument("--llm", action="store_true", help=f"have the configured model {job}")
-    parser.add_argument(
-        "--with",
-        dest="host",
-        choices=HOSTS,
-        metavar="HOST",
-        help=f"the same with an installed agent: {', '.join(HOSTS)}",
-    )
-
-
-def add_plan_flags(parser: Any, plan: str, answers: str) -> None:
-    parser.add_argument("--plan", action="store_true", help=f"print {plan}; change nothing")
-    parser.add_argument("--apply", metavar="FILE", help=f"{answers}; - is standard input")
-
-
-def model(config: Config, args: argparse.Namespace) -> "Model | None":
-    """Return the model that the flags ask for. It says what it sends before it first does."""
-    from gitmem.llm.proposals import Model
-
-    if args.host:
-        config.set("llm.backend", args.host, "command line")
-    return Model(config, output.note) if args.host or args.llm else None

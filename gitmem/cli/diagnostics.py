@@ -1,28 +1,38 @@
-"""Printing findings as text, GitHub annotations, SARIF, or GitLab's Code Quality report."""
+"""Printing findings as GitHub annotations, SARIF, or GitLab's Code Quality report."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from gitmem import __version__
 from gitmem.cli import output
 from gitmem.store.findings import ERROR, Finding
 from gitmem.text.redact import redact
+from gitmem.text.wording import count
 
 FORMATS = ("github", "sarif", "gitlab")
 
 
-def print_as(
-    form: str, findings: Iterable[Finding], summaries: Mapping[str, str], command: str
-) -> None:
-    """As text, or in one of FORMATS. `summaries` describes each rule."""
-    if form == "sarif":
-        print_sarif(findings, summaries, command)
-    else:
-        {"text": print_text, "github": print_github, "gitlab": print_gitlab}[form](findings)
+class Annotations(NamedTuple):
+    """A command's findings for CI. `summaries` describes each rule, and `total` ends a log."""
+
+    command: str
+    findings: Sequence[Finding]
+    summaries: Mapping[str, str]
+    total: str = ""
+
+    def print(self, format: str) -> None:
+        if format == "sarif":
+            print_sarif(self.findings, self.summaries, self.command)
+        elif format == "gitlab":
+            print_gitlab(self.findings)
+        else:
+            print_github(self.findings)
+            output.say_line(*filter(None, [self.total]))
 
 
-def print_text(findings: Iterable[Finding]) -> None:
-    output.say_line(*map(str, findings))
+def print_as(form: str, findings: Sequence[Finding], rules: Mapping[str, str], name: str) -> None:
+    Annotations(name, findings, rules).print(form)
 
 
 def print_github(findings: Iterable[Finding]) -> None:
@@ -94,8 +104,8 @@ def tally(findings: Sequence[Finding]) -> str:
     """As in "1 error, 2 warnings", or nothing."""
     errors = sum(finding.severity == ERROR for finding in findings)
     counts = [(errors, "error"), (len(findings) - errors, "warning")]
-    return ", ".join(output.count(*pair) for pair in counts if pair[0])
+    return ", ".join(count(*pair) for pair in counts if pair[0])
 
 
-def exit_code(findings: Sequence[Finding], *, strict: bool) -> int:
-    return int(any(strict or finding.severity == ERROR for finding in findings))
+def fail(findings: Sequence[Finding], *, strict: bool) -> bool:
+    return any(strict or finding.severity == ERROR for finding in findings)

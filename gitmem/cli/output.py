@@ -4,6 +4,8 @@ import io
 import os
 import re
 import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from gitmem.cli import progress
@@ -97,9 +99,33 @@ def error(*texts: str) -> None:
     note(*texts, label="error: ")
 
 
-def print_rows(rows: list[tuple[str, str]]) -> None:
-    for label, text in rows:
-        say_line(f"{label + ':':<12}{text}")
+@contextmanager
+def only_warning() -> Iterator[None]:
+    """Turn an expected error in the block into a warning."""
+    try:
+        yield
+    except GitmemError as problem:
+        warn(str(problem))
+
+
+def rows(labelled: Iterable[tuple[str, str]]) -> list[str]:
+    return [f"{label + ':':<12}{text}" for label, text in labelled]
+
+
+def indented(
+    lines: Sequence[str], by: int = 2, most: int | None = None, see: str = ""
+) -> list[str]:
+    """Indent the first `most` lines, and count the others. `see` says where those are."""
+    shown = list(lines[:most])
+    if len(shown) < len(lines):
+        shown.append(f"... and {len(lines) - len(shown)} more{see}")
+    return [f"{' ' * by}{line}".rstrip() for line in shown]
+
+
+def section(heading: str, lines: Iterable[str]) -> list[str]:
+    """A blank line, a heading and the lines under it, or nothing if there are none."""
+    under = indented(list(lines))
+    return ["", f"{heading}:", *under] if under else []
 
 
 def print_json(value: object) -> None:

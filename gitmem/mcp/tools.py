@@ -106,12 +106,7 @@ def show(
     """Read one entry or decision record whole, with what replaced it and what links to it."""
     shown = browse.show(repo, load(repo.root), in_work_tree(repo, entry))
     usage.record(repo, [shown["entry"]])
-    heading = f"{shown['path']} ({shown['standing']})"
-    if shown["successors"]:
-        heading += f"\nSuperseded. What holds today: {', '.join(shown['successors'])}"
-    related = {"Replaces": shown["replaces"], "Linked from": shown["linked_from"]}
-    ends = [f"{label}: {', '.join(names)}" for label, names in related.items() if names]
-    return _paragraphs([heading, shown["text"].rstrip(), *ends])
+    return browse.as_text(shown)
 
 
 def check(

@@ -66,7 +66,7 @@ def test_the_tools_answer_from_the_store_as_it_is_now(project, client):
     project.write("src/new.py", "print('hello')\n")
 
     assert "takes request keys" in client.call("recall", query="pelican")
-    assert "What holds today: decisions/keys" in client.call("show", entry=RETRIES)
+    assert "Superseded by decisions/keys" in client.call("show", entry=RETRIES)
     for paths in ([], None, "src", ["."], ["src"], [str(project.root / "src/new.py")]):
         said = client.call("check", paths=paths)
         assert re.match(r"(?s)src/new.py:1:1: error.*request's id.*1 new violation\.", said)

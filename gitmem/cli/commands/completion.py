@@ -5,7 +5,9 @@ import re
 import sys
 from importlib import resources
 
-from gitmem.cli import output
+from gitmem.cli import build_parser
+from gitmem.cli.context import Args
+from gitmem.cli.frame import Block, Output, argument, formats, switch
 from gitmem.git import history
 from gitmem.git.repo import Repo
 from gitmem.store.snapshot import load_store
@@ -14,28 +16,23 @@ from gitmem.store.snapshot import load_store
 _FILES = ":files"
 
 
-def configure_completion(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = (
-        'In bash, or in zsh after compinit: `eval "$(git mem completion SHELL)"`. '
-        "In fish: `git mem completion fish | source`."
-    )
-    shells = ("bash", "zsh", "fish")
-    parser.add_argument("shell", choices=shells, help="the shell to print a script for")
-    # Reads the words after `git mem`, one a line, and prints what the last one could become.
-    parser.add_argument("--candidates", action="store_true", help=argparse.SUPPRESS)
-
-
-def run_completion(args: argparse.Namespace) -> int:
+@argument("shell", None, "the shell to print a script for", choices=("bash", "zsh", "fish"))
+# Reads the words after `git mem`, one a line, and prints what the last one could become.
+@switch("--candidates", argparse.SUPPRESS)
+@formats()
+def run_completion(args: Args) -> Output:
+    """In bash, or in zsh after compinit: `eval "$(git mem completion SHELL)"`.
+    In fish: `git mem completion fish | source`.
+    """
     if not args.candidates:
         script = resources.files("gitmem.cli") / "completion" / f"git-mem.{args.shell}"
-        output.say(script.read_text("utf-8").rstrip())
-        return 0
+        yield Block(script.read_text("utf-8").rstrip())
+        return
     # Bash splits `--format=json` into three words.
     *words, current = sys.stdin.read().replace("\n=\n", "=").removesuffix("\n").split("\n")
-    for word, summary in _candidates(args.build_parser(words[:1]), words, current).items():
+    for word, summary in _candidates(build_parser(words[:1]), words, current).items():
         if word == _FILES or (word.startswith(current) and word.isprintable()):
-            output.say(f"{word}\t{output.one_line(summary)}".strip())
-    return 0
+            yield f"{word}\t{summary}".strip()
 
 
 def _candidates(parser: argparse.ArgumentParser, words: list[str], current: str) -> dict[str, str]:

@@ -1,9 +1,8 @@
 """`git mem retain` and `hindsight`: send commits to a Hindsight server, manage it, and ask it."""
 
-import argparse
-from functools import partial
-
-from gitmem.cli import add_command, context, output, progress
+from gitmem.cli import context, output, progress
+from gitmem.cli.context import Args
+from gitmem.cli.frame import Block, ExitCode, Output, argument, at_most_one, formats, switch
 from gitmem.config.load import user_file
 from gitmem.errors import GitmemError
 from gitmem.git import history
@@ -13,132 +12,94 @@ from gitmem.hindsight.client import Client
 from gitmem.hindsight.outbox import status
 from gitmem.hindsight.server import bank_name, enabled, require, server_of
 from gitmem.system import http
+from gitmem.text.wording import count
+
+_RANGE = (
+    "commits as for git log, such as main..HEAD, or HEAD for the whole history; "
+    "without it, send what is queued or set aside"
+)
 
 
-def configure_retain(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "range",
-        nargs="?",
-        metavar="RANGE",
-        help="commits as for git log, such as main..HEAD, or HEAD for the whole history; "
-        "without it, send what is queued or set aside",
-    )
-    parser.add_argument(
-        "--wait", action="store_true", help="wait until RANGE is stored, and fail if it is not"
-    )
-    stuck = parser.add_mutually_exclusive_group()
-    stuck.add_argument(
-        "--redirect",
-        action="store_true",
-        help="also send what was queued for an earlier server or key",
-    )
-    stuck.add_argument(
-        "--discard",
-        action="store_true",
-        help="first drop what was set aside, or queued for an earlier server or key",
-    )
-    output.add_format(parser)
-
-
-def run_retain(args: argparse.Namespace) -> int:
-    repo = context.repository() if args.range else Repo.find()
+@argument("range", "RANGE", _RANGE, nargs="?")
+@switch("--wait", "wait until RANGE is stored, and fail if it is not")
+@at_most_one(
+    switch("--redirect", "also send what was queued for an earlier server or key"),
+    switch("--discard", "first drop what was set aside, or queued for an earlier server or key"),
+)
+def run_retain(args: Args) -> Output:
+    repo = args.repo if args.range else Repo.find()
     config = context.settings(repo)
     server = require(config)
     http.check_url(server.url)
-    total = history.count(repo, args.range) if repo and args.range else 0
+    total = history.count(args.repo, args.range) if args.range else 0
     if args.discard:
-        output.note(f"discarded {output.count(delivery.discard(repo, server), 'item')}")
+        output.note(f"discarded {count(delivery.discard(repo, server), 'item')}")
     if args.redirect:
         delivery.redirect(repo, server)
-    if repo and args.range:
-        with progress.bar("Reading commits") as report:
-            for done, _ in enumerate(retain.queue_range(repo, config, args.range), 1):
-                report(done, total)
+    if args.range:
+        with progress.bar("Reading commits") as show:
+            for done, _ in enumerate(retain.queue_range(args.repo, config, args.range), 1):
+                show(done, total)
     if args.range and not args.wait:
         retain.start_sender(repo, config)
-        if args.format == "json":
-            output.print_json({"stored": 0, **status(repo, config)._asdict()})
-        else:
-            output.say(f"Queued {output.count(total, 'commit')}, to be sent in the background.")
-        return 0
-    bank = bank_name(repo, config)
-    with progress.bar("Sending") as report:
+        yield {"stored": 0, **status(repo, config)._asdict()}
+        yield f"Queued {count(total, 'commit')}, to be sent in the background."
+        return
+    with progress.bar("Sending") as show:
         stored, error = delivery.send_now(
-            repo, server, bank, lambda done, left: report(done, done + left)
+            repo, server, bank_name(repo, config), lambda done, left: show(done, done + left)
         )
     left = status(repo, config)
-    if args.format == "json":
-        output.print_json({"stored": stored, **left._asdict()})
-    elif stored:
-        output.say(f"Sent {output.count(stored, 'document')} to {left.bank}.")
+    yield {"stored": stored, **left._asdict()}
+    if stored:
+        yield f"Sent {count(stored, 'document')} to {left.bank}."
     elif not left.unsent:
-        output.say(f"Nothing is left to send to {left.bank}.")
+        yield f"Nothing is left to send to {left.bank}."
     if left.queued:
         cause = error or left.last_error or "they came in just now"
-        output.error(f"{output.count(left.queued, 'document')} still queued: {cause}")
-    for label, text in left.stuck():
-        output.error(f"{label.lower()}: {text}")
-    return 1 if left.unsent else 0
+        output.error(f"{count(left.queued, 'document')} still queued: {cause}")
+    output.error(*(f"{label.lower()}: {text}" for label, text in left.stuck()))
+    yield ExitCode(left.unsent > 0)
 
 
-def configure_hindsight(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(metavar="ACTION", title="actions", required=True)
-    action = partial(add_command, actions)
-
-    connect = action("connect", "check a server and save it, for all your repositories")
-    where = connect.add_mutually_exclusive_group(required=True)
-    where.add_argument("--api-url", metavar="URL", help="the address of a Hindsight API")
-    where.add_argument("--daemon", action="store_true", help="run a server on this machine")
-    connect.add_argument("--api-token", metavar="T", help="its key; - reads standard input")
-    connect.add_argument("--bank", metavar="NAME", help="one bank for every repository")
-    connect.add_argument("--port", type=int, metavar="N", help="the daemon's port (9077)")
-    connect.add_argument("--wait", action="store_true", help="wait until the daemon is up")
-    connect.set_defaults(action=_connect)
-
-    disconnect = action("disconnect", "forget the saved server and key")
-    disconnect.add_argument("--stop-daemon", action="store_true", help="also stop the daemon")
-    disconnect.set_defaults(action=_disconnect)
-
-    report = action("status", "check the server, and show the bank, the queue and the last error")
-    output.add_format(report)
-    report.set_defaults(action=_status)
-
-    reflect = action("reflect", "have the server's LLM answer from the bank")
-    reflect.add_argument("question", nargs="+", metavar="QUESTION", help="what to ask")
-    output.add_format(reflect)
-    reflect.set_defaults(action=_reflect)
-
-
-def run_hindsight(args: argparse.Namespace) -> int:
-    args.action(args, Repo.find())
-    return 0
-
-
-def _connect(args: argparse.Namespace, repo: Repo | None) -> None:
+@at_most_one(
+    argument("--api-url", "URL", "the address of a Hindsight API"),
+    switch("--daemon", "run a server on this machine"),
+)
+@argument("--api-token", "T", "its key; - reads standard input")
+@argument("--bank", "NAME", "one bank for every repository")
+@argument("--port", "N", "the daemon's port (9077)", type=int)
+@switch("--wait", "wait until the daemon is up")
+@formats()
+def run_hindsight_connect(args: Args) -> Output:
+    """Check a server and save it, for all your repositories."""
     if args.port is not None and not (args.daemon and 1024 <= args.port <= 65535):
         raise GitmemError("--port is the daemon's", "give --daemon and a port from 1024 to 65535")
     token = args.api_token and context.text_or_stdin(args.api_token)
     warnings = connection.connect(
         args.api_url, token, args.daemon, port=args.port, bank=args.bank, must_answer=True
     )
-    config = context.settings(repo)
+    config = context.settings(repo := Repo.find())
     server = server_of(config)
     if args.daemon and args.wait and server.daemon:
         connection.wait_for_daemon(server)
     if args.daemon and not args.wait:
-        output.say("Using a local daemon. Unless it is running, it now starts in the background.")
+        yield "Using a local daemon. Unless it is running, it now starts in the background."
     else:
-        output.say(f"Connected to {args.api_url or server.url}.")
-    output.say(f"Saved in {user_file()}: new commits are sent wherever gitmem's hooks run.")
+        yield f"Connected to {args.api_url or server.url}."
+    yield f"Saved in {user_file()}: new commits are sent wherever gitmem's hooks run."
     if repo:
         bank = bank_name(repo, config)
-        output.say(f"The bank here is {bank}; `git mem retain HEAD --wait` adds the history.")
+        yield f"The bank here is {bank}; `git mem retain HEAD --wait` adds the history."
     output.warn(*warnings)
     retain.start_sender(repo, config)
 
 
-def _disconnect(args: argparse.Namespace, repo: Repo | None) -> None:
-    config = context.settings(repo)
+@switch("--stop-daemon", "also stop the daemon")
+@formats()
+def run_hindsight_disconnect(args: Args) -> Output:
+    """Forget the saved server and key."""
+    config = context.settings(Repo.find())
     server = server_of(config)
     managed = enabled(config) and server.daemon
     if args.stop_daemon and not managed:
@@ -146,38 +107,33 @@ def _disconnect(args: argparse.Namespace, repo: Repo | None) -> None:
     if args.stop_daemon:
         connection.stop_daemon(server)
     changed, warnings = connection.disconnect()
-    output.say("Disconnected. The server keeps what it has." if changed else "No server was saved.")
+    yield "Disconnected. The server keeps what it has." if changed else "No server was saved."
     if managed and not args.stop_daemon:
-        stop = f"hindsight-embed --profile {server.profile} daemon stop"
-        output.say(f"The daemon runs on until `{stop}`.")
+        yield f"The daemon runs on until `hindsight-embed --profile {server.profile} daemon stop`."
     output.warn(*warnings)
 
 
-def _status(args: argparse.Namespace, repo: Repo | None) -> None:
-    config = context.settings(repo)
+def run_hindsight_status(args: Args) -> Output:
+    """Check the server, and show the bank, the queue and the last error."""
+    config = context.settings(repo := Repo.find())
     found, problem = status(repo, config), ""
+    rows = found.rows()
     if found.enabled:
         try:
             connection.check(server_of(config))
         except GitmemError as error:
             starts = f"a commit starts the daemon, which logs to {connection.daemon_log()}"
             problem = f"{error.cause}; {starts}" if found.daemon else str(error)
-    if args.format == "json":
-        reachable = found.enabled and not problem
-        output.print_json({**found._asdict(), "reachable": reachable, "problem": problem})
-        return
-    rows = found.rows()
-    if found.enabled:
         rows.insert(1, ("Server", problem or "up"))
-    output.print_rows(rows)
+    yield {**found._asdict(), "reachable": found.enabled and not problem, "problem": problem}
+    yield from output.rows(rows)
 
 
-def _reflect(args: argparse.Namespace, repo: Repo | None) -> None:
-    config = context.settings(repo)
+@argument("question", "QUESTION", "what to ask", nargs="+")
+def run_hindsight_reflect(args: Args) -> Output:
+    """Have the server's LLM answer from the bank."""
+    config = context.settings(repo := Repo.find())
     server, bank = require(config), bank_name(repo, config)
     question, budget = " ".join(args.question), config.hindsight.recall_budget
     answer = Client(server.url, server.token).reflect(bank, question, budget)
-    if args.format == "json":
-        output.print_json({"answer": answer})
-    else:
-        output.say(answer)
+    return [{"answer": answer}, Block(answer)]

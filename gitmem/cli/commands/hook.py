@@ -9,8 +9,6 @@ from gitmem.cli import output, progress
 from gitmem.errors import GitmemError
 
 if TYPE_CHECKING:
-    import argparse
-
     from gitmem.git.repo import Repo
     from gitmem.hooks.report import Report
 
@@ -21,22 +19,6 @@ _HOW_TO_INSTALL = (
     "`git mem` is not on your PATH; get it with `pipx install git+REPO@REV`, "
     "as .pre-commit-config.yaml gives those for gitmem"
 )
-
-
-def configure_hook(parser: "argparse.ArgumentParser") -> None:
-    """For the help text. `dispatch` reads the arguments itself."""
-    parser.add_argument("caller", metavar="STAGE|HOST", help="pre-commit, post-commit, or an agent")
-    parser.add_argument("event", nargs="?", metavar="EVENT", help="the agent's name for the event")
-    parser.add_argument(
-        "--only",
-        metavar="PART",
-        help="one part: lint, check, verify, graph, sync-instructions or catch-up before the "
-        "commit; self-improve or retain after it",
-    )
-
-
-def run_hook(args: "argparse.Namespace") -> int:
-    return dispatch([args.caller, *filter(None, [args.event])])
 
 
 def dispatch(words: list[str]) -> int:

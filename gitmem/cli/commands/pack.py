@@ -1,96 +1,92 @@
 """`git mem pack`: share entries between repositories."""
 
-import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
 from gitmem.actions import packs
 from gitmem.checks import where
-from gitmem.cli import COULD_NOT_RUN, add_command, context, output, progress
+from gitmem.cli import COULD_NOT_RUN, output, progress
+from gitmem.cli.context import Args
+from gitmem.cli.frame import ExitCode, Hint, Output, argument
 from gitmem.errors import GitmemError
 from gitmem.store import layout
 from gitmem.store.packs import names
 from gitmem.store.snapshot import load_store
-from gitmem.text.wording import first_few
+from gitmem.text.wording import count, first_few
 
-_NO_PACKS = "there are no packs; `git mem pack add URL` copies another repository's entries"
 _MOST_COMMITS = 5
+# A pack's row in the JSON, and its lines for a person.
+_Described = tuple[dict[str, Any], Iterable[str]]
 
 
-def configure_pack(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
-
-    def action(name: str, summary: str) -> argparse.ArgumentParser:
-        command = add_command(actions, name, summary)
-        output.add_format(command)
-        return command
-
-    add = action("add", "copy a repository's live entries into the store, at one commit")
-    add.add_argument("url", metavar="URL", help="a git repository that has a store")
-    add.add_argument("--rev", default="", help="its branch, tag or commit; HEAD by default")
-    add.add_argument("--name", default="", help="the pack's name; the repository's by default")
-    update = action("update", "move the pin, and show what changed and what it would have flagged")
-    update.add_argument("name", nargs="?", metavar="NAME", help="only this pack")
-    update.add_argument("--rev", help="follow this branch, tag or commit from now on")
-    update.add_argument("--url", default="", help="fetch from this address from now on")
-    remove = action("remove", "remove a pack, and the links to its entries")
-    remove.add_argument("name", metavar="NAME", help="the pack")
-    action("list", "show each pack's origin, pin and local changes").set_defaults(name="")
+@argument("url", "URL", "a git repository that has a store")
+@argument("--rev", "REV", "its branch, tag or commit; HEAD by default", default="")
+@argument("--name", "NAME", "the pack's name; the repository's by default", default="")
+def run_pack_add(args: Args) -> Output:
+    """Copy a repository's live entries into the store, at one commit."""
+    add = partial(packs.add, args.repo, args.config, args.url, args.rev)
+    return _each([args.name], lambda name: _change(add(name)))
 
 
-def run_pack(args: argparse.Namespace) -> int:
-    repo = context.repository()
-    config, store = context.settings(repo), load_store(repo)
-    chosen = [args.name] if args.action in ("add", "remove") or args.name else names(store)
-    if args.action == "update" and chosen[1:] and (args.url or args.rev is not None):
+@argument("name", "NAME", "only this pack", nargs="?")
+@argument("--rev", "REV", "follow this branch, tag or commit from now on")
+@argument("--url", "URL", "fetch from this address from now on", default="")
+def run_pack_update(args: Args) -> Output:
+    """Move the pin, and show what changed and what it would have flagged."""
+    chosen = [args.name] if args.name else names(load_store(args.repo))
+    if chosen[1:] and (args.url or args.rev is not None):
         raise GitmemError("--rev and --url are for one pack", f"name one of {', '.join(chosen)}")
-    steps: dict[str, Callable[[str], dict[str, object]]] = {
-        "add": lambda name: report(packs.add(repo, config, args.url, args.rev, name)),
-        "update": lambda name: report(packs.update(repo, config, name, args.rev, args.url)),
-        "remove": lambda name: report(packs.remove(repo, config, name)),
-        "list": lambda name: _list(packs.describe(store, name), args.format),
-    }
-    report, rows = partial(_report, format=args.format), []
+    update = partial(packs.update, args.repo, args.config, rev=args.rev, url=args.url)
+    return _each(chosen, lambda name: _change(update(name)))
+
+
+@argument("name", "NAME", "the pack")
+def run_pack_remove(args: Args) -> Output:
+    """Remove a pack, and the links to its entries."""
+    remove = partial(packs.remove, args.repo, args.config)
+    return _each([args.name], lambda name: _change(remove(name)))
+
+
+def run_pack_list(args: Args) -> Output:
+    """Show each pack's origin, pin and local changes."""
+    store = load_store(args.repo)
+    return _each(names(store), lambda name: _state(packs.describe(store, name)))
+
+
+def _each(chosen: list[str], step: Callable[[str], _Described]) -> Output:
+    """One pack that cannot be read or reached does not hold up the others."""
+    rows = []
     for name in chosen:
-        # One pack that cannot be read or reached does not hold up the others.
         try:
             # Git may ask for a password.
             with progress.paused():
-                rows.append(steps[args.action](name))
+                row, lines = step(name)
+            rows.append(row)
+            yield from lines
         except GitmemError as error:
             output.error(str(error))
-    if args.format == "json":
-        output.print_json({"packs": rows})
-    elif not chosen:
-        output.note(_NO_PACKS)
-    return 0 if len(rows) == len(chosen) else COULD_NOT_RUN
+            yield ExitCode(COULD_NOT_RUN)
+    yield {"packs": rows}
+    if not chosen:
+        yield Hint("there are no packs; `git mem pack add URL` copies another repository's entries")
 
 
-def _list(pack: dict[str, Any], format: str) -> dict[str, object]:
-    if format == "text":
-        pin = pack["commit"][:10] + (f" ({pack['rev']})" if pack["rev"] else "")
-        size = output.count(pack["entries"], "entry", "entries")
-        output.say_line(f"{pack['name']}: {size} from {pack['url']} at {pin}")
-        for state in ("superseded", "edited"):
-            if pack[state]:
-                output.say_line(f"  {state} here: {first_few(pack[state])}")
-    return pack
+def _state(pack: dict[str, Any]) -> _Described:
+    pin = pack["commit"][:10] + (f" ({pack['rev']})" if pack["rev"] else "")
+    size = count(pack["entries"], "entry", "entries")
+    local = [
+        f"  {key} here: {first_few(pack[key])}" for key in ("superseded", "edited") if pack[key]
+    ]
+    return pack, [f"{pack['name']}: {size} from {pack['url']} at {pin}", *local]
 
 
-def _report(outcome: packs.Outcome, format: str) -> dict[str, object]:
+def _change(outcome: packs.Outcome) -> _Described:
     pack, old, new, changes, rewritten, replays, warnings = outcome
     output.warn(*warnings)
-    if format == "text":
-        output.say_line(*_lines(outcome))
-    return {
-        "name": pack,
-        "commit": new and new.commit,
-        "previous": old and old.commit,
-        "changes": changes,
-        "rewritten": rewritten,
-        "replay": [each.as_json() for each in replays],
-    }
+    pins = {"commit": new and new.commit, "previous": old and old.commit}
+    row = {"name": pack, **pins, "changes": changes, "rewritten": rewritten}
+    return row | {"replay": [each.as_json() for each in replays]}, _lines(outcome)
 
 
 def _lines(outcome: packs.Outcome) -> Iterator[str]:
@@ -110,13 +106,13 @@ def _lines(outcome: packs.Outcome) -> Iterator[str]:
             after += f" (superseded here by {first_few(newer)})"
         yield f"  {each['change']:8}{each['entry']}: {each['title']}{after}"
     yield from (f"  rewrote {path}" for path in outcome.rewritten)
-    for replayed in outcome.replays:
-        yield f"{replayed.entry}: {replayed.summary}"
-        for commit, found in replayed.flagged[:_MOST_COMMITS]:
-            yield f"  {commit.id[:10]} {commit.subject} ({where(*found[0].place)})"
-        if more := len(replayed.flagged[_MOST_COMMITS:]):
-            command = f"git mem check {replayed.entry} --replay {replayed.commits}"
-            yield f"  and {more} more; see `{command}`"
+    for rule in outcome.replays:
+        yield f"{rule.entry}: {rule.summary}"
+        flagged = [
+            f"{c.id[:10]} {c.subject} ({where(*found[0].place)})" for c, found in rule.flagged
+        ]
+        command = f"git mem check {rule.entry} --replay {rule.commits}"
+        yield from output.indented(flagged, 2, _MOST_COMMITS, f"; see `{command}`")
     folder = f"{layout.STORE}/{layout.PACKS}{pack}/"
     others = " and the rewritten files" if outcome.rewritten else ""
     yield f"Commit {folder}{others}, or take this back with `git mem refine --undo`."

@@ -1,155 +1,146 @@
-"""`git mem recall` and `index`: search entries, history and Hindsight."""
+"""`git mem recall`, `why` and `index`: find reasons for a question, or for a piece of code."""
 
-import argparse
-
-from gitmem.actions import index, recall
+from gitmem.actions import index, recall, why
 from gitmem.cli import context, output, progress
-from gitmem.config.load import Config, save_user, user_file
+from gitmem.cli.context import Args
+from gitmem.cli.frame import Block, Hint, Output, argument, at_most_one, needs, number, switch
+from gitmem.config.load import save_user, user_file
 from gitmem.errors import GitmemError
-from gitmem.recall import embedding, search
-from gitmem.recall.results import (
-    COMMIT,
-    CONVERSATION,
-    ENTRY,
-    HINDSIGHT,
-    INSTRUCTIONS,
-    PAGE,
-    RECORD,
-    Reason,
-    pack,
-)
+from gitmem.recall import embedding, results, search
+from gitmem.recall.results import COMMIT, CONVERSATION, Reason
 from gitmem.store.conversations import OWNER
+from gitmem.text.reasons import pull_request
+from gitmem.text.redact import redact
 from gitmem.text.wording import count, one_of, shortened
 
 _LONGEST_MEMORY = 600
+_LIMIT = "show at most N results, linked entries included (default: %(default)s)"
 _NOUNS = {
-    ENTRY: ("entry", "entries"),
-    RECORD: ("decision record", "decision records"),
-    INSTRUCTIONS: ("instruction file", "instruction files"),
-    PAGE: ("design page", "design pages"),
+    results.ENTRY: ("entry", "entries"),
+    results.RECORD: ("decision record", "decision records"),
+    results.INSTRUCTIONS: ("instruction file", "instruction files"),
+    results.PAGE: ("design page", "design pages"),
     COMMIT: ("commit", "commits"),
     CONVERSATION: ("conversation", "conversations"),
 }
 
 
-def configure_recall(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "query", nargs="+", metavar="QUERY", help="a question or keywords; - reads standard input"
-    )
-    parser.add_argument(
-        "--limit",
-        type=int,
-        default=search.DEFAULT_LIMIT,
-        metavar="N",
-        help="show at most N results, linked entries included (default: %(default)s)",
-    )
-    parser.add_argument(
-        "--budget", type=int, metavar="TOKENS", help="show only whole results that fit in TOKENS"
-    )
-    parser.add_argument("--deep", action="store_true", help="go on even after a confident hit")
-    parser.add_argument("--local", action="store_true", help="do not ask Hindsight")
-    output.add_format(parser)
-
-
-def run_recall(args: argparse.Namespace) -> int:
-    for flag, value in (("--limit", args.limit), ("--budget", args.budget)):
-        if value is not None and value < 1:
-            raise GitmemError(f"{flag} is {value}, which leaves no room", "give 1 or more")
+@argument("query", "QUERY", "a question or keywords; - reads standard input", nargs="+")
+@number("--limit", _LIMIT, default=search.DEFAULT_LIMIT)
+@number("--budget", "show only whole results that fit in TOKENS", metavar="TOKENS")
+@switch("--deep", "go on even after a confident hit")
+@switch("--local", "do not ask Hindsight")
+def run_recall(args: Args) -> Output:
     question = context.text_or_stdin(" ".join(args.query))
-    repo = context.repository()
-    config = context.settings(repo)
-    with progress.bar("Indexing") as advance:
+    how = {"deep": args.deep, "local": args.local, "reader": OWNER}
+    with progress.bar("Indexing") as show:
         answer = recall.for_question(
-            repo,
-            config,
-            question,
-            args.limit,
-            deep=args.deep,
-            local=args.local,
-            reader=OWNER,
-            progress=advance,
+            args.repo, args.config, question, args.limit, progress=show, **how
         )
     output.warn(answer.warning)
     found = answer.results
-    shown = found if args.budget is None else pack(found, args.budget, _as_text)
-    if args.format == "json":
-        results = [each._asdict() | {"later": [r.ref for r in each.later]} for each in shown]
-        output.print_json(
-            {"results": results, "confident": answer.confident, "missing": answer.missing}
-        )
-        return 0
+    shown = results.pack(found, args.budget, _as_text) if args.budget else found
+    rows = list(map(_as_json, shown))
+    yield {"results": rows, "confident": answer.confident, "missing": answer.missing}
     if shown:
-        output.say("\n\n".join(map(_as_text, shown)))
+        yield Block("\n\n".join(map(_as_text, shown)))
     if left_out := len(found) - len(shown):
-        output.note(f"{count(left_out, 'result')} did not fit; raise --budget for more")
+        yield Hint(f"{count(left_out, 'result')} did not fit; raise --budget for more")
     elif not shown:
-        output.note("nothing relevant found; try other words, `git mem list` or `git mem why PATH`")
+        yield Hint("nothing relevant found; try other words, `git mem list` or `git mem why PATH`")
     if shown and answer.missing:
-        output.note(f"no result mentions {one_of(answer.missing, 6)}")
-    return 0
+        yield Hint(f"no result mentions {one_of(answer.missing, 6)}")
+
+
+def _as_json(reason: Reason) -> dict[str, object]:
+    return reason._asdict() | {"later": [each.ref for each in reason.later]}
 
 
 def _as_text(result: Reason) -> str:
     text = " ".join(result.text.split())
     # A memory's title is often just its first line, and a draft's its one sentence.
-    if result.kind == HINDSIGHT:
+    if result.kind == results.HINDSIGHT:
         text = text.removeprefix(result.title).strip()
     elif text.rstrip(".").casefold() == result.title.rstrip(".").casefold():
         text = ""
-    parts = (
-        result.text.split("\n")
-        if result.kind == CONVERSATION
-        else [shortened(text, _LONGEST_MEMORY)]
-    )
+    is_talk = result.kind == CONVERSATION
+    parts = result.text.split("\n") if is_talk else [shortened(text, _LONGEST_MEMORY)]
     lines = [line for part in parts for line in output.wrap(part, indent=4)]
     return "\n    ".join(map(output.one_line, [result.heading, *lines, result.source]))
 
 
-def configure_index(parser: argparse.ArgumentParser) -> None:
-    switch = parser.add_mutually_exclusive_group()
-    switch.add_argument(
-        "--semantic",
-        action="store_true",
-        help="search by meaning too, in all your repositories; downloads a 23 MB model once",
-    )
-    switch.add_argument("--no-semantic", action="store_true", help="search by words alone")
-    parser.add_argument(
-        "--model", metavar="MODEL", help="with --semantic: a folder, or a name at Hugging Face"
-    )
-    output.add_format(parser)
+@argument("place", "PATH[:LINE|#SYMBOL]", "a file, a folder, lines (:10-20) or a symbol")
+@number("--limit", "show at most N commits (default: 10)", least=0, default=10)
+def run_why(args: Args) -> Output:
+    place, answers, nearby = why.why(args.repo, args.place, args.limit, OWNER)
+    rows = [_as_json(each) | {"where": _where(each), "pull": _pull(each)} for each in answers]
+    yield {"results": rows, "nearby": nearby}
+    paragraphs = list(map(_explanation, answers))
+    if not answers:
+        yield f"No entry covers {args.place}, and no commit that shaped it gives a reason."
+    if nearby:
+        others = count(nearby, "entry is", "entries are")
+        more = f"{others} about other parts of this file; see `git mem why {place.path}`."
+        paragraphs.append(output.one_line(more))
+    if paragraphs:
+        yield Block("\n\n".join(paragraphs))
+    if args.repo.is_shallow():
+        yield Hint("this clone is shallow; `git fetch --unshallow` brings the older reasons")
 
 
-def run_index(args: argparse.Namespace) -> int:
-    if args.model and not args.semantic:
-        raise GitmemError("--model is for search by meaning", "give --semantic too")
-    repo = context.repository()
-    config = context.settings(repo)
+def _pull(reason: Reason) -> int | None:
+    return pull_request(reason.title) if reason.kind == COMMIT else None
+
+
+def _where(reason: Reason) -> str:
+    pull = f"pull request #{_pull(reason)}" if _pull(reason) else ""
+    facts = [reason.author or reason.ref, reason.date[:10], pull]
+    return reason.path or ", ".join(filter(None, facts))
+
+
+def _explanation(reason: Reason) -> str:
+    heading = f"{reason.ref[:10]} {reason.title}" if reason.kind == COMMIT else reason.heading
+    text = "" if reason.text in reason.title else redact(reason.text)
+    # A commit's author has wrapped it already, and it may hold code.
+    lines = text.expandtabs().split("\n") if "\n" in text else output.wrap(text, indent=4)
+    lines += [*filter(None, [reason.note]), *(f"replaces {name}" for name in reason.replaces)]
+    below = output.indented([*lines, f"({_where(reason)})"], 4)
+    return "\n".join(map(output.one_line, [heading, *below]))
+
+
+@at_most_one(
+    switch("--semantic", "search by meaning too, in all your repositories; downloads 23 MB once"),
+    switch("--no-semantic", "search by words alone"),
+)
+@argument("--model", "MODEL", "with --semantic: a folder, or a name at Hugging Face")
+@needs("--model", "--semantic")
+def run_index(args: Args) -> Output:
+    config = args.config
     if args.semantic or args.no_semantic:
-        _switch_semantic(config, args.semantic, args.model)
-        config = context.settings(repo)
+        _switch_semantic(args)
+        config = context.settings(args.repo)
         if config.recall.semantic != args.semantic:
             output.warn(f"{config.origins['recall.semantic']} overrides that; unset it")
-    with progress.bar("Indexing") as advance:
-        built = index.build(repo, config, advance)
+    with progress.bar("Indexing") as show:
+        built = index.build(args.repo, config, show)
     output.warn(built.warning)
     size = {kind: built.size.get(kind, 0) for kind in _NOUNS}
-    if args.format == "json":
-        output.print_json({"indexed": size, "semantic": built.semantic, "embedded": built.embedded})
-        return 0
+    yield {"indexed": size, "semantic": built.semantic, "embedded": built.embedded}
     held = [count(n, *_NOUNS[kind]) for kind, n in size.items() if n]
     by = f"words and meaning ({config.recall.model})" if built.semantic else "words"
-    output.print_rows([("Indexed", ", ".join(held) or "nothing yet"), ("Search", f"by {by}")])
-    return 0
+    yield from output.rows([("Indexed", ", ".join(held) or "nothing yet"), ("Search", f"by {by}")])
 
 
-def _switch_semantic(config: Config, on: bool, named: str | None) -> None:
-    if on and not embedding.is_installed():
+def _switch_semantic(args: Args) -> None:
+    if not args.semantic:
+        save_user({"recall.semantic": None})
+    elif embedding.is_installed():
+        index.turn_meaning_on(args.config, args.model)
+    else:
         from gitmem.setup import origin
 
         cause = "search by meaning needs the `semantic` extra"
         raise GitmemError(cause, f"add it with `{origin.command_to_add(*origin.SEMANTIC)}`")
-    if on:
-        index.turn_meaning_on(config, named)
-    else:
-        save_user({"recall.semantic": None})
-    output.note(f"search by meaning is {'on' if on else 'off'}, as saved in {user_file()}")
+    output.note(
+        f"search by meaning is {'on' if args.semantic else 'off'}, as saved in {user_file()}"
+    )

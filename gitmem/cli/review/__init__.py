@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from gitmem.actions import review as actions
-from gitmem.cli import context, output
+from gitmem.cli import context, frame, output
 from gitmem.cli.review import view
 from gitmem.cli.review.terminal import Terminal, uninterrupted
 from gitmem.cli.review.view import View
@@ -217,7 +217,7 @@ class Walk:
         self.done.append(applied)
         self.places.append((self.at, list(self.queue)))
         self.store = self.evidence.store = load_store(self.repo)
-        view.report(applied)
+        frame.show(view.report(applied))
 
     @uninterrupted()
     def _undo(self) -> None:

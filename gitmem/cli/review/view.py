@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
@@ -12,6 +12,7 @@ from rich.text import Text
 
 from gitmem.actions.review import Applied
 from gitmem.cli import output, progress
+from gitmem.cli.frame import Output
 from gitmem.markdown.document import CODE, parse
 from gitmem.refine import verdicts
 from gitmem.refine.compress import ABSTRACT, EXTRACT, PRINCIPLE, Candidate
@@ -20,8 +21,10 @@ from gitmem.refine.suggestions import EntryReview
 from gitmem.refine.verdicts import Verdict
 from gitmem.store import layout
 from gitmem.store.store import Store
+from gitmem.text.wording import count
 
 UNDO_HINT = "`git mem refine --undo` takes it back"
+ONLY_SHOWN = "Nothing was changed: decide in a terminal, or pass verdicts to --apply."
 
 # Each question in a word or two, and the answer that lets an entry through.
 _LABELS = {
@@ -70,7 +73,7 @@ class View:
     def review(self, store: Store, review: EntryReview, place: str) -> None:
         entry, suggestion = review.entry, review.suggestion
         days = (date.today() - (entry.created or date.today())).days
-        age = f", {output.count(days, 'day')} old" if days > 0 else ""
+        age = f", {count(days, 'day')} old" if days > 0 else ""
         self.line(verdicts.reference(store, entry.path), "cyan", lead=f"{place} ")
         self.line(entry.title, "bold")
         self.line(f"{entry.layer}, {'short' if entry.short_term else 'long'}-term{age}", "dim")
@@ -109,6 +112,7 @@ class View:
         if used := [review.used for review in reviews if review.used is not None]:
             never = used.count(0)
             self.line(f"Handed to an agent in this clone: {len(used) - never}. Never: {never}.")
+        self.line(ONLY_SHOWN)
 
     def candidate(self, candidate: Candidate, verdict: Verdict, place: str) -> None:
         self.line(f"{place} {_MOVES[candidate.move].format(len(candidate.entries))}", "cyan")
@@ -127,7 +131,7 @@ class View:
         for line in lines[:most]:
             self.line(line, lead="  ")
         if most and len(lines) > most:
-            self.line(f"({output.count(len(lines) - most, 'more line')})", "dim", "  ")
+            self.line(f"({count(len(lines) - most, 'more line')})", "dim", "  ")
 
 
 def _reflowed(body: str) -> str:
@@ -138,35 +142,24 @@ def _reflowed(body: str) -> str:
     return body
 
 
-def report(applied: Applied, format: str = "text") -> None:
-    """Print what a run changed, and its warnings."""
-    output.warn(*applied.saved.warnings)
-    if format == "json":
-        output.print_json(_applied_json(applied))
-    else:
-        output.say_line(*_applied_lines(applied))
-
-
-def _applied_lines(applied: Applied) -> Iterator[str]:
-    for outcome in applied.outcomes:
-        link_verb, file_verb = ("relinked", "moved") if outcome.path else ("unlinked", "removed")
-        yield outcome.headline
-        yield from dict.fromkeys(f"  {link_verb} {e.path}:{link.line}" for e, link in outcome.links)
-        yield from (f"  {file_verb} {path}" for path in outcome.files)
-    for each in applied.replays:
-        see = f"; see `git mem check {each.entry} --replay {each.commits}`" if each.flagged else ""
-        yield f"The check of {each.entry} is now enforced, and {each.summary}{see}"
-    yield from (f"Updated {path}" for path in applied.saved.generated)
-
-
-def _applied_json(applied: Applied) -> dict[str, Any]:
+def report(applied: Applied) -> Output:
+    """What a run changed. Its warnings are printed at once."""
     outcomes, saved, replays = applied
+    output.warn(*saved.warnings)
     results = []
     for outcome in outcomes:
         links = [{"path": entry.path, "line": link.line} for entry, link in outcome.links]
         results.append({**outcome._asdict(), "path": outcome.path or None, "links": links})
+        link_verb, file_verb = ("relinked", "moved") if outcome.path else ("unlinked", "removed")
+        yield outcome.headline
+        yield from dict.fromkeys(f"  {link_verb} {e.path}:{link.line}" for e, link in outcome.links)
+        yield from (f"  {file_verb} {path}" for path in outcome.files)
+    for each in replays:
+        see = f"; see `git mem check {each.entry} --replay {each.commits}`" if each.flagged else ""
+        yield f"The check of {each.entry} is now enforced, and {each.summary}{see}"
+    yield from (f"Updated {path}" for path in saved.generated)
     done = {"changed": bool(saved.number), "results": results, "generated": saved.generated}
-    return {**done, "replay": [each.as_json() for each in replays]}
+    yield {**done, "replay": [each.as_json() for each in replays]}
 
 
 def review_json(store: Store, review: EntryReview) -> dict[str, Any]:

@@ -516,7 +516,7 @@ def test_replay_honours_trailers(branch):
     [
         (["no-prnt"], "did you mean maxims/no-print?"),
         (["plain"], "has no check"),
-        (["--replay=0"], "cannot replay 0"),
+        (["--replay=0"], "--replay cannot be 0"),
         (["--replay=1", "--format=sarif"], "use text or json"),
         (["--since=nowhere"], "unknown revision"),
     ],

@@ -64,7 +64,7 @@ def test_without_the_extra_it_names_the_packages_to_add(remembered, monkeypatch)
 @pytest.mark.parametrize(
     ("args", "cause"),
     [
-        (["--model", "x/y"], "give --semantic too"),
+        (["--model", "x/y"], "give --semantic"),
         (["--semantic", "--model", "./missing"], "holds no model"),
         (["--semantic", "--model", "two words"], "neither a folder nor a name"),
         (["--semantic", "--model", "broken"], "cannot run the model"),

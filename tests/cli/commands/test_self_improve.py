@@ -142,9 +142,9 @@ def test_a_secret_reaches_no_draft_file_name_or_output(project):
     [
         (["nonesuch"], "unknown revision"),
         (["nonesuch..HEAD"], "unknown revision"),
-        (["--limit=0"], "would keep nothing"),
-        (["--staged", "HEAD"], "reads the index"),
-        (["--history", "--transcript=x"], "one change"),
+        (["--limit=0"], "cannot be 0"),
+        (["--staged", "HEAD"], "not go with --staged"),
+        (["--history", "--transcript=x"], "not go with --history"),
     ],
 )
 def test_bad_input_gets_one_line(project, args, cause):
