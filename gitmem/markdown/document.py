@@ -75,7 +75,9 @@ class Document:
         self.links, self.spans, self.comments, self.literals = links.scan(
             self.prose, self.matter.offset
         )
-        self.fences = _outside_comments(self.fences, self.prose, self.comments)
+        # A comment that opens in the middle of a line is no block, but hides a fence all the same.
+        self._commented = _lines_of(self.prose, self.comments)
+        self.fences = [each for each in self.fences if each.line - 1 not in self._commented]
 
     @cached_property
     def lines(self) -> list[str]:
@@ -96,6 +98,12 @@ class Document:
     def visible(self) -> str:
         """The prose with spaces for its comments, code spans and maths."""
         return _blanked(self.uncommented, self.literals)
+
+    @property
+    def without_comments(self) -> str:
+        """The text, code included, with spaces for its comments."""
+        pairs = enumerate(zip(self.lines, self.uncommented.split("\n"), strict=True))
+        return "\n".join(blank if at in self._commented else line for at, (line, blank) in pairs)
 
     def body_lines(self, view: str) -> list[str]:
         """The lines of `text`, `uncommented` or `visible`, with the front matter's emptied."""
@@ -175,15 +183,15 @@ def _blanked(text: str, ranges: list[links.Range]) -> str:
     return "".join([*parts, text[at:]])
 
 
-def _outside_comments(fences: list[Fence], prose: str, comments: list[links.Range]) -> list[Fence]:
-    """A comment that opens in the middle of a line is no block, but hides a fence all the same."""
-    hidden: set[int] = set()
-    line, at = 1, 0
-    for start, end in comments:
-        first = line + prose.count("\n", at, start)
-        line, at = first + prose.count("\n", start, end), end
-        hidden.update(range(first, line))
-    return [fence for fence in fences if fence.line not in hidden]
+def _lines_of(text: str, ranges: list[links.Range]) -> set[int]:
+    """The lines, counting from 0, that these ranges touch."""
+    lines: set[int] = set()
+    line = at = 0
+    for start, end in ranges:
+        first = line + text.count("\n", at, start)
+        line, at = first + text.count("\n", start, end), end
+        lines.update(range(first, line + 1))
+    return lines
 
 
 def _unclosed(title: str) -> str:

@@ -18,15 +18,11 @@ DESTINATION = (
 )
 INLINE_LINK = rf"!?\[(?P<words>(?:[^\[\]]|\[[^\[\]]{{0,500}}+\]){{0,1000}}+){DESTINATION}"
 
-_RELATIONS = {
-    BASED_ON: BASED_ON,
-    LEADS_TO: LEADS_TO,
-    RELATED: RELATED,
-    "基于": BASED_ON,
-    "导致": LEADS_TO,
-    "相关": RELATED,
-}
+_CHINESE = {"基于": BASED_ON, "导致": LEADS_TO, "相关": RELATED}
 _LABEL = r"(?<![a-z])(?:based[ _-]on|leads[ _-]to|related)(?![a-z])|基于|导致|相关"
+# Stricter than other labels, since it retires: "partly supersedes" and "nothing supersedes" do not.
+_SUPERSEDES_LABEL = r"(?i)(?:^[\s>#*_+\d.)-]*+|[.;|]\s[\s*_]*+)(?:supersedes|取代)[\s*_:：|]*+$"
+_BETWEEN_LINKS = r"(?:[\s>*_+,;&、\d.)-]|and)*+"
 # Between a link's brackets, code spans and single brackets come in pairs. Straight after a word, or
 # at the start with no words to follow, more brackets are an index or a matrix.
 _PAIRED = r"(?:[^\[\]\n`]{1,500}+|`[^`\n]{1,200}+`|\[[^\[\]\n`]{0,200}+\]){1,20}+"
@@ -83,7 +79,7 @@ def scan(prose: str, body: int = 0) -> Inline:
     """`prose` has no code blocks. Nothing that opens before the offset `body` reaches past it."""
     found = Inline([], [], [], [])
     unclosed: set[tuple[str, int]] = set()
-    at, line, line_start, counted = 0, 1, 0, 0
+    at, line, line_start, last_end = 0, 1, 0, 0
     while mark := re.compile(_MARK).search(prose, at):
         start, at = mark.span()
         if mark[0] != "[":
@@ -91,15 +87,15 @@ def scan(prose: str, body: int = 0) -> Inline:
             at = max(at, _skip(prose, start, limit, found, unclosed))
         elif token := re.compile(_LINK).match(prose, start):
             at, raw = token.end(), token[1] or token[2]
-            if newlines := prose.count("\n", counted, start):
-                line += newlines
-                counted = line_start = prose.rfind("\n", counted, start) + 1
+            gap, last_end = prose[last_end:start].split("\n"), at
+            if len(gap) > 1:
+                line, line_start = line + len(gap) - 1, start - len(gap[-1])
             target, heading = split(raw)
             if (target or heading) and target != "_TOC_":
-                before, links = prose[counted:start], found.links
-                relation = _label_in(before) or _inherited(prose, line_start, before, line, links)
-                links.append(Link(target, heading, relation, line, start - line_start + 1, raw))
-            counted = at
+                above = prose[max(0, line_start - 200) : line_start].rstrip().rpartition("\n")[2]
+                relation = _relation(gap, above, found.links[-1].relation if found.links else "")
+                column = start - line_start + 1
+                found.links.append(Link(target, heading, relation, line, column, raw))
     return found
 
 
@@ -138,22 +134,21 @@ def _skip(prose: str, start: int, limit: int, found: Inline, unclosed: set[tuple
     return closer.end()
 
 
-def _label_in(text: str) -> str:
-    labels = re.findall(_LABEL, text.lower())
-    return _RELATIONS[labels[-1].replace("_", " ").replace("-", " ")] if labels else ""
+def _relation(gap: list[str], above: str, previous: str) -> str:
+    """Type a link by its label, which stands before it on its line or heads its list.
 
-
-def _inherited(prose: str, line_start: int, before: str, line: int, links: list[Link]) -> str:
-    """The label of an earlier link on the line, or the one that heads a list of bare links."""
-    if links and links[-1].line == line:
-        return links[-1].relation
-    if before.strip(_BULLET):
-        return ""
-    above = prose[max(0, line_start - 200) : line_start].rstrip().rpartition("\n")[2]
-    above = above.strip(_BULLET + ":：")
-    if links and above.startswith("[["):
-        return links[-1].relation
-    return _label_in(above) if re.fullmatch(_LABEL, above.lower()) else ""
+    `gap` has the lines since the link before, whose relation is `previous`. `above` is the last
+    line with text above the link's own.
+    """
+    said = next((text for text in reversed(gap) if not re.fullmatch(_BETWEEN_LINKS, text)), "")
+    is_listed = not said and all(gap[1:-1])
+    if re.search(_SUPERSEDES_LABEL, said[-200:]) or (is_listed and previous == SUPERSEDES):
+        return SUPERSEDES
+    is_bare = len(gap) > 1 and not gap[-1].strip(_BULLET)
+    head = above.strip(_BULLET + ":：").lower() if is_bare else ""
+    if labels := re.findall(_LABEL, head if re.fullmatch(_LABEL, head) else gap[-1].lower()):
+        return _CHINESE.get(labels[-1]) or re.sub("[_-]", " ", labels[-1])
+    return previous if previous != SUPERSEDES and (len(gap) == 1 or head.startswith("[[")) else ""
 
 
 def inert(text: str) -> str:

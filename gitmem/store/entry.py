@@ -58,9 +58,6 @@ _PENSIEVE_SEEDS = (
 )
 _SHORT_TERM = f"{layout.STORE}/{layout.SHORT_TERM}"
 _PATH_LIKE = r"(?=[^/.]*+[/.])[\w./@+-]{3,200}+(?:(?:::|[:#])[\w.:,()-]{1,200})?"
-# Stricter than other labels, since it retires: "partly supersedes" and "nothing supersedes" do not.
-_SUPERSEDES_LABEL = r"(?i)(?:^[\s>#*_+\d.)-]*+|[.;|]\s[\s*_]*+)(?:supersedes|取代)[\s*_:：|]*+$"
-_BETWEEN_LINKS = r"(?:[\s>*_+,;&、\d.)-]|and)*+"
 _CHECK_LETTERS = "(?:yaml)?(?:yml)?gitmemchecks?"
 _MUTE = r"gitmem-disable-(next-)?line\b[: \t]*((?:[A-Za-z]++(?:[-_][A-Za-z]++)*+[, \t]*+)*+)"
 
@@ -248,12 +245,10 @@ def parse(path: str, data: bytes) -> Entry:
 
 
 def from_document(path: str, document: Document) -> Entry:
-    text, matter, prose, found = document.text, document.matter, document.prose, document.links
+    text, matter = document.text, document.matter
     problems = [(FRONT_MATTER, line + 1, message) for line, message in matter.problems]
     if matter.start:
         problems.append((FRONT_MATTER, matter.start + 1, MISPLACED))
-    if "supersedes" in prose.lower() or "取代" in prose:
-        found = _with_succession(found, prose.split("\n"))
     spans = () if layout.pack_of(path) else dict.fromkeys(document.spans)
     citations = [span for span in spans if re.fullmatch(_PATH_LIKE, span)]
     problems += [(CONFLICT, line, _IN_CONFLICT) for line in document.conflicts]
@@ -271,9 +266,9 @@ def from_document(path: str, document: Document) -> Entry:
         for rule in match[2].lower().replace("_", "-").replace(",", " ").split() or [""]
     ]
     checks = check_blocks(document)
-    return Entry(
-        path, name, title, matter.fields, found, citations, problems, muted, other_title, checks
-    )._replace(check_scopes=tuple(filter(None, (_check_scope(text) for _, text in checks))))
+    scopes = tuple(filter(None, (_check_scope(block) for _, block in checks)))
+    entry = Entry(path, name, title, matter.fields, document.links, citations, problems, muted)
+    return entry._replace(other_title=other_title, check_blocks=checks, check_scopes=scopes)
 
 
 def check_blocks(document: Document) -> tuple[tuple[int, str], ...]:
@@ -311,22 +306,3 @@ def unreadable(path: str, error: GitmemError) -> Entry:
     name = layout.name_of(path)
     problem = (UNREADABLE, 1, str(error).replace(path, "the file", 1))
     return Entry(path, name, layout.slug_of(name), {}, [], [], [problem], [])
-
-
-def _with_succession(found: list[Link], lines: list[str]) -> list[Link]:
-    """The links, with those marked that follow a `Supersedes:` label or continue its list."""
-    marked: list[Link] = []
-    line, column = 1, 0
-    for link in found:
-        gap = lines[line - 1 : link.line]
-        gap[-1] = gap[-1][column if len(gap) == 1 else 0 : link.column - 1]
-        if len(gap) > 1:
-            gap[0] = gap[0][column:]
-        last = next((text for text in gap[::-1] if not re.fullmatch(_BETWEEN_LINKS, text)), None)
-        if last is None:
-            listed = marked and marked[-1].relation == links.SUPERSEDES and all(gap[1:-1])
-        else:
-            listed = re.search(_SUPERSEDES_LABEL, last[-200:]) is not None
-        marked.append(link._replace(relation=links.SUPERSEDES) if listed else link)
-        line, column = link.line, link.column + len(link.raw) + 3
-    return marked

@@ -17,7 +17,7 @@ from gitmem.text import globs
 ENTRY = "entry"
 
 # Raise the number whenever the same entry, record or check block would parse differently.
-VERSION = 16
+VERSION = 17
 # Room for a file's versions on disk, in the index and in a few commits.
 _KEYS_PER_FILE = 6
 

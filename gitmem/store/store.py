@@ -11,13 +11,13 @@ from gitmem.markdown.document import parse
 from gitmem.markdown.links import Link
 from gitmem.store import entry as entry_parser
 from gitmem.store import items, layout
-from gitmem.store.entry import LIVE, RECORD, RETIRED, STORE, Entry, target_of
+from gitmem.store.entry import LIVE, RETIRED, STORE, Entry, target_of
 from gitmem.store.records import read as record_parser
 from gitmem.store.resolve import Paths, Resolver
-from gitmem.store.succession import Succession
+from gitmem.store.succession import Claim, Succession
 from gitmem.store.ties import MENTION, SOURCE_SCOPE, Ties
 from gitmem.system import files
-from gitmem.text.keys import fold
+from gitmem.text.keys import fold, grouped
 from gitmem.text.wording import nearest, one_of
 
 
@@ -124,25 +124,13 @@ class Store:
 
     def partly_replaced_by(self, entry: Entry) -> list[Entry]:
         """The adopted records that replace a part of it. That does not retire it."""
-        claims = self._partial_claims.values() if entry.origin == RECORD else ()
-        return [new for old, new in claims if old.path == entry.path and new.can_retire]
+        return self._succession_for(entry).partly_newer.get(entry.path, [])
 
     def caveat(self, entry: Entry) -> str:
         """What to tell whoever is given a record that is partly replaced, or else nothing."""
         return ", ".join(f"partly replaced by {new.name}" for new in self.partly_replaced_by(entry))
 
-    @cached_property
-    def _partial_claims(self) -> dict[tuple[str, str], tuple[Entry, Entry]]:
-        """Without those on a record that calls itself retired, which is then replaced whole."""
-        claims = self._record_claims("partly_")
-        whole = {(old.path, new.path) for old, new in self._record_claims("")}
-        return {
-            (old.path, new.path): (old, new)
-            for old, new in claims
-            if old.own_standing != RETIRED or (old.path, new.path) not in whole
-        }
-
-    def _record_claims(self, prefix: str) -> Iterator[tuple[Entry, Entry]]:
+    def _record_claims(self, prefix: str) -> Iterator[Claim]:
         for record in self.records.values():
             for path in record.fields.get(f"{prefix}supersedes", []):
                 yield self.records[path], record
@@ -178,11 +166,8 @@ class Store:
 
     @cached_property
     def succession(self) -> Succession:
-        claims = list(self._claims(self.resolve)) if self.claimants else []
-        # Front matter cannot say "in part", so where either record's text does, that counts.
-        whole = self._record_claims("")
-        claims += [(a, b) for a, b in whole if (a.path, b.path) not in self._partial_claims]
-        return Succession(claims)
+        own = self._claims(self.resolve) if self.claimants else ()
+        return Succession([*own, *self._record_claims("")], self._record_claims("partly_"))
 
     @cached_property
     def claimants(self) -> list[Entry]:
@@ -198,7 +183,7 @@ class Store:
     def _succession_for(self, entry: Entry) -> Succession:
         return self._own_succession if entry.origin == STORE else self.succession
 
-    def _claims(self, resolve: Resolver) -> Iterator[tuple[Entry, Entry]]:
+    def _claims(self, resolve: Resolver) -> Iterator[Claim]:
         for new in self.claimants:
             for target in new.supersedes:
                 if old := self._only(resolve(target, new.path)):
@@ -237,12 +222,8 @@ class Store:
 
     @cached_property
     def _inbound(self) -> dict[str, list[tuple[Entry, Link]]]:
-        inbound: dict[str, list[tuple[Entry, Link]]] = {}
-        for entry in self:
-            for link in entry.links:
-                if (target := self.target(entry, link)) and target is not entry:
-                    inbound.setdefault(target.path, []).append((entry, link))
-        return inbound
+        found = ((self.target(entry, link), entry, link) for entry in self for link in entry.links)
+        return grouped((to.path, (by, link)) for to, by, link in found if to and to is not by)
 
     def find(self, typed: str, as_path: str = "", *, records: bool = False) -> Entry:
         """The entry that a user means by a link's text, or by a path (see `Repo.relative`).

@@ -5,17 +5,27 @@ from collections.abc import Iterable
 from gitmem.store.entry import LIVE, RETIRED, Entry
 from gitmem.text.keys import grouped
 
+# An old entry, and the new one that is said to replace it.
+Claim = tuple[Entry, Entry]
+
 
 class Succession:
-    """Made from claims, each an old entry and the new one that is said to replace it.
+    """Made from the claims to replace an entry whole, and those to replace it `in_part`.
 
     A claim counts if the new entry was adopted, or if the old one calls itself retired. The claims
-    of a cycle do not count, so that one mistake does not retire every rule in it.
-    By path, `newer` and `older` have the claims that count, and `claiming` all that an entry makes.
+    of a cycle do not count, so that one mistake does not retire every rule in it. By path, `newer`,
+    `older` and `partly_newer` have the claims that count, and `claiming` all that an entry makes.
     """
 
-    def __init__(self, claims: Iterable[tuple[Entry, Entry]]) -> None:
-        claims = {(old.path, new.path): (old, new) for old, new in claims}.values()
+    def __init__(self, whole: Iterable[Claim], in_part: Iterable[Claim] = ()) -> None:
+        by_paths = {(old.path, new.path): (old, new) for old, new in whole}
+        partial = {}
+        # Front matter cannot say "in part", so where either record's text does, that counts.
+        for old, new in in_part:
+            if old.own_standing != RETIRED or (old.path, new.path) not in by_paths:
+                partial[old.path, new.path] = old, new
+        claims = [claim for paths, claim in by_paths.items() if paths not in partial]
+        self.partly_newer = _by_first((old, new) for old, new in partial.values() if new.can_retire)
         self._claimed = _by_first(claims)
         self.claiming = _by_first((new, old) for old, new in claims)
         binding = [

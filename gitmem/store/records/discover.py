@@ -154,18 +154,11 @@ def discover(paths: Iterable[str], read: Callable[[str], str]) -> dict[str, str]
     folders = tuple(f"{posixpath.normpath(folder)}/" for folder in declared)
     kinds = ((path, _taken_for(path, folders)) for path in own)
     found = {path: kind for path, kind in kinds if kind and not is_foreign(path)}
-    # Where no record has a number, a number cannot be what tells them from a guide.
-    with_numbers = {posixpath.dirname(path) for path, kind in found.items() if kind == RECORD}
     collected = {path for path in found if path.startswith(folders) or collection_of(path)}
     strays = [path for path in found.keys() - collected if found[path] == RECORD]
     # A note may be named after the record that it discusses.
     taken = {numbered(stem_of(path))[0] for path in collected} if strays else set()
-    found |= {path: AMONG_RECORDS for path in strays if numbered(stem_of(path))[0] in taken}
-    for path, kind in found.items():
-        folder = posixpath.dirname(path)
-        if kind == AMONG_RECORDS and folder not in with_numbers and f"{folder}/" in folders:
-            found[path] = RECORD
-    return found
+    return found | {path: AMONG_RECORDS for path in strays if numbered(stem_of(path))[0] in taken}
 
 
 def chosen(paths: Iterable[str], patterns: Sequence[str]) -> dict[str, str]:

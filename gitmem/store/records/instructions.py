@@ -43,7 +43,7 @@ def parse(entry: Entry, document: Document, matter: Mapping[str, Value], loaded_
     is_off = is_on_request and not description
     if not is_off:
         fields["imports"] = _paths(entry.path, imports)
-        fields["refers_to"] = _referred_to(entry.path, document)
+        fields["refers_to"] = _referred_to(entry)
     # A file with only our block in it, or only the name of another file, has nothing to say.
     says_nothing = re.fullmatch(r"(?:\s|#.*+|@?[\w./-]+\.md\b)*+", document.body)
     return entry._replace(
@@ -89,17 +89,15 @@ def with_pointed_to(
     return [found[path] for path in sorted(found)]
 
 
-def _referred_to(path: str, document: Document) -> list[str]:
+def _referred_to(entry: Entry) -> list[str]:
     """The pages that a file links to, or names as in "Read `docs/style.md` first"."""
     from urllib.parse import unquote
 
-    reader = references.Links(document.uncommented)
-    targets = (each for line in document.visible.split("\n") for _, each in reader.in_line(line))
+    targets = (link.target for link in entry.links if link.relation == references.TO_A_FILE)
     linked = [unquote(re.split("[#?]", target)[0]).removeprefix("mdc:") for target in targets]
-    named = references.paths_named(path, document.uncommented)
-    named = [name for name in named if "readme." not in name.lower()]
+    named = [name for name in entry.citations if "readme." not in name.lower()]
     pages = [name for name in (*linked, *named) if name.endswith(PAGES)]
-    return _paths(path, [name for name in pages if not re.search(_HOLDS_NO_RULES, name)])
+    return _paths(entry.path, [name for name in pages if not re.search(_HOLDS_NO_RULES, name)])
 
 
 def _paths(origin: str, names: Iterable[str]) -> list[str]:

@@ -10,11 +10,11 @@ from collections.abc import Sequence
 
 from gitmem.markdown.document import Document
 from gitmem.markdown.frontmatter import Value, as_list
-from gitmem.markdown.links import Link
 from gitmem.store import entry as entry_parser
 from gitmem.store.entry import INSTRUCTIONS, RECORD, RECORD_STATUSES, Entry
 from gitmem.store.records import discover, instructions, markup, references
 from gitmem.store.records.discover import NEITHER
+from gitmem.store.records.references import TO_A_FILE
 from gitmem.system import files
 
 # The origin of a file with some marks of a record, until `connected` has seen the files beside it.
@@ -24,8 +24,6 @@ _ONLY_INCLUDES = (
     rb"(?:\s|[#=] .*+|\.\. _.*+|(?:\.\. (?:md)?include::|include::|--8<--|\{[%!]-? *include).*+)++"
 )
 _LONGEST_YAML = 10_000
-# Marks a link of ordinary Markdown until `connected` finds its record.
-_TO_A_FILE = "file"
 
 
 def text_of(path: str, data: bytes) -> str:
@@ -40,16 +38,7 @@ def text_of(path: str, data: bytes) -> str:
         text = log.sections_in_force(text)
     else:
         text = markup.as_markdown(path, text)
-    if "<!--" not in text:
-        return text
-    document = Document(text)
-    lines, prose = document.lines, document.prose
-    uncommented, line, counted = document.uncommented.split("\n"), 0, 0
-    for start, end in document.comments:
-        first = line + prose.count("\n", counted, start)
-        line, counted = first + prose.count("\n", start, end), end
-        lines[first : line + 1] = uncommented[first : line + 1]
-    return "\n".join(lines)
+    return Document(text).without_comments if "<!--" in text else text
 
 
 def parse(path: str, data: bytes, taken_for: str) -> Entry:
@@ -59,16 +48,10 @@ def parse(path: str, data: bytes, taken_for: str) -> Entry:
     text = text_of(path, data)
     document = Document(text)
     entry = entry_parser.from_document(path, document)
-    reader = references.Links(document.uncommented)
-    to_files = [
-        Link(target, "", _TO_A_FILE, number, column, target)
-        for number, line in enumerate(document.uncommented.split("\n"), 1)
-        for column, target in reader.in_line(line)
-    ]
     entry = entry._replace(
         name=discover.name_of(path),
         citations=list(dict.fromkeys(entry.citations + references.paths_named(path, text))),
-        links=[link for link in entry.links if link.target] + to_files,
+        links=[link for link in entry.links if link.target] + references.file_links(document),
         problems=[],
     )
     if taken_for.startswith(INSTRUCTIONS):
@@ -106,9 +89,9 @@ def connected(entries: Sequence[Entry]) -> list[Entry]:
     linked_from: dict[str, list[str]] = {}
 
     def with_links(entry: Entry) -> Entry:
-        kept = [link for link in entry.links if link.relation != _TO_A_FILE]
+        kept = [link for link in entry.links if link.relation != TO_A_FILE]
         for link in entry.links:
-            if link.relation == _TO_A_FILE and (path := finder.linked(link.target, entry.path)):
+            if link.relation == TO_A_FILE and (path := finder.linked(link.target, entry.path)):
                 kept.append(link._replace(target=path, relation=""))
                 linked_from.setdefault(path, []).append(entry.path)
         return entry._replace(links=kept)

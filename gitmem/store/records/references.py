@@ -2,11 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
+from gitmem.markdown.document import Document
+from gitmem.markdown.links import Link
 from gitmem.store.records import discover
+from gitmem.text.keys import grouped
 
 SUCCESSION_KEYS = ("supersedes", "superseded_by", "partly_supersedes", "partly_superseded_by")
+# The relation of an ordinary Markdown link, until `read.connected` finds its record.
+TO_A_FILE = "file"
 
 _LINK = (
     r"\[\[(?P<wiki>[^\[\]|#\n]{1,300}+)[^\[\]\n]{0,300}+\]\]"
@@ -25,8 +30,6 @@ _A_COUNT = r"[1-9]\d* (?!(?:and|on|in|as|at|since|because)\b)[a-z]"
 # MADR's template has this link, and records keep it.
 _SAMPLE_LINK = r"\d+-example\.md\t"
 _EXTENSION = r"(?i)(?:/(?:index|readme))?(?:\.(?:md|markdown|mdx|rst|adoc|asciidoc|html?))?/?$"
-# As in `0001-x.zh-CN.md`.
-_LANGUAGE = r"\.([a-z]{2}(?:[_-]\w{2,4})?)\.\w+$"
 _PATH = r"(?<![\w./@:~$*{}<>-])(?:\.\.?/)*+[\w.@+-]++(?:/[\w.@+-]++)*+/?(?![\w*{<$/])"
 # Only backticks tell where `app/[id]/page.tsx` or `Web Site/Site.cs` starts and ends.
 _ODD_PATH = r"(?<![^\s(*])`((?=[^`\n]*?[ \[(])(?:[\w.@+()\[\] -]{1,99}+/)++[\w.@+\[\] -]{1,99}+)`"
@@ -51,11 +54,6 @@ class Links:
             return link["target"].partition(' "')[0].strip(" <>")
         label = link["label"] or link["text"] or ""
         return link["wiki"] or link["url"] or self._defined.get(label.lower(), "")
-
-    def in_line(self, line: str) -> Iterator[tuple[int, str]]:
-        """The column and target of each Markdown link."""
-        links = (link for link in re.finditer(_LINK, line) if not link["wiki"])
-        return ((link.start() + 1, target) for link in links if (target := self.target(link)))
 
     def set_aside(self, line: str) -> str:
         def marker(link: re.Match[str]) -> str:
@@ -89,14 +87,7 @@ class RecordFinder:
     """From a reference to the path of the record that it means."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        self._by: dict[tuple[str, str], list[str]] = {}
-        for path in paths:
-            stem = discover.stem_of(path).lower()
-            number, words = discover.numbered(stem)
-            keys = {"path": _bare(path), "stem": stem, "words": words, "number": number}
-            for kind, key in keys.items():
-                if key:
-                    self._by.setdefault((kind, key), []).append(path)
+        self._by = grouped((key, path) for path in paths for key in _keys(path) if key[1])
 
     def linked(self, target: str, origin: str) -> str:
         """Return the record that a link means, even after a change of format, folder or number."""
@@ -142,15 +133,23 @@ class RecordFinder:
     def _nearest(self, paths: list[str], origin: str, likely: Collection[str] = ()) -> str:
         """Return the closest of these records, or "" if two are equally close."""
 
-        def distance(path: str) -> tuple[int, int, bool, bool]:
+        def distance(path: str) -> tuple[int, int, bool]:
             shared = posixpath.commonprefix([path, origin]).count("/")
-            is_translated = re.findall(_LANGUAGE, path) != re.findall(_LANGUAGE, origin)
-            up, down = origin.count("/") - shared, path.count("/") - shared
-            return up, down, is_translated, path not in likely
+            return origin.count("/") - shared, path.count("/") - shared, path not in likely
 
         paths = sorted((path for path in paths if path != origin), key=distance)
         is_clear = len(paths) == 1 or (paths and distance(paths[0]) < distance(paths[1]))
         return paths[0] if is_clear else ""
+
+
+def file_links(document: Document) -> list[Link]:
+    """The ordinary Markdown links and web addresses of a page, with their targets as written."""
+    reader, found = Links(document.uncommented), []
+    for number, line in enumerate(document.uncommented.split("\n"), 1):
+        for link in re.finditer(_LINK, line):
+            if not link["wiki"] and (target := reader.target(link)):
+                found.append(Link(target, "", TO_A_FILE, number, link.start() + 1, target))
+    return found
 
 
 def in_message(message: str) -> list[str]:
@@ -161,6 +160,12 @@ def in_message(message: str) -> list[str]:
     words = (word.strip("()[]<>`'\",.;:") for word in message.split() if len(word) < 300)
     files = [word for word in words if re.search(r"(?i)\d[_-][a-z]|\.(?:md|rst|adoc)$", word)]
     return [*(f"{name}\t{name}" for name in names), *(f"{file}\t" for file in files)]
+
+
+def _keys(path: str) -> list[tuple[str, str]]:
+    stem = discover.stem_of(path).lower()
+    number, words = discover.numbered(stem)
+    return [("path", _bare(path)), ("stem", stem), ("words", words), ("number", number)]
 
 
 def _bare(path: str) -> str:
