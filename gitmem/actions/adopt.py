@@ -175,7 +175,7 @@ class Adoption:
             cause = f"the check covers {outside[0]}, where the statement does not apply"
             raise GitmemError(cause, f"keep it within {', '.join(rule.applies)}")
         tried = trial.in_time(self.repo, new)
-        _, commits, flagged = tried.replayed
+        commits, flagged = tried.replayed.commits, tried.replayed.flagged
         if commits >= _ENOUGH_COMMITS and 2 * len(flagged) > commits:
             matches = "; ".join(tried.samples())
             raise GitmemError(f"the check {tried.replayed.summary}: {matches}", "narrow it")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from math import inf
 from typing import NamedTuple
 
 from gitmem.checks import BY_CONTENT, UNCHECKED, Check, Enforced, Fault, Violation, Waived, load
@@ -60,6 +61,7 @@ class Replayed(NamedTuple):
     entry: str
     commits: int
     flagged: list[tuple[Commit, list[Violation]]]
+    was_too_slow: bool = False
 
     @property
     def summary(self) -> str:
@@ -151,37 +153,37 @@ def everything(
 def replay(repo: Repo, last: int, entries: Sequence[str]) -> tuple[list[Replayed], list[str]]:
     """What today's checks say of the last first-parent commits, and warnings."""
     chosen = _chosen(repo, load_store(repo, sparse=True), entries)
-    replayed, warnings = replay_checks(repo, chosen.checks, last)
+    replayed, warnings = replay_checks(repo, chosen.checks, last, may_fetch=True)
     return replayed, [*not_enforced(chosen.broken), *warnings]
 
 
 def replay_checks(
-    repo: Repo, checks: Sequence[Check], last: int, seconds: float = float("inf")
+    repo: Repo, checks: Sequence[Check], last: int, seconds: float = inf, *, may_fetch: bool = False
 ) -> tuple[list[Replayed], list[str]]:
     """`replay` for checks that are already loaded. It stops after `seconds`."""
+    if not checks:
+        return [], []
+    if not may_fetch and repo.is_partial():
+        return [], ["`git mem check --replay` was not run, as this partial clone would fetch"]
     selection = ("--first-parent", f"--max-count={last}", "HEAD")
     log = list(commits.log(repo, *selection, patches=False)) if repo.commit_id("HEAD") else []
-    warnings = []
+    line, warnings = [each.id for each in log], []
     if log and not log[-1].parents and repo.is_shallow():
-        # It only seems to add every file.
-        log.pop()
+        # Its oldest commit only seems to add every file.
         warnings.append("this clone is shallow; `git fetch --unshallow` gives more to replay")
-    parents = {each.id: "".join(each.parents[:1]) for each in log}
-    changed = changes.of_commits(repo, list(parents.items())) if checks else {}
+    elif log:
+        line.append("".join(log[-1].parents[:1]))
     flagged: dict[str, list[tuple[Commit, list[Violation]]]] = {c.entry: [] for c in checks}
-    done = 0
-    deadline = time.monotonic() + seconds
+    done, deadline = 0, time.monotonic() + seconds
     with Enforcer(repo) as enforcer:
-        for each in log:
+        for commit, (found, *_) in zip(log, enforcer.replay(checks, line), strict=False):
+            done += 1
+            for entry in dict.fromkeys(violation.entry for violation in found):
+                flagged[entry].append((commit, [v for v in found if v.entry == entry]))
             if time.monotonic() > deadline:
                 break
-            outcome = enforcer.run(checks, changed.get(each.id, []))
-            done += 1
-            found = with_trailers(repo, outcome, parents[each.id], each.id).violations
-            for entry in dict.fromkeys(violation.entry for violation in found):
-                flagged[entry].append((each, [v for v in found if v.entry == entry]))
-        warnings += not_checked(enforcer.unchecked)
-    return [Replayed(entry, done, found) for entry, found in flagged.items()], warnings
+    replayed = [Replayed(e, done, found, e in enforcer.too_slow) for e, found in flagged.items()]
+    return replayed, warnings + not_checked(enforcer.unchecked)
 
 
 def _run(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from gitmem.actions import check
-from gitmem.checks import load
+from gitmem.checks import Check, load
 from gitmem.config.load import Config
 from gitmem.errors import GitmemError, NewerFormat
 from gitmem.git import clone, listing
@@ -280,11 +280,9 @@ def _replay(
 ) -> tuple[list[check.Replayed], list[str]]:
     """What the pack's new and changed checks would have flagged in this repository."""
 
-    def blocks(store: Store) -> set[tuple[str, object]]:
-        live = (entry for entry in store if entry.pack == pack and store.is_live(entry))
-        return {(each.entry, each.block) for each in load.of(live, repo).checks}
+    def checks(store: Store) -> list[Check]:
+        return load.of((e for e in store if e.pack == pack and store.is_live(e)), repo).checks
 
-    names = sorted({name for name, _ in blocks(after) - blocks(before)})
-    if names and repo.is_partial():
-        return [], ["`git mem check --replay` was not run, as this partial clone would fetch"]
-    return check.replay(repo, REPLAYED_COMMITS, names) if names else ([], [])
+    old, now = {(each.entry, each.block) for each in checks(before)}, checks(after)
+    names = {each.entry for each in now if (each.entry, each.block) not in old}
+    return check.replay_checks(repo, [c for c in now if c.entry in names], REPLAYED_COMMITS)

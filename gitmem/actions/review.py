@@ -143,9 +143,6 @@ def _run(
     saved.warnings.extend(_side_effects(space.start, space.store, outcomes))
     promoted = [each.path for each in outcomes if each.action == "promote"]
     checks = load.of((e for e in Snapshot.disk(repo).store if e.path in promoted), repo).checks
-    # A partial clone would fetch each old version by itself.
-    if not checks or repo.is_partial():
-        return Applied(outcomes, saved, [])
     return Applied(outcomes, saved, check.replay_checks(repo, checks, *_SHORT_REPLAY)[0])
 
 

@@ -1,6 +1,5 @@
 """What each rule has done: today's checks, run over the first-parent history since its adoption."""
 
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from itertools import pairwise
 
 from gitmem.actions.check import not_checked, not_enforced
 from gitmem.checks import FROZEN, PAIR, Check, load
-from gitmem.checks.enforce import Enforcer, with_trailers
+from gitmem.checks.enforce import Enforcer
 from gitmem.errors import GitmemError
 from gitmem.git import changes, commits, history, listing
 from gitmem.git.repo import Repo
@@ -20,8 +19,8 @@ from gitmem.store.snapshot import Snapshot, load_store
 
 # Fewer waivers than this say nothing about a rule.
 _MANY_WAIVERS = 3
-# A chart has this many steps, or fewer if they would search more old versions of files than this.
-_CHART_STEPS, _CHART_FILES = 16, 400
+# A chart has the most steps for which it searches no more than this many old versions of files.
+_CHART_STEPS, _CHART_FILES = (16, 8, 4, 2, 1), 400
 
 
 @dataclass
@@ -48,7 +47,7 @@ class _Census:
         # Only a change can break the others.
         self.checks = [check for check in checks if check.block.kind not in (PAIR, FROZEN)]
         # By path and blob, the entry of each violation.
-        self.known: dict[tuple[str, str], list[str]] = {}
+        self._known: dict[tuple[str, str], list[str]] = {}
         self.files = cache(self._files)
         self._repo = repo
         self._is_covered = cache(lambda path: any(check.covers(path) for check in self.checks))
@@ -59,12 +58,12 @@ class _Census:
         return {(path, blob) for path, blob in files if self._is_covered(path)}
 
     def count(self, enforcer: Enforcer, commit: str) -> Counter[str]:
-        new = dict(sorted(self.files(commit) - self.known.keys()))
-        self.known |= {file: [] for file in new.items()}
+        new = dict(sorted(self.files(commit) - self._known.keys()))
+        self._known |= {file: [] for file in new.items()}
         added = [changes.Change("A", path, path, changes.NO_ID, new[path]) for path in new]
         for each in enforcer.survey(self.checks, added).violations:
-            self.known[each.path, new[each.path]].append(each.entry)
-        return Counter(entry for file in self.files(commit) for entry in self.known[file])
+            self._known[each.path, new[each.path]].append(each.entry)
+        return Counter(entry for file in self.files(commit) for entry in self._known[file])
 
 
 def stats(repo: Repo, since: str | None) -> tuple[list[Rule], list[str]]:
@@ -83,18 +82,17 @@ def stats(repo: Repo, since: str | None) -> tuple[list[Rule], list[str]]:
             if rule.adopted and ages[rule.adopted] < ages[rule.since]:
                 rule.notes.append(f"it was adopted after {since}, so the counts start before it")
     reach = {path: ages[rule.since or line[0]] for path, rule in rules.items()}
-    steps = list(pairwise(line[: max(reach.values(), default=0) + 1]))
-    changed, census = changes.of_commits(repo, steps), _Census(repo, checks)
+    starts, census = sorted({0, *reach.values()}), _Census(repo, checks)
     # A waiver counts by the name that the entry had at the time.
     replayed = [check._replace(former_names=tuple(rules[check.path].names)) for check in checks]
     merged, waived = Counter[str](), Counter[str]()
     with Enforcer(repo) as enforcer:
-        for age, (commit, parent) in enumerate(steps):
-            found = enforcer.run([c for c in replayed if age < reach[c.path]], changed[commit])
-            found = with_trailers(repo, found, parent, commit)
-            merged.update(each.entry for each in found.violations)
-            waived.update(each.entry for each in found.waived)
-        held = {age: census.count(enforcer, line[age]) for age in {0, *reach.values()}}
+        for newer, older in pairwise(starts):
+            in_force = [check for check in replayed if reach[check.path] >= older]
+            for found in enforcer.replay(in_force, line[newer : older + 1]):
+                merged.update(each.entry for each in found.violations)
+                waived.update(each.entry for each in found.waived)
+        held = {age: census.count(enforcer, line[age]) for age in starts}
     hooks = usage.read(repo, usage.REFUSED), usage.read(repo, usage.TOLD)
     tracked = listing.tracked(repo, "HEAD")
     for path, rule in rules.items():
@@ -123,19 +121,15 @@ def trends(repo: Repo, checks: Sequence[Check]) -> dict[str, list[tuple[int, int
     reach = {path: line.index(rule.adopted) for path, rule in rules.items() if rule.adopted}
     if not reach:
         return {}
-    # Steps are a power of two from the oldest, so that the next build finds them in the cache.
     oldest = max(reach.values())
-    for power in range((oldest // _CHART_STEPS).bit_length(), oldest.bit_length() + 1):
-        ages = sorted({0, *reach.values(), *range(oldest, 0, -(2**power))}, reverse=True)
+    for steps in _CHART_STEPS:
+        ages = sorted({*reach.values(), *(oldest * n // steps for n in range(steps))}, reverse=True)
         files = {file for age in ages for file in census.files(line[age])}
         if len(files - census.files(line[0])) <= _CHART_FILES:
             break
-    saved = repo.cache("violations", zlib.crc32(ascii(census.checks).encode()))
-    census.known = saved.read() or {}
     with Enforcer(repo) as enforcer:
         held = {age: census.count(enforcer, line[age]) for age in ages}
-    failed = {name for each in enforcer.unchecked for name in (each.path, each.entry)}
-    saved.write({file: census.known[file] for file in files if file[0] not in failed})
+    failed = {each.entry for each in enforcer.unchecked}
     return {
         path: [(age, held[age][entry]) for age in ages if age <= reach[path]]
         for path in reach

@@ -15,8 +15,6 @@ from gitmem.text.redact import redact
 from gitmem.text.wording import count
 
 _COMMITS, _SAMPLES, _PROOF_SECONDS = 200, 6, 120
-# How the enforcer says that it stopped a search.
-_SLOW = "takes too long"
 # What a model is told about writing a check.
 GUIDE = (
     r"""A check is a JSON object. It runs on each commit, and flags only what is new there, so old
@@ -114,22 +112,18 @@ def trials(repo: Repo, checks: Sequence[Check], seconds: float) -> list[Trial]:
     # A pair check would take the whole tree for one change.
     running = [check for check in checks if check.block.kind != PAIR]
     existing: list[Violation] = []
-    slow: dict[str, str] = {}
     with Enforcer(repo) as enforcer:
+        slow = enforcer.too_slow
         for file in covered:
-            existing += enforcer.survey(running, [file]).violations
-            slow |= {each.entry: each.path for each in enforcer.unchecked if _SLOW in each.message}
             running = [check for check in running if check.entry not in slow]
+            existing += enforcer.survey(running, [file]).violations
             if time.monotonic() > deadline:
                 slow = {check.entry: "this repository" for check in running} | slow
                 break
-    # A partial clone would fetch each old version by itself.
-    quick = [] if repo.is_partial() else [check for check in checks if check.entry not in slow]
-    replayed, warnings = replay_checks(repo, quick, _COMMITS, deadline - time.monotonic())
+    quick = [check for check in checks if check.entry not in slow]
+    replayed, _ = replay_checks(repo, quick, _COMMITS, deadline - time.monotonic())
     past = {each.entry: each for each in replayed}
-    for entry in past:
-        if any(f"{entry} " in warning and _SLOW in warning for warning in warnings):
-            slow[entry] = "a past commit"
+    slow |= {each.entry: "a past commit" for each in replayed if each.was_too_slow}
     found = []
     for entry in dict.fromkeys(check.entry for check in checks):
         own = [each for each in existing if each.entry == entry]

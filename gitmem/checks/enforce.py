@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from gitmem.checks import (
@@ -59,13 +60,15 @@ class Enforcer(ExitStack):
     """Runs checks, in a `with`. `earlier` are those from before the change, if it changes any.
 
     `unsaved` has what an editor holds in place of a file on disk.
-    `unchecked` gathers the files that a check covers and could not search, over all runs.
+    `unchecked` gathers the files that a check covers and could not search, over all runs,
+    and `too_slow` has such a file for each entry whose check took too long on one.
     """
 
     def __init__(
         self, repo: Repo, earlier: Sequence[Check] = (), unsaved: Mapping[str, bytes] = {}
     ) -> None:
         super().__init__()
+        self._repo = repo
         self._disk, self._blobs = Snapshot.disk(repo), BlobReader(repo)
         # In a replay, one commit's old version of a file is the next one's new version.
         self._file = lru_cache(maxsize=256)(self._read)
@@ -74,6 +77,7 @@ class Enforcer(ExitStack):
         self._searcher = Searcher()
         self._earlier, self._unsaved = earlier, unsaved
         self.unchecked: set[Fault] = set()
+        self.too_slow: dict[str, str] = {}
         self.callback(self._blobs.close)
         self.callback(self._searcher.close)
 
@@ -91,6 +95,14 @@ class Enforcer(ExitStack):
             [each for each in violations if focus is None or each.path in focus],
             [each for each in waived if focus is None or each.path in focus],
         )
+
+    def replay(self, checks: Sequence[Check], line: Sequence[str]) -> Iterator[Enforced]:
+        """Yield what each commit brought, given the id of its parent next in `line`, or ""."""
+        steps = list(pairwise(line))
+        changed = of_commits(self._repo, steps) if checks else {}
+        for commit, parent in steps:
+            found = self.run(checks, changed.get(commit, []))
+            yield with_trailers(self._repo, found, parent, commit)
 
     def survey(self, checks: Sequence[Check], added: Sequence[Change]) -> Enforced:
         """Every match in files that are all taken as added, and the waivers that have none."""
@@ -211,6 +223,8 @@ class Enforcer(ExitStack):
                 yield path, f"This file's name does not match '{as_written}'."
 
     def _note(self, check: Check, path: str, problem: str) -> None:
+        if problem == TOO_SLOW:
+            self.too_slow.setdefault(check.entry, path)
         step = f"to exempt it, list it under `except` in {check.path}"
         if check.block.languages and not HAS_PARSER:
             problem = "needs the parser ast-grep-py, which this Python lacks"

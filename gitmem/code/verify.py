@@ -13,7 +13,6 @@ from gitmem.code import (
     STATEMENT,
     Verdict,
     anchors,
-    dead_paths,
 )
 from gitmem.code.moves import Moves
 from gitmem.code.outline import Outline
@@ -170,6 +169,3 @@ def _elsewhere(moves: Moves, start: Verdict, why_missing: str) -> Verdict:
     if copies:
         return start._replace(detail=f"the same code is now in {one_of(c.label for c in copies)}")
     return start._replace(detail=why_missing)
-
-
-check_mentions = dead_paths.in_entries

@@ -7,7 +7,7 @@ from datetime import date
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from gitmem.code import Verdict, verify
+from gitmem.code import Verdict, dead_paths, verify
 from gitmem.git import history, listing
 from gitmem.git.repo import Repo
 from gitmem.markdown import sections
@@ -87,7 +87,7 @@ class Evidence:
         return found
 
     def _verify(self, entries: Sequence[Entry]) -> list[Verdict]:
-        return verify.check(self.repo, entries) + verify.check_mentions(self.repo, entries)
+        return verify.check(self.repo, entries) + dead_paths.in_entries(self.repo, entries)
 
     def sources(self, entry: Entry) -> list[Verdict]:
         """Whether the code that an entry cites is still as it was."""
