@@ -160,7 +160,6 @@ class Comparison:
         self._block = block
         self._rule_words = set(re.findall(r"\w+", re.sub(r"\\.", " ", block.pattern)))
         self._own_words = cache(lambda spot: set(spot.words) - self._rule_words)
-        self._near_words = cache(lambda spot: set(re.findall(r"\w+", spot.window(_NEAR))))
 
     def brought(self, files: Sequence[Sides]) -> list[Spot]:
         """The new violations, and the matches that are newly waived."""
@@ -185,13 +184,10 @@ class Comparison:
     ) -> tuple[list[Spot], list[Spot]]:
         """Both sides without the matches that they share, in one file or across files."""
         keys: tuple[Callable[[Spot], Hashable], ...] = (
-            lambda s: (s.path, s.column, *s.source.lines[max(s.line - 5, 0) : s.line + 4]),
             lambda spot: (spot.path, spot.window(_FAR)),
             lambda spot: (spot.path, spot.window(_NEAR)),
-            lambda spot: (spot.path, spot.statement, spot.neighbour(-1), spot.neighbour(1)),
             lambda spot: (spot.path, spot.statement, spot.neighbour(-1)),
             lambda spot: (spot.path, spot.statement, spot.neighbour(1)),
-            lambda spot: spot.window(_NEAR),
             lambda spot: (spot.path, self._identity(spot)),
             self._identity,
         )
@@ -245,14 +241,13 @@ class Comparison:
                 # In a sweeping change, each is compared with those near it in order.
                 for spot in came if is_small else spots[max(rank - _RANKS, 0) : rank + _RANKS]:
                     alike = _likeness(self._own_words(old), self._own_words(spot))
-                    likely = alike + _likeness(self._near_words(old), self._near_words(spot)) / 2
                     if spot.path != path:
                         if alike >= _ANYWHERE:
-                            yield likely - 1, old, spot
+                            yield alike - 1, old, spot
                     elif spot.line in lines and self._took_its_place(old, spot, replaced, lines):
-                        yield likely + 1 / 2, old, spot
+                        yield alike + 1 / 2, old, spot
                     elif alike >= _IN_ONE_FILE:
-                        yield likely, old, spot
+                        yield alike, old, spot
 
     def _took_its_place(self, old: Spot, spot: Spot, replaced: range, lines: range) -> bool:
         """Whether `spot` is the old match edited, and not a new one beside the old one fixed."""
