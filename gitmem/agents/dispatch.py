@@ -5,7 +5,6 @@ import json
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from gitmem.agents import hosts
 from gitmem.agents.payload import Payload
@@ -135,8 +134,5 @@ def _caller_of_claudes_hook(payload: Payload) -> hosts.Host:
 def _has_own_hooks(host: hosts.Host, repo: Repo | None) -> bool:
     assert host.hooks
     place = host.hooks.file
-    for path in (host.user_path(place), repo and os.path.join(repo.root, place.project)):
-        with suppress(GitmemError):
-            if path and (file := files.read_text(path)) and f"hook {host.name} " in file.text:
-                return True
-    return False
+    paths = (host.user_path(place), repo and os.path.join(repo.root, place.project))
+    return any(f"hook {host.name} " in files.text_or_empty(path) for path in paths if path)

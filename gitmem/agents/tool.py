@@ -25,7 +25,7 @@ from gitmem.store import layout, ties
 from gitmem.store.entry import INSTRUCTIONS
 from gitmem.store.findings import Finding
 from gitmem.store.store import Store
-from gitmem.text.languages import is_test
+from gitmem.text.paths import is_test
 
 if TYPE_CHECKING:
     from gitmem.checks import Violation

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gitmem import __version__
 from gitmem.cli import output
 from gitmem.store.findings import ERROR, Finding
+from gitmem.text.keys import digest
 from gitmem.text.redact import redact
 from gitmem.text.wording import count
 
@@ -81,8 +82,6 @@ def _sarif_result(finding: Finding) -> dict[str, object]:
 
 def print_gitlab(findings: Iterable[Finding]) -> None:
     """GitLab compares branches by fingerprint, so each is unique, and holds no line number."""
-    import hashlib
-
     seen: Counter[tuple[str, str, str]] = Counter()
     issues = []
     for path, line, _, rule, severity, message in findings:
@@ -92,7 +91,7 @@ def print_gitlab(findings: Iterable[Finding]) -> None:
             {
                 "description": message,
                 "check_name": rule,
-                "fingerprint": hashlib.sha256(identity.encode()).hexdigest(),
+                "fingerprint": digest(identity),
                 "severity": "major" if severity == ERROR else "minor",
                 "location": {"path": path, "lines": {"begin": line}},
             }

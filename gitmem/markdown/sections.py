@@ -10,7 +10,18 @@ from gitmem.markdown.links import INLINE_LINK
 from gitmem.text.keys import letters
 from gitmem.text.wording import shortened
 
+# The keys of sections, by what they hold.
 CONCLUSION, LINKS = "one-line conclusion", "context links"
+CONCLUSIONS = (CONCLUSION, "summary", "statement", "conclusion")
+DECISIONS = ("decision", "decision outcome", "decisions")
+REASONS = ("why", "reason", "reasons", "rationale", "motivation")
+BACKGROUND = ("context", "problem", "context and problem statement")
+REFERENCES = (LINKS, "source", "sources")
+HOUSEKEEPING = (LINKS, "status", "changelog", "table of contents")
+# An HTML comment. One that is left open hides the rest.
+COMMENT = r"(?s:<!--.*?(?:-->|\Z))"
+# What is not for readers: a check block, or a comment.
+HIDDEN = r"(?ims)^[ \t>]*+(`{3,}+|~{3,}+)[^\n]*?gitmem[-_ ]?check.*?(?:^[ \t>]*+\1|\Z)|" + COMMENT
 
 _CHINESE = {
     "一句话结论": CONCLUSION,
@@ -28,18 +39,14 @@ _CHINESE = {
     "指导": "guidance",
     "边界": "boundaries",
 }
-_SUMMARY_KEYS = (CONCLUSION, "summary", "statement", "conclusion", "tl;dr", "decision", "rule")
-_RECORD_SUMMARY_KEYS = ("decision outcome", "decisions", "what")
+_SUMMARY_KEYS = (*CONCLUSIONS, "tl;dr", *DECISIONS, "rule", "what")
 _NOT_SUMMARY_KEYS = (
-    *(LINKS, "source", "sources", "status", "changelog", "table of contents"),
+    *REFERENCES,
+    *HOUSEKEEPING,
     *("author", "authors", "author(s)", "deciders", "date", "approvers", "reviewers"),
     *("owner", "owners", "participants", "stakeholders", "terminology", "glossary", "definitions"),
 )
-_NOT_PROSE_KEYS = ("source", "sources")
-_NOT_PROSE = (
-    r"(?ims)^[ \t>]*+(`{3,}+|~{3,}+)[^\n]*?gitmem[-_ ]?check.*?(?:^[ \t>]*+\1|\Z)|<!--.*?(?:-->|\Z)"
-    r"|\[\[[^][\n]*+\]\]|(?:based on|leads to|related|基于|导致|相关)[:：]"
-)
+_NOT_PROSE = HIDDEN + r"|\[\[[^][\n]*+\]\]|(?:based on|leads to|related|基于|导致|相关)[:：]"
 # What ends with a colon or "because" says nothing without the next, unless that is a table.
 _PARAGRAPH_END = r"(?<!:)(?<!because)(?<!because )\n[ \t]*+\n|\n(?=\|)"
 _UNWRITTEN = r"(?i)(?:tb[acd]|todo|n/a|to be (?:decided|determined))\W*|\W*(?-i:TODO)\b.*"
@@ -87,9 +94,9 @@ def prose(text: str, title: str = "") -> str:
     """Return the title and what an entry says, for comparing it with other entries.
 
     What unrelated entries have in common is left out: front matter, headings, check blocks,
-    comments, links and the Source section.
+    comments, links, and the sections that list links and sources.
     """
-    kept = (section.text for section in sections(text) if section.key not in _NOT_PROSE_KEYS)
+    kept = (section.text for section in sections(text) if section.key not in REFERENCES)
     return "\n".join([title, *(re.sub(_NOT_PROSE, " ", part) for part in kept)])
 
 
@@ -118,7 +125,7 @@ def summary(text: str) -> str:
     found = _sections(document.headings, document.body_lines(document.uncommented))
     stated = [
         part.text
-        for key in _SUMMARY_KEYS + _RECORD_SUMMARY_KEYS
+        for key in _SUMMARY_KEYS
         for at, section in enumerate(found)
         if section.key == key or (section.level > 1 and section.key.startswith(f"{key}: "))
         for part in (section, *_subsections(found, at))

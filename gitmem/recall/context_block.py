@@ -39,10 +39,6 @@ _BREADTH = {
     **dict.fromkeys((ties.SOURCE_SCOPE, ties.MENTIONED_FOLDER, ties.APPLIES, ties.CHECK), 1),
     ties.EVERYWHERE: 2,
 }
-_NO_REASON = (sections.LINKS, "status", "changelog", "table of contents")
-_DECISION = ("decision", "decisions", "decision outcome", sections.CONCLUSION)
-_WHY = ("context", "context and problem statement", "problem", "rationale", "motivation", "why")
-_HIDDEN = r"(?ims)^[ \t]*+(`{3,}+|~{3,}+)[^\n]*?gitmem[-_ ]?check.*?^[ \t]*+\1|<!--.*?(?:-->|\Z)"
 _FENCED = r"(?ms)(^[ \t]*+(?:```|~~~).*?(?:^[ \t]*+(?:```|~~~)|\Z))"
 # The end of a line that was wrapped: a full one, before more prose.
 _WRAP = r"(?<=[^\n]{45})\n(?=[^\W\d]|[\"'`(]|\d+[^\d.)])"
@@ -241,12 +237,12 @@ def _versions(store: Store | None, reason: Reason) -> list[tuple[str, str]]:
     if reason.line:
         first = next((part for part in parts if part.start + 1 == reason.line), None)
         parts = _under(parts, [first]) if first and first.level > 1 else [first] if first else []
-    parts = [part for part in parts if part.key not in _NO_REASON]
+    parts = [part for part in parts if part.key not in sections.HOUSEKEEPING]
     versions = [(_joined(parts, reason.title) or entry.field("description"), "")]
-    decision = [part for part in parts if part.key in _DECISION]
+    decision = [part for part in parts if part.key in (*sections.DECISIONS, sections.CONCLUSION)]
     if decision and entry.origin == RECORD and len(versions[0][0]) > _LONG_RECORD:
-        with_why = _under(parts, decision + [part for part in parts if part.key in _WHY])
-        versions = [(_joined(with_why, ""), "its decision and why")]
+        why = [part for part in parts if part.key in sections.REASONS + sections.BACKGROUND]
+        versions = [(_joined(_under(parts, decision + why), ""), "its decision and why")]
         versions += [(_joined(_under(parts, decision), ""), "its decision; the file says why")]
     return versions
 
@@ -266,5 +262,5 @@ def _joined(parts: list[sections.Section], title: str) -> str:
     texts = []
     for part in parts:
         is_named = part.level > 1 and part.key != sections.CONCLUSION and part.title != title
-        texts += [f"{part.title}:" if is_named else "", re.sub(_HIDDEN, "", part.text)]
+        texts += [f"{part.title}:" if is_named else "", re.sub(sections.HIDDEN, "", part.text)]
     return "\n\n".join(texts).strip()

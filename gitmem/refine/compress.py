@@ -31,7 +31,6 @@ _PAIR_OF_RULES, _PAIR_OF_FACTS = 0.4, 0.55
 _MAX_NEIGHBOURS = 8
 # The terms that a whole group shares: a count, and a share of an average member's.
 _MIN_CORE, _CORE_SHARE = 3, 0.25
-_NOT_CONTENT = (sections.LINKS, "source", "sources")
 _SCISSORS = "<!-- ------------------------ >8 ------------------------ -->"
 _HELP = f"""\
 {_SCISSORS}
@@ -150,7 +149,7 @@ def _repeated_passages(
 
 
 def _sentences(text: str) -> Iterator[tuple[Block, Sentence]]:
-    for block in merging.movable_blocks(text, _NOT_CONTENT):
+    for block in merging.movable_blocks(text, sections.REFERENCES):
         if not block.text.startswith(("<!--", merging.MERGED_FROM)):
             for sentence in merging.sentences(block):
                 if "[[" not in sentence.text or not links.is_link_row(sentence.text):

@@ -27,8 +27,6 @@ MERGED_FROM = "Merged from:"
 _OWN_TAGS = ("seed", CAPTURED, BY_HOOK, "maxim", "decision", "knowledge", "pipeline")
 _OWN_KEYS = ("id", "type", "title", "name", "status", "created", "updated", "reviewed", "commit")
 _JOINED_KEYS = ("tags", "sources", "applies", "supersedes")
-# A second conclusion under the same heading would blur the first.
-_LEADS = (sections.CONCLUSION, "summary", "statement", "conclusion")
 _MARGIN = rf"(?m)^[ \t>]*+(?:{BULLET})?"
 
 
@@ -182,7 +180,7 @@ def _added(text: str, section: Section, blocks: list[Block]) -> str:
     """The text with blocks at the end of its top section of the same name, or "" if it has none."""
     plain, is_links = files.with_lf(text), section.key == sections.LINKS
     for home in sections.sections(plain):
-        is_top = home.level == section.level == 2 and home.key not in _LEADS
+        is_top = home.level == section.level == 2 and home.key not in sections.CONCLUSIONS
         if home.key == section.key and (is_top or is_links):
             above = [block for block in parse(plain).blocks if block.start < home.end][-1]
             gap = "" if _is_tight(above, blocks[0]) else "\n"
@@ -195,7 +193,7 @@ def citing(text: str, extracted: set[str], name: str) -> str:
     plain, newline = files.with_lf(text), files.newline_of(text)
     lines, pointer = files.split_lines(text), f"See [[{name}]]."
     replaced = {}
-    for block in movable_blocks(plain, (*_LEADS, sections.LINKS)):
+    for block in movable_blocks(plain, (*sections.CONCLUSIONS, sections.LINKS)):
         new = block.text
         for is_extracted, run in itertools.groupby(
             sentences(block)[::-1], lambda s: s.key in extracted

@@ -194,4 +194,4 @@ def _invalidation(text: str) -> str:
 def is_blank(text: str) -> bool:
     """Whether there is nothing but headings and comments."""
     said = "".join(section.text for section in sections.sections(text))
-    return not re.search(r"\w", re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", said))
+    return not re.search(r"\w", re.sub(sections.COMMENT, "", said))

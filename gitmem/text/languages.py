@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitmem.text.paths import extension
-from gitmem.text.paths import is_test as is_test
 
 
 class Language(NamedTuple):

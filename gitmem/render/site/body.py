@@ -20,6 +20,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.util import ClassNotFound
 
+from gitmem.markdown import sections
 from gitmem.markdown.document import OWN_ID, TAG_ID, Heading
 from gitmem.markdown.links import Link
 from gitmem.markdown.sections import plain
@@ -93,7 +94,7 @@ class Renderer(mistune.HTMLRenderer):
             with time_limit(SECONDS):
                 html = self._with_tags(str(self._markdown(self._source())))
         except (OutOfTime, RecursionError):
-            text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", page.document.body)
+            text = re.sub(sections.COMMENT, "", page.document.body)
             return Body(_pre(escape(text)), [], is_plain=True)
         # Anything still set aside is in code or in an attribute, where it stands as it was written.
         html = _SET_ASIDE.sub(lambda match: escape(self._aside[match[1]][0]), html)

@@ -146,7 +146,7 @@ class SiteLinks:
 
 def _published_svg(data: bytes) -> bytes:
     """Return an SVG without its comments and secrets. The pictures in it stay as they are."""
-    text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", data.decode(errors="surrogateescape"))
+    text = re.sub(sections.COMMENT, "", data.decode(errors="surrogateescape"))
     parts = re.split(r"(;base64,[^\"')]*)", text)
     parts[::2] = map(redact, parts[::2])
     return "".join(parts).encode(errors="surrogateescape")
