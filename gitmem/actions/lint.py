@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from gitmem.checks import load
 from gitmem.config.load import Config
 from gitmem.errors import GitmemError
 from gitmem.git import changes
@@ -114,7 +115,7 @@ def errors_after_edit(config: Config, store: Store, paths: Collection[str]) -> l
 
 
 def commit(
-    repo: Repo,
+    head: Snapshot,
     config: Config,
     store: Store,
     staged: Sequence[Change],
@@ -123,14 +124,17 @@ def commit(
     only_new: bool = True,
 ) -> list[Finding]:
     """What committing `store` would introduce. `merged` is its change from MERGE_HEAD."""
+    repo = head.repo
+    # The rules have no repository, and without its cache they would try each check's examples.
+    load.of(store, repo)
     chosen = [rule for rule in rules.enabled(config) if rule.at_commit or not only_new]
     paths = {p for change in staged for p in (change.path, change.old_path) if layout.is_entry(p)}
     edited = [entry for entry in store if entry.path in paths or not only_new]
     hits = run.hits(store, [rule for rule in chosen if not rule.reads_text])
     hits += run.hits(store, [rule for rule in chosen if rule.reads_text], edited)
-    for parent, changed in (("HEAD", staged), ("MERGE_HEAD", merged)):
-        if hits and only_new and changed is not None and repo.commit_id(parent):
-            hits = run.introduced(hits, Snapshot.commit(repo, parent).store, changed)
+    for parent, changed in ((head, staged), (Snapshot.commit(repo, "MERGE_HEAD"), merged)):
+        if hits and only_new and changed is not None:
+            hits = run.introduced(hits, parent.store, changed)
     findings = run.describe(store, hits, LostTargets(repo, store, staged).explain)
     if merged is not None and any(rule.name == CONFLICT for rule in chosen):
         findings += _conflicts_in_code(repo, store, paths)

@@ -131,9 +131,9 @@ def _lint(commit: NextCommit, report: Report) -> None:
     if commit.changes_entries or any(change.status in "DR" for change in commit.changes):
         from gitmem.actions import lint
 
-        repo, config, store = commit.repo, commit.config, commit.store
+        head, config, store = commit.old, commit.config, commit.store
         report.findings += lint.commit(
-            repo, config, store, commit.changes, commit.merged, only_new=commit.in_commit
+            head, config, store, commit.changes, commit.merged, only_new=commit.in_commit
         )
 
 
