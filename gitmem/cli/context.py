@@ -61,10 +61,6 @@ class Args(argparse.Namespace):
         return Model(self.config, output.note) if host or self.llm else None
 
 
-def repository() -> Repo:
-    return Args().repo
-
-
 def settings(repo: Repo | None, flags: Mapping[str, Any] = {}) -> Config:
     config = load(repo.root if repo else None, flags=flags)
     output.warn(*config.warnings)

@@ -118,11 +118,6 @@ def plan_flags(plan: str, answers: str) -> tuple[Declaration, Declaration]:
 def configure(parser: argparse.ArgumentParser, module: ModuleType, name: str) -> None:
     """Give a command's parser the arguments, or the actions, that its module declares."""
     function = f"run_{name.replace('-', '_')}"
-    if older := getattr(module, function.replace("run_", "configure_"), None):
-        older(parser)
-        returning = getattr(module, function)
-        parser.set_defaults(run=lambda args: [ExitCode(returning(args))], rules=[])
-        return
     if command := getattr(module, function, None):
         parser.epilog = " ".join((command.__doc__ or "").split())
         _add_arguments(parser, command)

@@ -6,15 +6,10 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from gitmem.cli import progress
 from gitmem.errors import GitmemError
 from gitmem.text.redact import redact, redact_json
-from gitmem.text.wording import count as count
-
-if TYPE_CHECKING:
-    import argparse
 
 # Control characters but tab and line feed, and the marks that reorder a line.
 _UNSAFE = [*range(9), *range(11, 32), *range(127, 160), *range(0x202A, 0x202F)]
@@ -135,12 +130,6 @@ def print_json(value: object) -> None:
     text = json.dumps(redact_json(value), indent=2, ensure_ascii=not unicode)
     text = text.translate({code: f"\\u{code:04x}" for code in _ESCAPES})
     verbatim(re.sub(_INLINE_COMMAND, r"\1\\u005b", text))
-
-
-def add_format(parser: "argparse.ArgumentParser", *others: str) -> None:
-    parser.add_argument(
-        "--format", choices=("text", "json", *others), default="text", help="how to print"
-    )
 
 
 def describe(problem: Exception) -> str:
