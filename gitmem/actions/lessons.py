@@ -7,7 +7,7 @@ from typing import Any
 
 from gitmem.actions import trial
 from gitmem.actions.learn import HISTORY_LIMIT, Learned, Learner
-from gitmem.capture import drafted, history, model
+from gitmem.capture import history, model
 from gitmem.capture.draft import Draft, MinedChange, Quote
 from gitmem.capture.history import Episode, Past
 from gitmem.capture.worth import LASTING
@@ -129,7 +129,9 @@ class HistoryLearner(Learner):
             key = ledger.get("change", change.commit.id) or ""
             is_deleted = not drafts and ledger.get("drafts", key) is not None
             is_answered = ledger.get(_ANSWERED, episode.id) is not None
-            is_open = not (is_deleted or is_answered) and all(map(self._is_replaceable, drafts))
+            is_open = not (is_deleted or is_answered) and all(
+                map(self._writer.is_removable, drafts)
+            )
             if is_open or self._writer.force:
                 yield episode, change
 
@@ -202,7 +204,7 @@ class HistoryLearner(Learner):
         """Write an episode's lessons. Its earlier drafts go to the trash if nobody touched them."""
         (episode, change, _), writer = self._asked[question], self._writer
         if drafts and not writer.dry_run:
-            earlier = filter(self._is_replaceable, self._drafted(episode))
+            earlier = filter(writer.is_removable, self._drafted(episode))
             old = {entry.path: writer.store.read(entry.path) for entry in earlier}
             transaction.apply(self._repo, "self-improve", dict.fromkeys(old), expected=old)
             writer.written[:] = [each for each in writer.written if each.path not in old]
@@ -218,8 +220,3 @@ class HistoryLearner(Learner):
             for entry in self._writer.store
             if entry.field("commit") in (ids if str(episode.source) in entry.sources else ids[:1])
         ]
-
-    def _is_replaceable(self, entry: Entry) -> bool:
-        store = self._writer.store
-        is_ours = drafted.is_untouched(self._writer.ledger, entry.path, store.read(entry.path))
-        return is_ours and not store.inbound(entry) and entry.path not in self.past.renames.tracked

@@ -1,4 +1,4 @@
-"""Recognising what was drafted before, or what an entry already says.
+"""Recognising what was drafted before.
 
 The ledger has a mark for the words of each draft, so that a deleted draft stays deleted. Until it
 is committed or deleted, a draft is also recorded as loose in its worktree. One that is removed
@@ -6,39 +6,20 @@ with its worktree was never rejected, and may be drafted again.
 """
 
 import os
-import re
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.capture.comments import letters
 from gitmem.capture.draft import Draft
 from gitmem.git.repo import Repo
-from gitmem.store import layout
 from gitmem.store.ledger import Ledger
 from gitmem.system import files
 from gitmem.text import keys
-from gitmem.text.sentences import sentence_key, sentences
-
-if TYPE_CHECKING:
-    from gitmem.store.entry import Entry
 
 _MAIN = "main"
-_ALTERNATIVES = "alternatives considered"
-_REJECTED = ("Rejected: ", "否决：")
-_APART = ("source", "context links", _ALTERNATIVES)
-
-
-class Loose(NamedTuple):
-    """An uncommitted draft. `digest` is of the file as we wrote it."""
-
-    mark: str
-    worktree: str
-    digest: str
-    path: str
 
 
 def mark_of(draft: Draft) -> str:
-    return f"{draft.type}:{digest(letters([draft.quotes[0].text]))}"
+    return f"{draft.type}:{_digest(letters([draft.quotes[0].text]))}"
 
 
 def earlier_marks(repo: Repo, ledger: Ledger, key: str, drafts: Sequence[Draft]) -> list[str]:
@@ -84,25 +65,25 @@ def record(ledger: Ledger, key: str, draft: Draft, name: str, replaces: str = ""
 
 
 def record_loose(repo: Repo, ledger: Ledger, draft: Draft, data: bytes) -> None:
-    ledger.put("loose", mark_of(draft), f"{_stamp(repo.git_dir)} {digest(data)} {draft.path}")
+    ledger.put("loose", mark_of(draft), f"{_stamp(repo.git_dir)} {_digest(data)} {draft.path}")
 
 
-def loose(repo: Repo, ledger: Ledger, committed: Collection[str] = ()) -> list[Loose]:
-    """Return this worktree's loose drafts, and forget those that are gone or `committed`."""
-    rows = ledger.items("loose").items()
-    found = [Loose(mark, *value.split(" ", 2)) for mark, value in rows if value]
+def loose(repo: Repo, ledger: Ledger, committed: Collection[str] = ()) -> list[str]:
+    """Return the paths of this worktree's loose drafts. Forget any that are gone or `committed`."""
     here, left = _stamp(repo.git_dir), []
-    for each in (each for each in found if each.worktree == here):
-        if each.path in committed or not os.path.lexists(os.path.join(repo.root, each.path)):
-            ledger.put("loose", each.mark)
-        else:
-            left.append(each)
+    for mark, row in ledger.items("loose").items():
+        if row.startswith(f"{here} "):
+            path = row.split(" ", 2)[2]
+            if path in committed or not os.path.lexists(os.path.join(repo.root, path)):
+                ledger.put("loose", mark)
+            else:
+                left.append(path)
     return left
 
 
 def is_untouched(ledger: Ledger, path: str, data: bytes) -> bool:
     """Return whether a file is a loose draft, exactly as we wrote it."""
-    return any(row.endswith(f" {digest(data)} {path}") for row in ledger.items("loose").values())
+    return any(row.endswith(f" {_digest(data)} {path}") for row in ledger.items("loose").values())
 
 
 def lost(repo: Repo, ledger: Ledger) -> set[str]:
@@ -120,47 +101,17 @@ def is_lost(repo: Repo, ledger: Ledger, mark: str) -> bool:
     return not exists or _stamp(git_dir) != stamp
 
 
-def is_duplicate(draft: "Entry", text: str, other: "Entry", other_text: str) -> bool:
-    """Return whether a captured draft says nothing that another entry lacks.
-
-    Similar is not enough: the entry must hold each of the draft's sentences whole, or have been
-    mined from the same passage, however a teammate has edited it since.
-    """
-    commit = draft.field("commit")
-    if commit and commit == other.field("commit") and draft.field(layout.SCORE):
-        is_mined = layout.CAPTURED in other.tags and "marker" not in other.tags
-        if is_mined and _sentences(text, "source") == _sentences(other_text, "source"):
-            return True
-    if other.title.startswith(_REJECTED) != draft.title.startswith(_REJECTED):
-        return False
-    ours, theirs = _sentences(text), _sentences(other_text) | {sentence_key(other.title)}
-    title = sentence_key(draft.title)
-    # A title that is a commit's subject can be all that names what the reason is about.
-    has_title = "model" in draft.tags or any(title in each for each in ours | theirs)
-    rejected = _sentences(text, _ALTERNATIVES) <= _sentences(other_text, _ALTERNATIVES)
-    return has_title and rejected and ours <= theirs
-
-
-def _sentences(text: str, only: str = "") -> set[str]:
-    """Return the sentences of one section, or else of all but the sources and the alternatives."""
-    # Every post-commit hook imports this module, and few have a draft to compare.
-    from gitmem.markdown import sections
-
-    found = set()
-    for section in sections.sections(text):
-        if section.key == only if only else section.key not in _APART:
-            unquoted = re.sub(r"(?m)^[ \t>]+|\\(?=\W)", "", section.text)
-            for paragraph in unquoted.split("\n\n"):
-                found |= set(map(sentence_key, sentences(paragraph)))
-    return found - {""}
-
-
-def digest(data: str | bytes) -> str:
+def _digest(data: str | bytes) -> str:
     return keys.digest(data, 16)
 
 
 def _digest_of_words(text: str) -> str:
-    return digest("".join(text.split()))
+    return _digest("".join(text.split()))
+
+
+def names_of(ledger: Ledger, key: str) -> list[str]:
+    """Return the entries that were drafted from a change, before or after any amend."""
+    return [name for mark in marks_of(ledger, key) if (name := ledger.get("draft", mark))]
 
 
 def marks_of(ledger: Ledger, key: str) -> list[str]:

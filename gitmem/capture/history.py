@@ -4,7 +4,6 @@ Messages are read first, and diffs only for the episodes that come out on top.
 """
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -24,6 +23,7 @@ from gitmem.git.repo import GitFailed, Repo
 from gitmem.store.items import Source
 from gitmem.store.ledger import Ledger
 from gitmem.text import reasons
+from gitmem.text.keys import grouped
 from gitmem.text.paths import is_manifest, is_support
 from gitmem.text.redact import redact
 
@@ -206,14 +206,10 @@ class Past:
 
     def _wrote(self, pattern: str) -> Iterator[Commit]:
         """Yield the commits that wrote today's comments of one kind."""
-        options = ("-z", "-n", "-I", "-i", "-E", "--no-column", "--no-recurse-submodules")
-        rows = self.repo.ask("grep", *options, "-e", pattern, "--") or ""
-        found = defaultdict(list)
-        for path, line in re.findall(r"([^\0]+)\0(\d+)\0.*\n?", rows):
-            if comment_openers(path) and mechanical.is_authored(_unread(path)):
-                found[path].append(int(line))
-        for path, lines in list(found.items())[:_MOST_BLAMED]:
-            origins = history.line_origins(self.repo, path, lines).values()
+        found = grouped(listing.lines_matching(self.repo, pattern))
+        in_code = (x for x in found if comment_openers(x) and mechanical.is_authored(_unread(x)))
+        for path in islice(in_code, _MOST_BLAMED):
+            origins = history.line_origins(self.repo, path, found[path]).values()
             yield from (self._commits[id] for id in origins if id in self._commits)
 
     def _reverts(self) -> tuple[list[Episode], set[str]]:

@@ -42,11 +42,8 @@ def cited_drafts(repo: Repo, change: MinedChange) -> list[Draft]:
         return drafts
     subject = redact(commit.subject)[:200]
     origin = f"Commit `{commit.id[:12]}` by {commit.author}, {commit.date[:10]}: {subject}"
-    try:
-        # A date in the future would put off the review.
-        day = min(date.fromisoformat(commit.date[:10]), date.today())
-    except ValueError:
-        day = None
+    # A date in the future would put off the review.
+    day = commit.day if date.min < commit.day <= date.today() else None
     return [draft._replace(origin=origin, commit=commit.id, day=day) for draft in drafts]
 
 

@@ -1,14 +1,18 @@
 """Writing drafts into the store: redacted, linked, and only if they say something new."""
 
+import re
 from collections.abc import Sequence
 from contextlib import nullcontext
 from datetime import date
 
 from gitmem.capture import drafted
 from gitmem.capture.draft import Draft
+from gitmem.git import listing
 from gitmem.git.commits import Commit
 from gitmem.git.repo import Repo
 from gitmem.markdown.links import inert
+from gitmem.markdown.sections import prose
+from gitmem.markdown.sections import sections as sections_of
 from gitmem.store import entry as entry_parser
 from gitmem.store import items, layout, ties, write
 from gitmem.store.entry import Entry
@@ -17,12 +21,15 @@ from gitmem.store.similar import SimilarEntries
 from gitmem.store.snapshot import Snapshot, load_store
 from gitmem.text.reasons import unwrap
 from gitmem.text.redact import redact
-from gitmem.text.sentences import is_wide
+from gitmem.text.sentences import is_wide, sentence_key, sentences
 
 # The overlap at which a draft is new evidence for an entry, and the same if both cite one file.
 _RELATED, _RELATED_ON_SAME_CODE = 0.5, 0.4
 _MAX_LINKS = _MAX_NEAREST = 3
 _CITING = (ties.SOURCE, ties.SOURCE_SCOPE, ties.MENTION)
+_ALTERNATIVES = "alternatives considered"
+_REJECTED = ("Rejected: ", "否决：")
+_APART = ("source", "context links", _ALTERNATIVES)
 # For each layer: the heading of the gist, and that of the quotes around it.
 _HEADINGS = {
     "decision": ("One-line Conclusion", "Context"),
@@ -68,12 +75,8 @@ class Writer:
             for draft, mark in zip(drafts, marks, strict=True):
                 if mark and not (force or self.force) and self._skip_or_amend(draft, key, mark):
                     continue
-                # An entry may already say all that the draft does.
-                likely = [entry for entry, _ in self.nearest(f"{draft.title}\n{draft.text}")]
-                if commit := draft.commit[:12]:
-                    likely += [entry for entry in self.store if entry.field("commit") == commit]
-                if original := next((e for e in likely if self._repeats(draft, e)), None):
-                    self.skipped.append((draft, original.name))
+                if originals := self.originals(*_parsed(draft)):
+                    self.skipped.append((draft, originals[0].name))
                 else:
                     self._write(self._linked(draft), key)
         return self.written[start:]
@@ -90,6 +93,20 @@ class Writer:
         """Return the entries most like a text, this run's drafts included, and their overlap."""
         found = self._similar.nearest(self.store, text)[:_MAX_NEAREST]
         return [(entry, match.overlap) for entry, match in found]
+
+    def originals(self, draft: Entry, text: str) -> list[Entry]:
+        """Return the entries that already say all that a draft with this text does."""
+        likely = [entry for entry, _ in self.nearest(prose(text, draft.title))]
+        if commit := draft.field("commit"):
+            likely += [entry for entry in self.store if entry.field("commit") == commit]
+        return [each for each in likely if _is_duplicate(draft, text, each, self.store.text(each))]
+
+    def is_removable(self, entry: Entry) -> bool:
+        """Return whether an entry is our draft, which nobody has edited, staged or linked to."""
+        is_ours = drafted.is_untouched(self.ledger, entry.path, self.store.read(entry.path))
+        if not is_ours or self.store.inbound(entry):
+            return False
+        return not listing.is_tracked(self.repo, entry.path)
 
     def unreviewed(self) -> int:
         """Count the drafts that the hook made and nobody has reviewed."""
@@ -110,20 +127,15 @@ class Writer:
         # Only the change's own draft is amended, and only while it is uncommitted here.
         if not earlier or self.dry_run or mark not in drafted.marks_of(self.ledger, key):
             return False
-        if all(each.path != earlier.path for each in drafted.loose(self.repo, self.ledger)):
+        if earlier.path not in drafted.loose(self.repo, self.ledger):
             return False
-        if not self._repeats(draft, earlier):
+        if earlier not in self.originals(*_parsed(draft)):
             quotes = "\n\n".join(_quoted(quote.text) for quote in draft.quotes)
             section = f"## Amended: {inert(draft.title)}\n\n{quotes}"
             write.edit(self.repo, earlier.path, lambda text: write.append(text, section))
         drafted.record(self.ledger, key, draft, earlier.name, replaces=mark)
         self.skipped.append((draft, earlier.name))
         return True
-
-    def _repeats(self, draft: Draft, entry: Entry) -> bool:
-        text = write.render(_as_entry(draft), entry.name, date.today())
-        parsed = entry_parser.parse(entry.path, text.encode(errors="replace"))
-        return drafted.is_duplicate(parsed, text, entry, self.store.text(entry))
 
     def _linked(self, draft: Draft) -> Draft:
         merge_into = ""
@@ -158,6 +170,47 @@ class Writer:
             drafted.record(self.ledger, key, draft, layout.name_of(path))
         self.store = self.store.changed({path: data})
         self.written.append(draft)
+
+
+def _is_duplicate(draft: Entry, text: str, other: Entry, other_text: str) -> bool:
+    """Return whether a captured draft says nothing that another entry lacks.
+
+    Similar is not enough: the entry must hold each of the draft's sentences whole, or have been
+    mined from the same passage, however a teammate has edited it since.
+    """
+    commit = draft.field("commit")
+    if commit and commit == other.field("commit") and draft.field(layout.SCORE):
+        is_mined = layout.CAPTURED in other.tags and "marker" not in other.tags
+        if is_mined and _sentences(text, "source") == _sentences(other_text, "source"):
+            return True
+    if other.title.startswith(_REJECTED) != draft.title.startswith(_REJECTED):
+        return False
+    ours, theirs = _sentences(text), _sentences(other_text) | {sentence_key(other.title)}
+    title = sentence_key(draft.title)
+    # A title that is a commit's subject can be all that names what the reason is about.
+    has_title = "model" in draft.tags or any(title in each for each in ours | theirs)
+    rejected = _sentences(text, _ALTERNATIVES) <= _sentences(other_text, _ALTERNATIVES)
+    return has_title and rejected and ours <= theirs
+
+
+def _sentences(text: str, only: str = "") -> set[str]:
+    """Return the sentences of one section, or else of all but the sources and the alternatives."""
+    found = set()
+    for section in sections_of(text):
+        if section.key == only if only else section.key not in _APART:
+            unquoted = re.sub(r"(?m)^[ \t>]+|\\(?=\W)", "", section.text)
+            for paragraph in unquoted.split("\n\n"):
+                found |= set(map(sentence_key, sentences(paragraph)))
+    return found - {""}
+
+
+def _parsed(draft: Draft) -> tuple[Entry, str]:
+    """Return the entry that a draft would be, and its text."""
+    name = f"{layout.FOLDERS[draft.type]}/new"
+    text = write.render(_as_entry(draft), name, date.today())
+    return entry_parser.parse(
+        layout.path_of(name, short_term=True), text.encode(errors="replace")
+    ), text
 
 
 def _as_entry(draft: Draft, tags: Sequence[str] = ()) -> write.NewEntry:

@@ -222,20 +222,6 @@ def edits_by_path(repo: Repo, limit: int) -> Counter[str]:
     return Counter()
 
 
-def reverts(repo: Repo, limit: int) -> list[tuple[str, str, str]]:
-    """Among the last commits, newest first: a revert, its day, and the commit that it undoes."""
-    span = f"HEAD~{limit}..HEAD" if repo.commit_id(f"HEAD~{limit}") else "HEAD"
-    args = ("-z", "--format=%H %cs %B", "--topo-order", "--fixed-strings", "-i", "--grep=revert")
-    rows = (
-        row.split(" ", 2) for row in (repo.ask("log", *args, span, "--") or "").split("\0")[:-1]
-    )
-    return [
-        (commit, day, undone.lower())
-        for commit, day, message in rows
-        for undone in re.findall(r"(?i)\breverts?:?\s+(?:commit\s+)?([0-9a-f]{7,64})\b", message)
-    ]
-
-
 def line_counts(repo: Repo, commit: str) -> list[list[str]]:
     """Lines added, lines removed and the path, for each file. A binary file has `-` for both."""
     options = ("--numstat", "-z", "--root", "-r", "--no-commit-id", "--no-renames")

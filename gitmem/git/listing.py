@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
+import re
 
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo, split_z
@@ -13,11 +13,10 @@ SYMLINK_MODE, SUBMODULE_MODE = "120000", "160000"
 TRACKED, LEFT_OUT, DELETED = "H", "S", "R"
 UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 _EMPTY_BLOB_IDS = (b" e69de29bb2d1d643", b" 473a0f4c3be8a936")
-_GREP = ("grep", "-z", "--no-color", "--no-recurse-submodules", "--fixed-strings", "--word-regexp")
 
 # The mode and the blob's id, by path.
 Blobs = dict[str, tuple[str, str]]
-_MAX_TARGET_BYTES, _LONGEST_LINE = 4096, 500
+_MAX_TARGET_BYTES = 4096
 _MAX_HOPS = 40
 
 
@@ -54,19 +53,15 @@ def untracked(repo: Repo, folder: str) -> list[str]:
 
 
 def states(
-    repo: Repo, *folders: str, deleted: bool = False, new: bool = False, outside: str = ""
+    repo: Repo, *folders: str, deleted: bool = False, new: bool = False
 ) -> list[tuple[str, str]]:
     """The state and path of each file in the index. A deleted file is listed as both.
 
     `deleted` looks at the disk, and `new` adds the untracked files that git does not ignore.
-    `outside` is a folder at the root to leave out.
     """
     kinds = ["--cached", "--deleted"] if deleted else ["--cached"]
     if new:
         kinds += ["--others", "--exclude-standard"]
-    if outside:
-        # With the pathspec alone, git would still walk the folder.
-        kinds, folders = [*kinds, f"--exclude=/{outside}/"], (*folders, f":!{outside}/")
     rows = split_z(repo.git("ls-files", "-z", "-t", *kinds, "--", *folders))
     return [(row[0], row[2:]) for row in rows]
 
@@ -112,24 +107,20 @@ def modified(repo: Repo) -> set[str]:
 def containing(repo: Repo, word: str, *, rev: str = "", staged: bool = False) -> list[str]:
     """The text files that have this whole word: in a commit, in the index, or else on disk."""
     where = rev or ("--cached" if staged else "--untracked")
-    found = (repo.ask(*_GREP, "-l", "-I", "-e", word, where, "--") or "").split("\0")[:-1]
-    return [path.partition(":")[2] for path in found] if rev else found
+    found = _grep(repo, "-l", "--fixed-strings", "--word-regexp", "-e", word, where)
+    return [path.partition(":")[2] if rev else path for path in found.split("\0")[:-1]]
 
 
-def lines_with(repo: Repo, words: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Each path on disk with the start of a line that has one of these whole words."""
-    patterns = (part for word in words for part in ("-e", word))
-    rest = b""
-    for chunk in repo.stream(*_GREP, "-I", "--no-line-number", "--no-column", *patterns, "--"):
-        *lines, rest = (rest[:_LONGEST_LINE] + chunk).split(b"\n")
-        for line in lines:
-            path, _, text = os.fsdecode(line[:_LONGEST_LINE]).partition("\0")
-            yield path, text
+def lines_matching(repo: Repo, pattern: str) -> list[tuple[str, int]]:
+    """The path and number of each tracked line on disk that matches, in any case."""
+    found = _grep(repo, "-n", "--no-column", "-i", "--extended-regexp", "-e", pattern)
+    return [(path, int(line)) for path, line in re.findall(r"([^\0]+)\0(\d+)\0.*\n?", found)]
 
 
-def has_word(repo: Repo, word: str, *, outside: str) -> bool:
-    """Whether a tracked file outside that folder has this whole word."""
-    return repo.ask(*_GREP, "--quiet", "-e", word, "--", f":!{outside}") is not None
+def _grep(repo: Repo, *options: str) -> str:
+    return (
+        repo.ask("grep", "-z", "-I", "--no-color", "--no-recurse-submodules", *options, "--") or ""
+    )
 
 
 def real_path(repo: Repo, path: str) -> str:

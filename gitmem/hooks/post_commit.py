@@ -96,9 +96,10 @@ class _Hook:
                     f"git mem self-improve {short}",
                 )
         if RETAIN in parts and self.retains:
+            from gitmem.capture.drafted import names_of
             from gitmem.hindsight.retain import queue_commit
 
-            queue_commit(self.repo, self.config, commit, key, self._produced(key))
+            queue_commit(self.repo, self.config, commit, key, names_of(self.ledger, key))
 
     def _learn(self, commit: "Commit", key: str) -> None:
         from gitmem.capture import drafted, lessons
@@ -119,8 +120,7 @@ class _Hook:
         drafts, _, _, notice, *_ = learn.from_new_commit(self.repo, self.config, found, key)
         if drafts:
             self.drafted = True
-            names = [layout.name_of(draft.path) for draft in drafts]
-            self.ledger.put("produced", key, " ".join(self._produced(key) + names))
+            self.ledger = Ledger(self.repo)
         self.report.notes += [
             f"drafted {draft.path}; review it with `git mem refine --short-term`"
             for draft in drafts
@@ -133,10 +133,6 @@ class _Hook:
             self.report.notes.append(failure)
             self.ledger.put("failure", "model")
         process.detach("ask-model", commit.id, key, cwd=self.repo.root)
-
-    def _produced(self, key: str) -> list[str]:
-        """What this run drafted from a change, or an earlier one: before an amend, say."""
-        return (self.ledger.get("produced", key) or "").split()
 
     def redraw(self) -> None:
         from gitmem.render.refresh import refresh

@@ -16,7 +16,7 @@ from gitmem.store import items, layout, ties, usage
 from gitmem.store.entry import STORE, Entry
 from gitmem.store.similar import SimilarEntries
 from gitmem.store.store import Store
-from gitmem.text import words
+from gitmem.text import reasons, words
 from gitmem.text.similarity import Match
 
 _COMMITS_FOR_CHANGES, _COMMITS_FOR_REVERTS = 500, 5000
@@ -102,7 +102,8 @@ class Evidence:
     def still_occurs(self, source: items.Source) -> bool:
         """Whether a missing symbol's name is still in the code, as after a refactoring."""
         name = re.split(r"[.:]", source.symbol)[-1]
-        return bool(name) and listing.has_word(self.repo, name, outside=layout.STORE)
+        paths = listing.containing(self.repo, name) if name else []
+        return any(not path.startswith(f"{layout.STORE}/") for path in paths)
 
     def reversed_by(self, entry: Entry) -> list[Neighbour]:
         """The live entries that this one seems to reverse, and does not yet supersede."""
@@ -176,9 +177,11 @@ def reverted(repo: Repo, entries: Iterable[Entry]) -> dict[str, Revert]:
     """By name, the entries whose commit was reverted, unless the revert was reverted in turn."""
     commits = {e.name: e.field("commit")[:_SHORT_ID] for e in entries if e.field("commit")}
     reverts: dict[str, Revert] = {}
-    for commit, day, undone in history.reverts(repo, _COMMITS_FOR_REVERTS) if commits else ():
-        if commit[:_SHORT_ID] not in reverts:
-            reverts[undone[:_SHORT_ID]] = Revert(commit, date.fromisoformat(day))
+    texts = ["Revert", "revert"] if commits else []
+    for each in history.mentioning(repo, "HEAD", texts, _COMMITS_FOR_REVERTS):
+        if each.id[:_SHORT_ID] not in reverts:
+            revert = Revert(each.id, date.fromisoformat(each.committed[:10]))
+            reverts |= dict.fromkeys(reasons.reverted(each.message), revert)
     return {name: reverts[commit] for name, commit in commits.items() if commit in reverts}
 
 

@@ -174,7 +174,7 @@ def _nested_stores(repo: Repo) -> Iterator[Issue]:
         f"this store is not read, so its checks do not run; move its entries to {layout.STORE}/ "
         "at the root, and scope them with `applies`"
     )
-    rows = listing.states(repo, f"*/{layout.STORE}/*.md", new=True, outside=layout.STORE)
+    rows = listing.states(repo, f"*/{layout.STORE}/*.md", f":!{layout.STORE}/", new=True)
     for folder in sorted({path.partition(f"/{layout.STORE}/")[0] for _, path in rows}):
         yield Issue(SHOULD_FIX, "nested-store", message, path=f"{folder}/{layout.STORE}")
 
