@@ -56,4 +56,4 @@ def test_the_prose_of_an_entry_leaves_out_what_unrelated_entries_share():
         "## Source\nCommit abc by Ann\n\n## Context Links\n- Related: [[maxims/other]]\n"
     )
     said = prose(text, "Title").replace("```", " ").split()
-    assert said == ["Title", "Quote", "shell", "variables.", "sh", "set", "-u", "-"]
+    assert said == ["Title", "Quote", "shell", "variables.", "sh", "set", "-u"]
