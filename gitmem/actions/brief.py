@@ -60,7 +60,7 @@ def of_verification(repo: Repo, store: Store, problems: Sequence[Verdict], base:
     """The work tree against `base`, or HEAD, with every entry that it touches and no check."""
     start = base or repo.commit_id("HEAD")
     old = (Snapshot.commit(repo, start) if start else Snapshot.head(repo)).store
-    changed = changes.on_disk(repo, start) if start else []
+    changed = changes.on_disk(repo, start, Snapshot.disk(repo).modified) if start else []
     covered = _covered(store, changed, lambda tie: not store.is_retired(tie.entry))
     applies = [Applying(entry, covered[entry.path]) for entry in store if entry.path in covered]
     return Brief(store, problems, applies, _entry_changes(old, store, changed))

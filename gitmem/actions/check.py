@@ -20,7 +20,7 @@ from gitmem.markdown import sections
 from gitmem.store import layout
 from gitmem.store.findings import WARNING
 from gitmem.store.records.discover import ENDINGS
-from gitmem.store.snapshot import Snapshot, load_store
+from gitmem.store.snapshot import Disk, Snapshot, load_disk
 from gitmem.store.store import Store
 from gitmem.text.wording import count, shortened
 
@@ -74,8 +74,7 @@ class Replayed(NamedTuple):
 
 
 def on_disk(
-    repo: Repo,
-    store: Store,
+    disk: Disk,
     paths: Sequence[str] = (),
     named: Sequence[str] = (),
     unsaved: Mapping[str, bytes] = {},
@@ -84,16 +83,20 @@ def on_disk(
 
     `unsaved` has what an editor holds in place of a file.
     """
+    repo, store = disk.repo, disk.store
     heads = [head for head in ("HEAD", *changes.merge_heads(repo)) if repo.commit_id(head)]
-    sides = [_edits(repo, head, unsaved) for head in heads or [""]]
+    sides = [_edits(disk, head, unsaved) for head in heads or [""]]
     return _run(Snapshot.head(repo), store, sides, named, _focus(sides[0], paths), unsaved=unsaved)
 
 
-def _edits(repo: Repo, head: str, unsaved: Iterable[str]) -> list[Change]:
+def _edits(disk: Disk, head: str, unsaved: Iterable[str]) -> list[Change]:
     """The work tree against a commit, or against nothing, as it is once these files are saved."""
-    changed = changes.on_disk(repo, head, untracked=True) if head else changes.all_as_added(repo)
+    if head:
+        changed = changes.on_disk(disk.repo, head, disk.modified, disk.untracked)
+    else:
+        changed = changes.as_added(disk.paths)
     for path in unsaved:
-        changed = changes.with_edit(repo, head, changed, path)
+        changed = changes.with_edit(disk.repo, head, changed, path)
     return changed
 
 
@@ -118,10 +121,11 @@ def in_index(head: Snapshot, store: Store, own: list[Change], named: Sequence[st
 
 def since(repo: Repo, rev: str, entries: Sequence[str] = ()) -> Checked:
     """All that came after leaving `rev`, up to the work tree."""
-    base = changes.branch_point(repo, rev)
-    changed, uncommitted = (_edits(repo, start, ()) for start in (base, "HEAD"))
-    store = load_store(repo, sparse=True)
-    return _run(Snapshot.commit(repo, base), store, [changed], entries, uncommitted=uncommitted)
+    base, disk = changes.branch_point(repo, rev), load_disk(repo)
+    changed, uncommitted = (_edits(disk, start, ()) for start in (base, "HEAD"))
+    return _run(
+        Snapshot.commit(repo, base), disk.store, [changed], entries, uncommitted=uncommitted
+    )
 
 
 def on_branch(base: Snapshot, store: Store, changed: list[Change]) -> Checked:
@@ -133,9 +137,9 @@ def everything(
     repo: Repo, entries: Sequence[str], paths: Sequence[str] = (), unsaved: Mapping[str, bytes] = {}
 ) -> Checked:
     """Every violation in the work tree, however old, and every waiver."""
-    store = load_store(repo, sparse=True)
-    chosen = _chosen(repo, store, entries)
-    added = _edits(repo, "", unsaved)
+    disk = load_disk(repo)
+    chosen = _chosen(repo, disk.store, entries)
+    added = _edits(disk, "", unsaved)
     focus = _focus(added, paths)
     added = [change for change in added if focus is None or change.path in focus]
     with Enforcer(repo, unsaved=unsaved) as enforcer:
@@ -146,13 +150,13 @@ def everything(
         for each in outcome.unused
         if not entries or any(map(Waiver(0, each.entry, "").is_for, chosen.checks))
     ]
-    violations = _with_reasons(_before_the_message(outcome).violations, store)
+    violations = _with_reasons(_before_the_message(outcome).violations, disk.store)
     return Checked(chosen.checks, violations, outcome.waived, unused, warnings=warnings)
 
 
 def replay(repo: Repo, last: int, entries: Sequence[str]) -> tuple[list[Replayed], list[str]]:
     """What today's checks say of the last first-parent commits, and warnings."""
-    chosen = _chosen(repo, load_store(repo, sparse=True), entries)
+    chosen = _chosen(repo, load_disk(repo).store, entries)
     replayed, warnings = replay_checks(repo, chosen.checks, last, may_fetch=True)
     return replayed, [*not_enforced(chosen.broken), *warnings]
 

@@ -15,7 +15,7 @@ from gitmem.git.repo import Repo
 from gitmem.lint.rules import empty_scope
 from gitmem.store import layout, usage
 from gitmem.store.entry import LIVE, MAX_ENTRY_BYTES, parse
-from gitmem.store.snapshot import Snapshot, load_store
+from gitmem.store.snapshot import Snapshot, load_disk
 
 # Fewer waivers than this say nothing about a rule.
 _MANY_WAIVERS = 3
@@ -68,7 +68,7 @@ class _Census:
 
 def stats(repo: Repo, since: str | None) -> tuple[list[Rule], list[str]]:
     """Count for each rule from its adoption, or else from `since`. Returns warnings too."""
-    on_disk = load.live(repo, load_store(repo, sparse=True)).checks
+    on_disk = load.live(repo, load_disk(repo).store).checks
     if not (line := history.ids(repo, "--first-parent", "HEAD")):
         raise GitmemError("there is no history to count yet", "make a commit first")
     checks, broken = load.live(repo, Snapshot.head(repo).store)

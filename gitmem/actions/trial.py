@@ -10,6 +10,7 @@ from gitmem.checks.enforce import Enforcer
 from gitmem.errors import GitmemError
 from gitmem.git import changes
 from gitmem.git.repo import Repo
+from gitmem.store.snapshot import Snapshot
 from gitmem.text.languages import GRAMMARS
 from gitmem.text.redact import redact
 from gitmem.text.wording import count
@@ -107,7 +108,7 @@ def in_time(repo: Repo, check: Check) -> Trial:
 
 def trials(repo: Repo, checks: Sequence[Check], seconds: float) -> list[Trial]:
     """Run checks on today's code, and replay them for as long as `seconds` allow. One an entry."""
-    deadline, listed = time.monotonic() + seconds, changes.all_as_added(repo)
+    deadline, listed = time.monotonic() + seconds, changes.as_added(Snapshot.disk(repo).paths)
     covered = [each for each in listed if any(check.covers(each.path) for check in checks)]
     # A pair check would take the whole tree for one change.
     running = [check for check in checks if check.block.kind != PAIR]

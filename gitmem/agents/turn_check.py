@@ -82,7 +82,8 @@ def broken(
         return []
     from gitmem.actions import check
 
-    checked = check.on_disk(repo, store, focus)
+    assert event.disk
+    checked = check.on_disk(event.disk, focus)
     for warning in checked.warnings:
         event.log(warning)
     return checked.violations

@@ -80,10 +80,6 @@ class Moves:
         return sorted(self.snapshot.paths)
 
     @cached_property
-    def _untracked(self) -> list[str]:
-        return [] if self.snapshot.rev else listing.untracked(self.repo, ".")
-
-    @cached_property
     def _head(self) -> str:
         rev = self.snapshot.rev
         return "" if rev == INDEX else rev or self.repo.commit_id("HEAD") or ""
@@ -135,7 +131,7 @@ class Moves:
         name, suffix = source.path.rpartition("/")[2], extension(source.path)
         added = [change.path for change in self._changes_near(source.path) if change.status == "A"]
         paths = [path for path in self._sorted_paths if items.ends_with(path, name)]
-        paths += added + self._untracked
+        paths += [*added, *self.snapshot.untracked]
         if self.repo.is_shallow():
             paths += self._sorted_paths
         alike = [path for path in dict.fromkeys(paths) if extension(path) == suffix]

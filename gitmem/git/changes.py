@@ -11,6 +11,7 @@ from gitmem.system import files
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--find-renames", "--no-ext-diff", "--no-relative")
 LOG = ("log", "--format=%H", "--no-textconv", *_RAW)
+_FEW_PATHS = 30
 _QUOTED = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
 
 # The id of a side that does not exist, or that is only on disk.
@@ -42,16 +43,21 @@ def between(repo: Repo, old: str, new: str | None = None, *, renames: bool = Tru
     return _diff(repo, None if renames else "--no-renames", old, new)
 
 
-def on_disk(repo: Repo, base: str, *, untracked: bool = False) -> list[Change]:
-    """A commit against the work tree. A new time stamp alone is no change.
+def on_disk(
+    repo: Repo, base: str, modified: Iterable[str], untracked: Iterable[str] = ()
+) -> list[Change]:
+    """A commit against the work tree, given its listings. A new time stamp alone is no change.
 
     A file that differs only in its mode, or in what the index holds, has one id on both sides.
     """
-    real = listing.modified(repo)
+    real = set(modified)
     if base != "HEAD":
         real.update(change.path for change in between(repo, base, "HEAD"))
-    found = {change.path: change for change in between(repo, base) if change.path in real}
-    for path in listing.untracked(repo, ".") if untracked else ():
+    # Without paths, git looks at every file on disk again.
+    paths = [f":(literal){path}" for path in real if len(real) <= _FEW_PATHS]
+    diff = parse(repo.git("diff", *_RAW, base, "--", *paths)) if real else []
+    found = {change.path: change for change in diff if change.path in real}
+    for path in untracked:
         # After `git rm --cached`, a file is both deleted and untracked.
         was = found.get(path)
         found[path] = was._replace(status="M", new_id=NO_ID) if was else _added(path)
@@ -80,10 +86,8 @@ def _ids_on_disk(repo: Repo, paths: Sequence[str]) -> dict[str, str]:
     return ids
 
 
-def all_as_added(repo: Repo) -> list[Change]:
-    """Every file on disk that git does not ignore."""
-    paths = sorted(listing.present(repo, new=True))
-    return [_added(path) for path in paths if not path.endswith("/")]
+def as_added(paths: Iterable[str]) -> list[Change]:
+    return [_added(path) for path in sorted(paths) if not path.endswith("/")]
 
 
 def with_edit(repo: Repo, base: str, changed: list[Change], path: str) -> list[Change]:

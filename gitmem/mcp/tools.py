@@ -23,7 +23,7 @@ from gitmem.recall.context_block import ContextBlock
 from gitmem.recall.results import ENTRY, RECORD, Reason
 from gitmem.store import layout, usage
 from gitmem.store.conversations import OWNER, Reader
-from gitmem.store.snapshot import Snapshot, load_store
+from gitmem.store.snapshot import Snapshot, load_disk
 from gitmem.system import files
 from gitmem.text.wording import count, one_of
 
@@ -143,8 +143,7 @@ def _check_in(repo: Repo, chosen: list[str]) -> str:
         exists = os.path.lexists(os.path.join(repo.root, path))
         if not exists and not listing.object_id(repo, "HEAD", path):
             raise GitmemError(f"no file or folder matches {path}", "check the path")
-    store = load_store(repo, sparse=True)
-    checked = check_action.on_disk(repo, store, [] if "." in chosen else chosen)
+    checked = check_action.on_disk(load_disk(repo), [] if "." in chosen else chosen)
     findings = [each.finding for each in checked.faults]
     findings += [finding for each in checked.weakened for finding in each.findings]
     lines = [*explain(checked.violations, _MOST_FINDINGS), *map(str, findings)]

@@ -79,6 +79,10 @@ class Snapshot:
         """Every file. On disk, untracked files count unless git ignores them."""
         return frozenset(self._all_blobs)
 
+    @property
+    def untracked(self) -> Sequence[str]:
+        return ()
+
     def read(self, path: str, limit: int = _NO_LIMIT, *, follow: bool = True) -> bytes | None:
         """Return a file's first `limit` bytes, or None if there is no file or git lacks it.
 
@@ -262,7 +266,7 @@ class Disk(Snapshot):
 
     def __init__(self, repo: Repo, walk: bool) -> None:
         super().__init__(repo, None)
-        self._walks = [repo.begin(*listing.UNTRACKED)] if walk else []
+        self._walk = [repo.begin(*listing.UNTRACKED)] if walk else []
         self._sparse: dict[tuple[str, ...], set[str]] = {}
 
     @cached_property
@@ -270,11 +274,9 @@ class Disk(Snapshot):
         return frozenset(listing.present(self.repo).union(self.untracked))
 
     @cached_property
-    def untracked(self) -> list[str]:
+    def untracked(self) -> Sequence[str]:
         """The files that git neither tracks nor ignores. No other listing takes as long."""
-        return split_z(
-            (self._walks.pop() if self._walks else self.repo.begin(*listing.UNTRACKED))()
-        )
+        return split_z(self._walk.pop()() if self._walk else self.repo.git(*listing.UNTRACKED))
 
     @cached_property
     def modified(self) -> set[str]:
@@ -342,14 +344,17 @@ class Disk(Snapshot):
             return super()._symlink_target(path) if self._is_left_out(path) else None
 
 
-def load_store(repo: Repo, *, sparse: bool = False) -> Store:
-    """Return the store on disk, for a command that cannot work without one.
-
-    With `sparse`, one that a sparse checkout leaves out will do, since nothing is to be written.
-    """
-    if not (sparse and layout.is_left_out(repo)):
-        layout.require_store(repo)
+def load_store(repo: Repo) -> Store:
+    """Return the store on disk, for a command that cannot work without one."""
+    layout.require_store(repo)
     return Snapshot.disk(repo).store
+
+
+def load_disk(repo: Repo) -> Disk:
+    """For a command that only reads, so that a store which a sparse checkout leaves out will do."""
+    if not layout.is_left_out(repo):
+        layout.require_store(repo)
+    return Snapshot.disk(repo, walk=True)
 
 
 def load_folder(root: str, *, as_store: bool = False) -> Store:

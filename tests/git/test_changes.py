@@ -4,12 +4,14 @@ import pytest
 
 from gitmem.git import changes
 from gitmem.git.repo import Repo
+from gitmem.store.snapshot import Snapshot
 
 NAMES = ["plain.sql", 'an "odd" \\ né\nme.sql']
 
 
 def edited():
-    found = changes.on_disk(Repo.find(), "HEAD", untracked=True)
+    disk = Snapshot.disk(Repo.find())
+    found = changes.on_disk(disk.repo, "HEAD", disk.modified, disk.untracked)
     return [change.path for change in found if change.old_id != change.new_id]
 
 

@@ -24,7 +24,7 @@ from gitmem.cli.frame import (
 )
 from gitmem.errors import GitmemError
 from gitmem.store.findings import WARNING, Finding
-from gitmem.store.snapshot import Snapshot, load_store
+from gitmem.store.snapshot import Snapshot, load_disk
 from gitmem.system.files import is_outside
 from gitmem.text.wording import count
 
@@ -107,7 +107,7 @@ def _check(args: Args) -> check.Checked:
         return check.since(repo, args.since, args.entries)
     if args.staged:
         return check.staged(repo, args.entries)
-    return check.on_disk(repo, load_store(repo, sparse=True), paths, args.entries, unsaved=unsaved)
+    return check.on_disk(load_disk(repo), paths, args.entries, unsaved=unsaved)
 
 
 def _path(args: Args, typed: str, *, must_exist: bool) -> str:
