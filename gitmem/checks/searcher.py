@@ -4,13 +4,10 @@ Neither `re` nor ast-grep can be relied on to stop when asked. So each search ru
 that ends the child, and the parent learns which search it was from the answer that is missing.
 """
 
-import marshal
-import os
 import re
 import warnings
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, suppress
 from functools import cache
 from itertools import compress, count, islice
 from typing import Any, NamedTuple
@@ -33,8 +30,6 @@ MOST_MATCHES = 10_000
 # halves the first part for all that follow, down to what is still ample for a sound pattern.
 _FIRST_ALLOWANCE, _LEAST_ALLOWANCE, _PER_CHARACTER = 0.4, 0.05, 3e-6
 _PARSE_ALLOWANCE = 1
-# Each answer follows its size: `marshal.load` would read it from a pipe a few bytes at a time.
-_SIZE_BYTES = 4
 _MOST_QUOTED, _DEEPEST_MACRO = 2000, 6
 _COMMENT, _MACRO = r"(?:#|/[/*]|--)", r"!(?<=[\w\s]!)[\s\w]*+[(\[{]"
 
@@ -50,59 +45,39 @@ class Search(NamedTuple):
     path: str = ""
 
 
-class Searcher(ExitStack):
-    """Use it in a `with`. The child starts at the first search, and again after it is stopped."""
+class Searcher(process.Worker):
+    """Use it in a `with`."""
 
-    _allowance = _FIRST_ALLOWANCE
-    _pipes: process.Pipes | None = None
+    def __init__(self) -> None:
+        super().__init__(_answers)
+        self._allowance = _FIRST_ALLOWANCE
 
     def find(self, text: str, searches: Collection[Search]) -> dict[Search, Answer]:
         found: dict[Search, Answer] = {}
         while pending := [each for each in dict.fromkeys(searches) if each not in found]:
             # An empty pattern only parses, so that no check is blamed for the time that takes.
             steps = [*{each._replace(pattern="") for each in pending if each.grammar}, *pending]
-            answers = dict(zip(steps, self._ask(text, steps), strict=False))
+            replies = self.ask(text, list(map(tuple, steps)), self._allowance, count=len(steps))
+            answers = dict(zip(steps, replies, strict=False))
             found |= answers
             if stopped := next((step for step in steps if step not in answers), None):
                 lost = [each for each in pending if each.grammar == stopped.grammar]
                 found |= dict.fromkeys([stopped] if stopped.pattern else lost, TOO_SLOW)
                 self._allowance = max(self._allowance / 2, _LEAST_ALLOWANCE)
-                self.close()
         return found
 
-    def close(self) -> None:
-        self._pipes = None
-        # The child may have ended in the middle of a request.
-        with suppress(OSError):
-            super().close()
 
-    def _ask(self, text: str, steps: list[Search]) -> Iterator[Answer]:
-        self._pipes = self._pipes or self.enter_context(process.serving(serve))
-        requests, answers = self._pipes
-        with suppress(EOFError, OSError):
-            requests.write(marshal.dumps((text, list(map(tuple, steps)), self._allowance)))
-            requests.flush()
-            while size := int.from_bytes(answers.read(_SIZE_BYTES)):
-                yield marshal.loads(answers.read(size))
-
-
-def serve(reading: int, writing: int) -> None:
-    """The child: answer each request from the parent until the pipe closes."""
+def _answers(text: str, steps: list[tuple[str, str, str]], allowance: float) -> Iterator[Answer]:
+    """Yield the answer to each search, in a child process that one which is too slow ends."""
     # `re` warns of `[[:alpha:]]`, which it would read as something else.
     warnings.simplefilter("error", FutureWarning)
-    with open(reading, "rb") as requests, os.fdopen(writing, "wb") as answers:
-        while requests.peek(1):
-            text, steps, allowance = marshal.load(requests)
-            for step in map(Search._make, steps):
-                seconds = allowance if step.pattern else _PARSE_ALLOWANCE
-                process.end_after(seconds + len(text) * _PER_CHARACTER)
-                data = marshal.dumps(answer(text, step))
-                process.end_after(0)
-                answers.write(len(data).to_bytes(_SIZE_BYTES) + data)
-                answers.flush()
-            # Freeing a tree takes a while, and now is when the parent is busy.
-            _trees.cache_clear()
-            _lines.cache_clear()
+    for step in map(Search._make, steps):
+        seconds = allowance if step.pattern else _PARSE_ALLOWANCE
+        process.end_after(seconds + len(text) * _PER_CHARACTER)
+        yield answer(text, step)
+    # Freeing a tree takes a while, and now is when the parent is busy.
+    _trees.cache_clear()
+    _lines.cache_clear()
 
 
 def answer(text: str, search: Search) -> Answer:
@@ -216,7 +191,3 @@ def _with_macros_opened(text: str, root: Any) -> tuple[str, _Spans]:
         inside += [(first + 1, last - 1) for first, last in bodies]
         position = end
     return "".join([*pieces, text[position:]]), inside
-
-
-if __name__ == "__main__":
-    serve(0, 1)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import marshal
-import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
@@ -71,19 +69,15 @@ def stalls_parser(source: str, grammar: str) -> bool:
     stretches = (signs[start : start + _STRETCH] for start in range(0, len(signs), _STRETCH))
     if all(len(re.sub(r"\w+", "", each)) < _STRETCH * _MOST_PUNCTUATION for each in stretches):
         return False
-    with suppress(OSError), process.serving(_parse_in_time) as (requests, answers):
-        requests.write(marshal.dumps((source, grammar)))
-        requests.flush()
-        return not answers.read(1)
+    with suppress(OSError), process.Worker(_parse_in_time) as worker:
+        return not worker.ask(source, grammar)
     return False
 
 
-def _parse_in_time(reading: int, writing: int) -> None:
-    with open(reading, "rb") as requests:
-        source, grammar = marshal.load(requests)
+def _parse_in_time(source: str, grammar: str) -> Iterator[bool]:
     process.end_after(_PARSE_SECONDS + len(source) * _PARSE_SECONDS_PER_CHARACTER)
     parse(source, grammar)
-    os.write(writing, b".")
+    yield True
 
 
 class Symbol(NamedTuple):
@@ -336,7 +330,3 @@ def _heredocs(root: SgNode, node: SgNode) -> list[SgNode]:
         return []
     bodies, (_, end) = root.find_all(kind="heredoc_body"), span(node)
     return [body for body in bodies if span(body)[0] >= end][:missing]
-
-
-if __name__ == "__main__":
-    _parse_in_time(0, 1)

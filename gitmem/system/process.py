@@ -7,8 +7,9 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from subprocess import DEVNULL, PIPE, Popen
 from threading import get_ident
 from typing import IO, Any, TypeVar
@@ -21,6 +22,8 @@ PYTHON = (sys.executable, "-X", "utf8", "-P", "-m")
 _HOOK_VARIABLES = ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
 # Seconds until a deadline that has already passed is raised, at first and again.
 _FIRST_DELAY, _REPEAT_DELAY = 0.001, 0.1
+# Each answer follows its size: `marshal.load` would read it from a pipe a few bytes at a time.
+_SIZE_BYTES = 4
 
 # Each thread's deadline and timer.
 _deadlines: dict[int, float | None] = {}
@@ -29,10 +32,6 @@ _timers: dict[int, threading.Timer] = {}
 if sys.platform == "win32":
     # Or a `git.exe` in the current folder, which is a cloned repository, would be the one to run.
     os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
-
-
-# To write to a child, and to read from it.
-Pipes = tuple[IO[bytes], IO[bytes]]
 
 
 def detach(job: str, *args: str, cwd: str, env: Mapping[str, str] | None = None) -> None:
@@ -142,56 +141,75 @@ def end_after(seconds: float) -> None:
         signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
-# A job gets the descriptors to read and to write, and whoever started it their other ends.
-Job = Callable[[int, int], object]
+class Worker(ExitStack):
+    """Runs a generator function in a child process, which can be ended even in compiled code.
 
-
-@contextmanager
-def serving(job: Job) -> Iterator[Pipes]:
-    """Run a job in a child process, and yield the pipes to it. Leaving ends the child.
-
-    Where forking is unsafe, the job's module is run as a script, and must then start the job.
+    Use it in a `with`. The child starts at the first request, and again after it has ended. Where
+    forking is unsafe it is a new Python, which imports the function by its name.
     """
-    if _may_fork():
-        with _forked(job) as pipes:
-            yield pipes
-        return
-    with Popen([*PYTHON, job.__module__], stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as child:
-        assert child.stdin and child.stdout
-        try:
-            yield child.stdin, child.stdout
-        finally:
-            child.kill()
+
+    def __init__(self, function: Callable[..., Iterable[Any]]) -> None:
+        super().__init__()
+        self._function = function
+        self._pipes: tuple[IO[bytes], IO[bytes]] | None = None
+
+    def ask(self, *args: Any, count: int = 1) -> list[Any]:
+        """Return the `count` plain values that the function yields, or fewer if the child ends."""
+        requests, answers = self._pipes = self._pipes or self._start()
+        found = []
+        with suppress(EOFError, OSError, ValueError):
+            requests.write(marshal.dumps(args))
+            requests.flush()
+            for _ in range(count):
+                found.append(marshal.loads(answers.read(int.from_bytes(answers.read(_SIZE_BYTES)))))
+            return found
+        self._pipes = None
+        # The child may have ended in the middle of the request.
+        with suppress(OSError):
+            self.close()
+        return found
+
+    def _start(self) -> tuple[IO[bytes], IO[bytes]]:
+        if sys.platform == "win32" or not _may_fork():
+            command = [*PYTHON, __name__, self._function.__module__, self._function.__name__]
+            child = self.enter_context(Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL))
+            self.callback(child.kill)
+            assert child.stdin and child.stdout
+            return child.stdin, child.stdout
+        (reading, to_child), (from_child, writing) = os.pipe(), os.pipe()
+        requests = self.enter_context(os.fdopen(to_child, "wb"))
+        answers = self.enter_context(os.fdopen(from_child, "rb"))
+        with open(reading, "rb") as incoming, open(writing, "wb") as outgoing:
+            if not (pid := os.fork()):
+                try:
+                    requests.close()
+                    answers.close()
+                    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+                    _serve(self._function, incoming, outgoing)
+                finally:
+                    os._exit(0)
+        self.callback(_kill, pid)
+        return requests, answers
 
 
 def _may_fork() -> bool:
     return sys.platform != "win32" and threading.active_count() == 1
 
 
-@contextmanager
-def _forked(job: Job) -> Iterator[Pipes]:
-    if sys.platform == "win32":
-        raise OSError("Windows cannot fork")
-    (reading, to_child), (from_child, writing) = os.pipe(), os.pipe()
-    with open(to_child, "wb") as requests, open(from_child, "rb") as answers:
-        try:
-            if not (child := os.fork()):
-                try:
-                    requests.close()
-                    answers.close()
-                    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-                    job(reading, writing)
-                finally:
-                    os._exit(0)
-        finally:
-            os.close(reading)
-            os.close(writing)
-        try:
-            yield requests, answers
-        finally:
-            with suppress(ProcessLookupError, ChildProcessError):
-                os.kill(child, signal.SIGKILL)
-                os.waitpid(child, 0)
+def _kill(pid: int) -> None:
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, ChildProcessError):
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+
+def _serve(function: Callable[..., Iterable[Any]], requests: IO[bytes], answers: IO[bytes]) -> None:
+    """The child: answer each request, until the pipe closes and reading fails."""
+    while True:
+        for data in map(marshal.dumps, function(*marshal.load(requests))):
+            end_after(0)
+            answers.write(len(data).to_bytes(_SIZE_BYTES) + data)
+            answers.flush()
 
 
 def stoppable(work: Callable[[], list[T]]) -> list[T]:
@@ -199,12 +217,12 @@ def stoppable(work: Callable[[], list[T]]) -> list[T]:
 
     Under a limit it runs in a fork. If the fork fails, it runs again here, to raise its error.
     """
-
-    def job(_: int, writing: int) -> None:
-        with open(writing, "wb") as pipe:
-            pipe.write(marshal.dumps(work()))
-
     if _deadlines.get(get_ident()) and _may_fork():
-        with suppress(OSError, EOFError, ValueError), _forked(job) as (_, answer):
-            return list(marshal.loads(answer.read()))
+        with suppress(OSError), Worker(lambda: [work()]) as worker:
+            if answers := worker.ask():
+                return list(answers[0])
     return work()
+
+
+if __name__ == "__main__":
+    _serve(getattr(import_module(sys.argv[1]), sys.argv[2]), sys.stdin.buffer, sys.stdout.buffer)
