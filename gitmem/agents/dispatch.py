@@ -10,7 +10,6 @@ from gitmem.agents import hosts
 from gitmem.agents.payload import Payload
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
-from gitmem.system import files
 from gitmem.system.process import OutOfTime, time_limit
 from gitmem.text.wording import excerpt
 
@@ -90,7 +89,7 @@ def _answer(host: hosts.Host, name: str, stdin: bytes, deadline: float, debug: _
 
     if host is hosts.CLAUDE and (caller := _caller_of_claudes_hook(payload)) is not host:
         host = caller
-        if _has_own_hooks(host, repo):
+        if host.has_our_hooks() or (repo and host.has_our_hooks(repo.root)):
             debug(f"{name}: {host.title} has hooks of its own, which answer")
             return ""
     config = settings(host, repo)
@@ -129,10 +128,3 @@ def _caller_of_claudes_hook(payload: Payload) -> hosts.Host:
     # Either agent can start the other and pass its variable on, so no one sign is enough.
     variables = "COPILOT_CLI" in os.environ, "CLAUDECODE" not in os.environ
     return hosts.COPILOT if sum(["timestamp" in payload.fields, *variables]) >= 2 else hosts.CLAUDE
-
-
-def _has_own_hooks(host: hosts.Host, repo: Repo | None) -> bool:
-    assert host.hooks
-    place = host.hooks.file
-    paths = (host.user_path(place), repo and os.path.join(repo.root, place.project))
-    return any(f"hook {host.name} " in files.text_or_empty(path) for path in paths if path)

@@ -2,7 +2,13 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from typing import Any, NamedTuple
+
+from gitmem.system import files
+from gitmem.text import jsonc
 
 # We call events what Claude Code does. We register none before a tool runs, because the model
 # sees its context no sooner than that of the event after.
@@ -16,6 +22,7 @@ TIMEOUTS = {START: 5, PROMPT: 12, BEFORE_TOOL: 10, AFTER_TOOL: 10, SUBAGENT: 5, 
 TIMEOUTS |= {AFTER_FAILURE: 10, COMPACT: 5, TURN_END: 15}
 # Not under XDG_DATA_HOME, which an agent started from a desktop icon does not inherit.
 LINK_FOLDER = ".local/share/gitmem/bin"
+PLUGIN_SCRIPT = "plugins/gitmem.js"
 # What a host's JSON files may hold: nothing more, comments, or those and trailing commas.
 STRICT, COMMENTS, JSONC = "strict", "comments", "jsonc"
 # What the MCP server reads of its environment: these settings, its folders, and the network's.
@@ -122,7 +129,7 @@ class Host(NamedTuple):
     folder: ConfigPlace
     # The events that we answer, each with the host's name for it.
     events: Mapping[str, str]
-    # None where hooks are a script, `plugins/gitmem.js`.
+    # None where hooks are a script, PLUGIN_SCRIPT.
     hooks: HookConfig | None
     server: ServerConfig
     instructions: Instructions
@@ -147,15 +154,47 @@ class Host(NamedTuple):
     # Whether we take over from hindsight-zcode there, and so read its settings.
     hindsight_zcode: bool = False
 
-    def user_path(self, place: ConfigPlace) -> str:
+    @property
+    def hook_file(self) -> ConfigPlace:
+        return self.hooks.file if self.hooks else self.folder / PLUGIN_SCRIPT
+
+    def path(self, place: ConfigPlace, root: str | None = None) -> str:
+        """The user's file, or with the `root` of a repository, that project's."""
+        if root:
+            return os.path.join(root, place.project)
         variable, prefix = self.moved_by
         if moved := os.environ.get(variable):
             return os.path.abspath(os.path.join(moved, f"{place.user}/".removeprefix(prefix)))
         return os.path.abspath(os.path.expanduser(f"~/{place.user}"))
 
+    def has_our_hooks(self, root: str | None = None) -> bool:
+        return f"hook {self.name} " in files.text_or_empty(self.path(self.hook_file, root))
+
+    def setting(self, place: ConfigPlace, *keys: str, root: str | None = None) -> list[Any]:
+        """A setting's value in the user's file and then in the project's, where they have it.
+
+        The last one wins. A file that does not parse has none.
+        """
+        paths, found = [self.path(place)], []
+        if root:
+            local = place.project.replace("settings.json", "settings.local.json")
+            paths += [os.path.join(root, name) for name in dict.fromkeys([place.project, local])]
+        for path in paths:
+            with suppress(ValueError, LookupError, TypeError, RecursionError):
+                found.append(reduce(getitem, keys, _parsed(path)))
+        return [value for value in found if value is not None]
+
     def event_called(self, name: str) -> str:
         """Our name for one of its events."""
         return next((ours for ours, its in self.events.items() if its == name), name)
+
+
+def _parsed(path: str) -> Any:
+    if not path.endswith(".toml"):
+        return jsonc.loads(files.text_or_empty(path))
+    import tomllib
+
+    return tomllib.loads(files.text_or_empty(path))
 
 
 def _as_in_claude(*events: str) -> dict[str, str]:

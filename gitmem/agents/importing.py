@@ -101,7 +101,7 @@ def _roots(repo: Repo) -> Callable[[str], str | None]:
 
 def _transcripts(root_of: Callable[[str], str | None]) -> Iterator[str]:
     for host in (CLAUDE, CODEX):
-        home = glob.escape(host.user_path(host.folder))
+        home = glob.escape(host.path(host.folder))
         for pattern in _TRANSCRIPTS[host.name]:
             for path in sorted(glob.glob(f"{home}/{pattern}", recursive=True)):
                 with suppress(GitmemError):

@@ -3,14 +3,12 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 
 from gitmem.agents.hosts import Host
 from gitmem.git.repo import Repo
 from gitmem.system import files
-from gitmem.text import globs, jsonc
+from gitmem.text import globs
 
 _MAIN_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 # Imports may go round in a circle.
@@ -21,7 +19,7 @@ def is_loaded(host: Host, repo: Repo, cwd: str, path: str) -> bool:
     """Whether the host loads the file: itself, as a copy or a link, or through an `@` import."""
     start = files.relative(os.path.realpath(cwd), repo.root).removesuffix(".")
     rules, expands = host.instructions, host.instructions.expands_imports
-    also = next(_configured(host, repo, rules.setting), [])
+    *_, also = [[], *_configured(host, repo, rules.setting)]
     excluded = [glob for each in _configured(host, repo, rules.exclusions) for glob in each]
 
     def is_excluded(each: str) -> bool:
@@ -67,15 +65,7 @@ def _loads(host: Host, root: str, start: str, path: str) -> bool:
     return globs.matches(rules.globs, path)
 
 
-def _configured(host: Host, repo: Repo, keys: tuple[str, ...]) -> Iterator[list[str]]:
-    """Yield a setting's values from each of the host's files that has it, the project's first."""
-    if not (host.hooks and keys):
-        return
-    place = host.hooks.file
-    shared = os.path.join(repo.root, place.project)
-    for path in (shared.removesuffix(".json") + ".local.json", shared, host.user_path(place)):
-        with suppress(ValueError, LookupError, TypeError):
-            value = jsonc.loads(files.text_or_empty(path))
-            for key in keys:
-                value = value[key]
-            yield [value] if isinstance(value, str) else list(map(str, value))
+def _configured(host: Host, repo: Repo, keys: tuple[str, ...]) -> list[list[str]]:
+    """The names that each of the host's files gives under these keys, the one that wins last."""
+    values = host.setting(host.hook_file, *keys, root=repo.root) if keys else []
+    return [list(map(str, each if isinstance(each, list) else [each])) for each in values]

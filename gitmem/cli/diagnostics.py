@@ -32,10 +32,6 @@ class Annotations(NamedTuple):
             output.say_line(*filter(None, [self.total]))
 
 
-def print_as(form: str, findings: Sequence[Finding], rules: Mapping[str, str], name: str) -> None:
-    Annotations(name, findings, rules).print(form)
-
-
 def print_github(findings: Iterable[Finding]) -> None:
     for finding in findings:
         path, title = (_escaped(text, ":,") for text in (finding.path, finding.rule))

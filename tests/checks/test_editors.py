@@ -45,7 +45,7 @@ def test_the_text_stands_in_for_the_file(edited):
         ("--path src/b.py", "does not exist"),
         ("--path ../a.py", "outside the repository"),
         ("--stdin-filename src", "is a folder"),
-        ("--staged --path src", "leave out --staged"),
+        ("--staged --path src", "not go with --staged"),
     ],
 )
 def test_a_wrong_path_is_no_pass(edited, options, said):

@@ -68,8 +68,8 @@ def run_uninstall(args: Args) -> Output:
         else:
             done.append(f"Nothing of ours is in {target.name(target.host.folder)}")
         other = Target(target.host, None if args.project else repo)
-        if other != target and other.has_our_hooks():
-            name, flag = other.name(other.hook_file), "without" if args.project else "with"
+        if other != target and other.host.has_our_hooks(other.root):
+            name, flag = other.name(other.host.hook_file), "without" if args.project else "with"
             done.append(f"{name} still has our hooks; uninstall {flag} --project")
         yield from (f"{target.host.title}:", *output.indented(done))
     if GIT in args.hosts:

@@ -46,9 +46,8 @@ class Choices(NamedTuple):
 
 
 def prepare(targets: list[Target], choices: Choices) -> list[str]:
-    """Refuse whatever can be refused before any host is touched, then connect. Returns warnings."""
+    """Read each host's settings, which may fail, then connect and link. Returns warnings."""
     for target in targets:
-        target.check()
         settings(target.host, None)
     warnings = []
     if choices.names_server:
@@ -126,7 +125,7 @@ def _make_link() -> None:
 
 def _competing_hooks(user: Target) -> Iterator[str]:
     """Name the hooks in the user's own config that do the same job, and that we leave alone."""
-    place, name = user.hook_file, user.name(user.hook_file)
+    place, name = user.host.hook_file, user.name(user.host.hook_file)
     if user.mentions(place, "pensieve") and user.mentions(place, "run-hook.sh"):
         yield f"{name} also has Pensieve's hooks; remove them if no project needs them"
     if user.mentions(place, hindsight_zcode.SCRIPTS):
@@ -191,7 +190,7 @@ def uninstall(target: Target, repo: Repo | None) -> list[str]:
                 done.append(f"Removed {target.name(place)}")
             elif os.path.lexists(target.path(place)):
                 done.append(f"Kept your own {target.name(place)}")
-    if done and not any(Target(target.host, each).has_our_hooks() for each in (None, repo)):
+    if done and not any(map(target.host.has_our_hooks, [None, repo.root if repo else None])):
         turns.queue_leftovers(target.host, done.append)
         conversation_state.prune(target.host.name, keep_days=0)
         conversation_state.clear_tasks(target.host.name)
@@ -204,7 +203,7 @@ def _remove(target: Target, part: Part, place: ConfigPlace) -> list[str]:
         return []
     for host in map(hosts.named, hosts.NAMES):
         is_shared = target.project and host.server.file.project == place.project
-        if is_shared and host is not target.host and Target(host, target.project).has_our_hooks():
+        if is_shared and host is not target.host and host.has_our_hooks(target.root):
             return [f"Kept our {part.title} in {file.name}, for {host.title}"]
     value = part.removed(file.value)
     _, before = (isinstance(part, HooksPart) and _hooks_before(file).read()) or (False, {})

@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from gitmem.agents import conversation_state, hosts
@@ -17,14 +18,12 @@ from gitmem.render import routes
 from gitmem.setup import run_program
 from gitmem.setup.agents import LINK
 from gitmem.setup.agents.target import Target
-from gitmem.setup.configfile import value_at
 from gitmem.system import files
 
 HOOKS, SERVER, PLUGIN = "hooks", "MCP server", "plugin"
 _TRIAL_SECONDS = 30
-_CLAUDE_LOCAL = CLAUDE.folder / "settings.local.json"
 _COPILOT_SETTINGS = ConfigPlace(".copilot/settings.json", ".github/copilot/settings.json")
-_NO_HOOKS = "so no hook runs; remove that setting"
+_IN_PROJECT = "MCP server in the project's file"
 
 
 class Integration(NamedTuple):
@@ -47,48 +46,29 @@ class Reach(NamedTuple):
     last_used: float
 
 
-class HostSettings(NamedTuple):
-    """A host's settings as they apply to a repository.
+def _is_false(values: list[Any]) -> bool:
+    return values[-1] is False
 
-    `in_project` says that our hooks and server are in the project's files, and not the user's.
-    """
 
-    host: Host
-    repo: Repo
-    in_project: bool
+def _lists_us(values: list[Any]) -> bool:
+    return any(isinstance(names, list) and "gitmem" in names for names in values)
 
-    @property
-    def main_root(self) -> str:
-        """The checkout that a linked worktree belongs to."""
-        main, name = os.path.split(self.repo.common_dir)
-        return main if name == ".git" else self.repo.root
 
-    def read(self, place: ConfigPlace, *keys: str, project: bool = False) -> Any:
-        """A value in the user's file or the project's, or None."""
-        target = Target(self.host, self.repo if project else None)
-        with suppress(GitmemError):
-            return value_at(target.read(place).value, *keys)
-        return None
-
-    def layers(self, place: ConfigPlace, *keys: str) -> list[Any]:
-        """The values that the user's file and the project's give, the one that wins last."""
-        files = [(place, False), (place, True)]
-        if self.host is CLAUDE:
-            files.append((_CLAUDE_LOCAL, True))
-        values = (self.read(file, *keys, project=project) for file, project in files)
-        return [value for value in values if value is not None]
-
-    def get(self, place: ConfigPlace, *keys: str) -> Any:
-        return next(reversed(self.layers(place, *keys)), None)
-
-    def is_under(self, folder: object) -> bool:
-        """Whether the repository is in a folder that a host's config names."""
-        if not isinstance(folder, str) or "\0" in folder or not os.path.isabs(folder):
-            return False
-        inside, top = (
-            os.path.join(os.path.realpath(each), "") for each in (self.repo.root, folder)
-        )
-        return inside.startswith(top)
+# The settings that switch our hooks or server off. Each test is given what `Host.setting` returns.
+_SWITCHES: list[tuple[Host, str, ConfigPlace, str, Callable[[list[Any]], bool]]] = [
+    (CLAUDE, HOOKS, CLAUDE.hook_file, "disableAllHooks", lambda values: values[-1] is True),
+    (CLAUDE, SERVER, CLAUDE.server.file, "projects.ROOT.disabledMcpServers", _lists_us),
+    (CLAUDE, _IN_PROJECT, CLAUDE.server.file, "projects.ROOT.disabledMcpjsonServers", _lists_us),
+    (CLAUDE, _IN_PROJECT, CLAUDE.hook_file, "disabledMcpjsonServers", _lists_us),
+    (CODEX, HOOKS, CODEX.server.file, "features.hooks", _is_false),
+    (GEMINI, HOOKS, GEMINI.hook_file, "hooksConfig.enabled", _is_false),
+    (GEMINI, HOOKS, GEMINI.hook_file, "hooksConfig.disabled", _lists_us),
+    (GEMINI, SERVER, GEMINI.hook_file, "mcp.excluded", _lists_us),
+    (GEMINI, SERVER, GEMINI.hook_file, "mcp.allowed", lambda v: v[-1] and not _lists_us(v[-1:])),
+    (COPILOT, HOOKS, _COPILOT_SETTINGS, "disableAllHooks", any),
+    (COPILOT, SERVER, _COPILOT_SETTINGS, "disabledMcpServers", _lists_us),
+    (ZCODE, SERVER, ZCODE.server.file, "features.mcp", _is_false),
+]
 
 
 def survey(repo: Repo, config: Config) -> Iterator[Reach]:
@@ -97,32 +77,29 @@ def survey(repo: Repo, config: Config) -> Iterator[Reach]:
     routed = []
     with suppress(GitmemError):
         routed = routes.files_with_block(repo, config)
-    claude = Target(CLAUDE, repo)
     for host in map(hosts.named, hosts.NAMES):
-        is_used = os.path.isdir(host.user_path(host.folder))
-        # A project's list of servers can be another host's too.
-        targets = [t for t in (Target(host), Target(host, repo)) if is_used or t.has_our_hooks()]
-        found = [each for target in targets for each in _installed(target, repo)]
-        may_borrow = is_used and host.runs_claudes_hooks and claude.has_our_hooks()
+        is_used = os.path.isdir(host.path(host.folder))
+        found: list[Integration] = []
+        for target in (Target(host), Target(host, repo)):
+            # A project's list of servers can be another host's too.
+            if is_used or host.has_our_hooks(target.root):
+                found += _installed(target, repo)
+        may_borrow = is_used and host.runs_claudes_hooks and CLAUDE.has_our_hooks(repo.root)
         if may_borrow and all(each.kind != HOOKS for each in found):
-            problem = next(_hook_obstacles(HostSettings(host, repo, in_project=True)), "")
-            found.insert(0, Integration(HOOKS, claude.name(claude.hook_file), problem))
+            problem = _obstacle(Target(host, repo), HOOKS, repo)
+            found.insert(0, Integration(HOOKS, CLAUDE.hook_file.project, problem))
         found = [each._replace(problem=each.problem or trial(each.kind)) for each in found]
-        settings = HostSettings(host, repo, in_project=False)
-        found += [
-            Integration(PLUGIN, name, next(_hook_obstacles(settings), "") or _build_problem())
-            for name in _enabled_plugins(settings)
-            if name.partition("@")[0] == "gitmem"
-        ]
+        for name in _our_plugins(host, repo):
+            problem = _obstacle(Target(host), HOOKS, repo) or _build_problem()
+            found.append(Integration(PLUGIN, name, problem))
         if found or is_used:
             loaded = next((path for path in routed if is_loaded(host, repo, repo.root, path)), "")
             yield Reach(host, found, loaded, conversation_state.last_used(host.name))
 
 
 def _installed(target: Target, repo: Repo) -> Iterator[Integration]:
-    if not target.host.hooks and target.has_our_hooks():
-        yield Integration(HOOKS, target.name(target.hook_file))
-    settings = HostSettings(target.host, repo, target.project is not None)
+    if not target.host.hooks and target.host.has_our_hooks(target.root):
+        yield Integration(HOOKS, target.name(target.host.hook_file))
     for part, place in target.parts():
         if not target.mentions(place, "git-mem "):
             continue
@@ -132,9 +109,20 @@ def _installed(target: Target, repo: Repo) -> Iterator[Integration]:
             yield Integration(part.title, target.name(place), str(error))
             continue
         if part.is_in(value):
-            find = _hook_obstacles if part.title == HOOKS else _server_obstacles
-            problem = "switched off in this file" if part.is_switched_off(value) else ""
-            yield Integration(part.title, target.name(place), next(find(settings), problem))
+            off = "switched off in this file" if part.is_switched_off(value) else ""
+            problem = _obstacle(target, part.title, repo) or off
+            yield Integration(part.title, target.name(place), problem)
+
+
+def _our_plugins(host: Host, repo: Repo) -> list[str]:
+    """The names under which the host has our plugin switched on."""
+    layers = []
+    if host is CLAUDE:
+        layers = host.setting(host.hook_file, "enabledPlugins", root=repo.root)
+    elif host is ZCODE:
+        layers = host.setting(host.hook_file, "plugins", "enabledPlugins")
+    switches = {name: on for each in layers if isinstance(each, dict) for name, on in each.items()}
+    return [name for name, on in switches.items() if on and name.partition("@")[0] == "gitmem"]
 
 
 def _trial(repo: Repo, kind: str) -> str:
@@ -163,97 +151,69 @@ def _build_problem() -> str:
     return "" if shutil.which("uvx") else "the plugin needs uvx; install uv"
 
 
-def _hook_obstacles(found: HostSettings) -> Iterator[str]:
-    """Yield each reason why the host would not run our hooks, with what to do about it."""
-    host, file = found.host, found.host.hooks.file if found.host.hooks else found.host.folder
-    if (host is CLAUDE and found.get(file, "disableAllHooks") is True) or (
-        host is COPILOT and any(found.layers(_COPILOT_SETTINGS, "disableAllHooks"))
-    ):
-        yield f"disableAllHooks is set, {_NO_HOOKS}"
-    if host is GEMINI and found.get(file, "hooksConfig", "enabled") is False:
-        yield f"hooksConfig.enabled is false, {_NO_HOOKS}"
-    if host is GEMINI and _lists_us(found.get(file, "hooksConfig", "disabled")):
-        yield "hooksConfig.disabled names our hooks; run `/hooks enable gitmem` in Gemini CLI"
-    yield from _untrusted(found)
-    if host is CODEX:
-        if found.read(host.server.file, "features", "hooks") is False:
-            yield f"features.hooks is false in config.toml, {_NO_HOOKS}"
-        # In a linked worktree, it runs the hooks of the main checkout.
-        in_main = os.path.join(found.main_root, file.project)
-        prefix = f"{in_main if found.in_project else host.user_path(file)}:"
-        trusted = found.read(host.server.file, "hooks", "state")
-        if not (isinstance(trusted, dict) and any(key.startswith(prefix) for key in trusted)):
-            next_step = "start it, and trust them with /hooks"
-            yield f"Codex skips these hooks until they are trusted; {next_step}"
+def _obstacle(target: Target, kind: str, repo: Repo) -> str:
+    """Why the host would not run our hooks or start our server, and what to do. "" if it would."""
+    host, kinds = target.host, [kind, _IN_PROJECT] if kind == SERVER and target.project else [kind]
+    for owner, switched, file, key, is_off in _SWITCHES:
+        if owner is host and switched in kinds:
+            keys = [repo.root if each == "ROOT" else each for each in key.split(".")]
+            if (values := host.setting(file, *keys, root=repo.root)) and is_off(values):
+                return f"switched off by the setting {'.'.join(keys)}; change that"
+    by_host = {"codex": _codex_obstacle, "gemini": _gemini_obstacle, "copilot": _copilot_obstacle}
+    return by_host[host.name](target, kind, repo) if host.name in by_host else ""
 
 
-def _server_obstacles(found: HostSettings) -> Iterator[str]:
-    """Yield each reason why the host would not start our MCP server."""
-    host, file = found.host, found.host.server.file
-    if host is CLAUDE:
-        lists = [found.read(file, "projects", found.repo.root, "disabledMcpServers")]
-        if found.in_project:
-            key = "disabledMcpjsonServers"
-            lists.append(found.read(file, "projects", found.repo.root, key))
-            lists += found.layers(host.folder / "settings.json", key)
-        if any(map(_lists_us, lists)):
-            yield "the server is switched off for this project; enable it with /mcp"
-    elif host is GEMINI:
-        allowed, excluded = found.get(file, "mcp", "allowed"), found.get(file, "mcp", "excluded")
-        if _lists_us(excluded) or (allowed and not _lists_us(allowed)):
-            yield "mcp.allowed or mcp.excluded leaves the server out; let them admit gitmem"
-    elif host is COPILOT:
-        if _lists_us(found.read(_COPILOT_SETTINGS, "disabledMcpServers")):
-            yield "the server is switched off; run `copilot mcp enable gitmem`"
-        listed = found.read(file, "mcpServers", project=True)
-        if found.in_project and isinstance(listed, dict) and "gitmem" not in listed:
-            yield "Copilot reads .mcp.json in place of this file; move the gitmem server there"
-    elif host is ZCODE and found.read(file, "features", "mcp") is False:
-        yield "features.mcp is false, so no server starts; remove that setting"
-    yield from _untrusted(found)
-
-
-def _enabled_plugins(found: HostSettings) -> list[str]:
-    """The names of the plugins that the host has switched on, if it can install ours."""
-    layers = []
-    if found.host is CLAUDE:
-        layers = found.layers(CLAUDE.folder / "settings.json", "enabledPlugins")
-    elif found.host is ZCODE:
-        layers = [found.read(found.host.server.file, "plugins", "enabledPlugins")]
-    switches = {name: on for each in layers if isinstance(each, dict) for name, on in each.items()}
-    return [name for name, on in switches.items() if on]
-
-
-def _untrusted(found: HostSettings) -> Iterator[str]:
-    host, file = found.host, found.host.server.file
-    if host is GEMINI and not _gemini_trusts(found):
-        yield "this folder is not trusted; start Gemini CLI here, and trust it with /permissions"
-    elif host is CODEX and found.in_project:
-        levels = (
-            found.read(file, "projects", r, "trust_level")
-            for r in (found.repo.root, found.main_root)
+def _codex_obstacle(target: Target, kind: str, repo: Repo) -> str:
+    # A linked worktree has the trust, and runs the hooks, of its main checkout.
+    main, name = os.path.split(repo.common_dir)
+    main, file = main if name == ".git" else repo.root, CODEX.server.file
+    levels = [
+        x for r in (main, repo.root) for x in CODEX.setting(file, "projects", r, "trust_level")
+    ]
+    if target.project and levels[-1:] != ["trusted"]:
+        return "Codex reads this only in a trusted project; start it here, and trust the project"
+    prefix = f"{CODEX.path(CODEX.hook_file, target.project and main)}:"
+    trusted = _users_own(CODEX, file, dict, "hooks", "state")
+    if kind == HOOKS and not any(key.startswith(prefix) for key in trusted):
+        return (
+            "Codex skips these hooks until they are trusted; start it, and trust them with /hooks"
         )
-        if next(filter(None, levels), "") != "trusted":
-            yield "Codex reads this only in a trusted project; start it here, and trust the project"
-    elif host is COPILOT and found.in_project and os.environ.get("COPILOT_ALLOW_ALL") != "true":
-        folders = found.read(host.folder / "config.json", "trustedFolders")
-        if not (isinstance(folders, list) and any(map(found.is_under, folders))):
-            next_step = "start Copilot CLI here, and have it remember your trust"
-            yield f"this folder is not trusted; {next_step}"
+    return ""
 
 
-def _gemini_trusts(found: HostSettings) -> bool:
+def _copilot_obstacle(target: Target, kind: str, repo: Repo) -> str:
+    if not target.project:
+        return ""
+    is_hidden = not target.mentions(COPILOT.server.file, '"gitmem"')
+    if kind == SERVER and is_hidden and target.mentions(COPILOT.server.file, '"mcpServers"'):
+        return "Copilot reads .mcp.json in place of this file; move the gitmem server there"
+    folders = _users_own(COPILOT, COPILOT.folder / "config.json", list, "trustedFolders")
+    if os.environ.get("COPILOT_ALLOW_ALL") == "true" or any(_holds(x, repo) for x in folders):
+        return ""
+    return "this folder is not trusted; start Copilot CLI here, and have it remember your trust"
+
+
+def _gemini_obstacle(target: Target, kind: str, repo: Repo) -> str:
+    untrusted = "this folder is not trusted; start Gemini CLI here, and trust it with /permissions"
     if forced := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE"):
-        return forced == "true"
-    if found.read(GEMINI.server.file, "security", "folderTrust", "enabled") is False:
-        return True
+        return "" if forced == "true" else untrusted
+    if GEMINI.setting(GEMINI.hook_file, "security", "folderTrust", "enabled") == [False]:
+        return ""
     # The longest rule that covers the folder decides.
-    rules = found.read(GEMINI.folder / "trustedFolders.json") or {}
+    rules = _users_own(GEMINI, GEMINI.folder / "trustedFolders.json", dict)
     for path in sorted(rules, key=len, reverse=True):
-        if found.is_under(os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path):
-            return rules[path] in ("TRUST_FOLDER", "TRUST_PARENT")
-    return False
+        if _holds(os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path, repo):
+            return "" if rules[path] in ("TRUST_FOLDER", "TRUST_PARENT") else untrusted
+    return untrusted
 
 
-def _lists_us(names: object) -> bool:
-    return isinstance(names, list) and "gitmem" in names
+def _users_own(host: Host, file: ConfigPlace, kind: type, *keys: str) -> Any:
+    """A list or a mapping that only the user can set. It is empty if it is anything else."""
+    return next((each for each in host.setting(file, *keys) if isinstance(each, kind)), kind())
+
+
+def _holds(folder: object, repo: Repo) -> bool:
+    """Whether the repository is in a folder that a host's config names."""
+    if not isinstance(folder, str) or "\0" in folder or not os.path.isabs(folder):
+        return False
+    return Path(os.path.realpath(repo.root)).is_relative_to(os.path.realpath(folder))

@@ -4,11 +4,11 @@ import json
 import os
 import zlib
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.agents import hosts
-from gitmem.agents.hosts import ConfigPlace, Host
-from gitmem.errors import GitmemError
+from gitmem.agents.hosts import PLUGIN_SCRIPT, ConfigPlace, Host
 from gitmem.git.repo import Repo
 from gitmem.markdown import frontmatter, sections
 from gitmem.setup import configfile
@@ -17,8 +17,7 @@ from gitmem.setup.configfile import ConfigFile
 from gitmem.system import files
 
 Part = HooksPart | ServerPart
-SKILL, PLUGIN = "skills/gitmem/SKILL.md", "plugins/gitmem.js"
-_SUBAGENT = "agents/gitmem-recall"
+SKILL, _SUBAGENT = "skills/gitmem/SKILL.md", "agents/gitmem-recall"
 
 
 class Target(NamedTuple):
@@ -27,8 +26,12 @@ class Target(NamedTuple):
     host: Host
     project: Repo | None = None
 
+    @property
+    def root(self) -> str | None:
+        return self.project.root if self.project else None
+
     def path(self, place: ConfigPlace) -> str:
-        return self.project.path(place.project) if self.project else self.host.user_path(place)
+        return self.project.path(place.project) if self.project else self.host.path(place)
 
     def name(self, place: ConfigPlace) -> str:
         """The path as a message gives it."""
@@ -48,7 +51,7 @@ class Target(NamedTuple):
 
     def mentions(self, place: ConfigPlace, command: str) -> bool:
         """Whether the file holds this text, even if it does not parse."""
-        return command in files.text_or_empty(self.path(place))
+        return command in files.text_or_empty(self.host.path(place, self.root))
 
     def read(self, place: ConfigPlace, part: Part | None = None) -> ConfigFile:
         """Raises GitmemError for a file that does not parse, or has no room for `part`."""
@@ -66,13 +69,6 @@ class Target(NamedTuple):
         for place in guides_for(self.host):
             self.path(place)
 
-    @property
-    def hook_file(self) -> ConfigPlace:
-        return self.host.hooks.file if self.host.hooks else self.host.folder / PLUGIN
-
-    def has_our_hooks(self) -> bool:
-        return self.mentions(self.hook_file, "git-mem hook")
-
     def delete(self, place: ConfigPlace) -> None:
         """Delete a file, and the folders that this empties, up to the host's own."""
         path, top = self.path(place), self.path(self.host.folder)
@@ -85,7 +81,7 @@ class Target(NamedTuple):
 
 def guides_for(host: Host) -> dict[ConfigPlace, str]:
     """The files that are wholly ours: the skill, the subagent, and hooks that are a script."""
-    texts = {} if host.hooks else {PLUGIN: _packaged(PLUGIN)}
+    texts = {} if host.hooks else {PLUGIN_SCRIPT: _packaged(PLUGIN_SCRIPT)}
     texts |= {SKILL: _packaged(SKILL), _SUBAGENT + host.subagent_suffix: _subagent(host)}
     return {
         host.folder / path: f"{text}\n{_checksum_comment(path, text)}\n"
@@ -107,17 +103,12 @@ def _subagent(host: Host) -> str:
 
 def is_unedited_guide(path: str) -> bool:
     """Whether some version of gitmem wrote this file, and nobody has edited it since."""
-    try:
-        file = files.read_text(path)
-    except GitmemError:
-        return False
-    text, _, checksum = files.with_lf(file.text if file else "").rstrip("\n").rpartition("\n")
+    text, _, checksum = files.with_lf(files.text_or_empty(path)).rstrip("\n").rpartition("\n")
     return checksum == _checksum_comment(path, text)
 
 
 def _packaged(path: str) -> str:
-    with open(os.path.join(os.path.dirname(__file__), "guides", path), encoding="utf-8") as file:
-        return file.read()
+    return (Path(__file__).parent / "guides" / path).read_text("utf-8")
 
 
 def _checksum_comment(path: str, text: str) -> str:

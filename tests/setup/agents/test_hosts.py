@@ -229,8 +229,8 @@ def test_doctor_hears_why_memory_would_not_reach_a_host(project, home, monkeypat
     project.write(".claude/settings.local.json", '{"disableAllHooks": true}')
     wanted = {
         ("claude", "hooks"): "disableAllHooks",
-        ("gemini", "hooks"): "/hooks enable gitmem",
-        ("copilot", "MCP server"): "copilot mcp enable",
+        ("gemini", "hooks"): "hooksConfig.disabled",
+        ("copilot", "MCP server"): "disabledMcpServers",
         ("opencode", "MCP server"): "switched off",
         ("cursor", "hooks"): "not valid",
         ("zcode", "hooks"): "switched off",
