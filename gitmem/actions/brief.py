@@ -26,6 +26,7 @@ from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 from gitmem.store.ties import Tie
 from gitmem.text import globs
+from gitmem.text.keys import without_layout
 
 # Files whose history is read: those that lose the most lines.
 _MAX_TRACED = 30
@@ -146,7 +147,7 @@ def _behind(before: Snapshot, changed: Sequence[Change]) -> list[Behind]:
 
 
 def _rewrites(hunk: Hunk) -> bool:
-    old, new = ("".join("".join(lines).split()) for lines in (hunk.removed, hunk.added))
+    old, new = (without_layout("".join(lines)) for lines in (hunk.removed, hunk.added))
     return old not in ("", new)
 
 

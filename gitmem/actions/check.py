@@ -26,8 +26,6 @@ from gitmem.text.wording import count, shortened
 
 _MOST_WARNINGS = 5
 _FIX_OR_RETIRE = "fix this check, supersede its entry, or set that to `status: archived`"
-_WHY = ("why", "reason", "reasons", "rationale")
-_BACKGROUND = ("context", "problem", "context and problem statement")
 _LONGEST_REASON = 300
 
 
@@ -291,8 +289,8 @@ def _with_reasons(violations: list[Violation], store: Store) -> list[Violation]:
     reasons = {}
     for entry in filter(None, map(store.at, {each.check.path for each in violations})):
         found = sections.sections(text := store.text(entry))
-        parts = [each.text for each in found if each.key in _WHY]
-        parts += [text, *(each.text for each in found if each.key in _BACKGROUND)]
+        parts = [each.text for each in found if each.key in sections.REASONS]
+        parts += [text, *(each.text for each in found if each.key in sections.BACKGROUND)]
         parts += [each.text for each in found if each.key != sections.LINKS]
         lines, title = map(sections.summary, parts), entry.title.rstrip(".")
         reason = next((line for line in lines if line.rstrip(".") not in ("", title)), "")

@@ -103,6 +103,12 @@ class Snapshot:
             return self.repo.filtered_blob(blob, path)[:limit]
         return data
 
+    def read_or_empty(self, path: str, limit: int = _NO_LIMIT, *, follow: bool = True) -> bytes:
+        """As `read`, for a caller to whom a file that cannot be read says nothing."""
+        with suppress(GitmemError):
+            return self.read(path, limit, follow=follow) or b""
+        return b""
+
     def chunks(self, path: str) -> Iterator[bytes]:
         """Yield the whole of a file that `read` has found, for one too large to hold."""
         return self.repo.blob_chunks(f"{self.rev or INDEX}:{self._resolved(path)}")
@@ -125,9 +131,7 @@ class Snapshot:
         """Only the team's config counts, since tracked output such as the graph depends on this."""
 
         def text(path: str) -> str:
-            with suppress(GitmemError):
-                return files.text_of(self._read_document(path))
-            return ""
+            return files.text_of(self.read_or_empty(path, MAX_ENTRY_BYTES))
 
         def parsed(kinds: Mapping[str, str]) -> list[Entry]:
             # CLAUDE.md is often a symlink to AGENTS.md, which is read anyway.

@@ -7,6 +7,8 @@ from typing import TypeVar
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
+_LAYOUT = str.maketrans("", "", " \t\r\n\f\"'`(){},;\\")
+
 
 def digest(data: str | bytes, length: int = 64) -> str:
     """Return the start of the SHA-256 in hexadecimal. Many of these are stored."""
@@ -28,6 +30,11 @@ def fold(text: str) -> str:
 def letters(text: str) -> str:
     """Return a key that also ignores spacing, punctuation and markup."""
     return re.sub(r"[\W_]+", "", fold(text))
+
+
+def without_layout(code: str) -> str:
+    """Return code without its spacing and the punctuation that formatters choose."""
+    return code.translate(_LAYOUT)
 
 
 def grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
