@@ -73,7 +73,8 @@ class Reader:
         if not (pull.commit and self._repo.commit_id(f"{pull.commit}^")):
             self.unfetched += 1
             return
-        merged = commits.merged(self._repo, pull.commit)._replace(author=pull.author)
+        merged = commits.read(self._repo, pull.commit, "--diff-merges=first-parent")
+        merged = merged._replace(author=pull.author)
         reviews = sorted(review_comments(self._repo, self.github, pull), key=_THREAD)
         origin = f"[Pull request #{pull.number}]({pull.url}) by {pull.author}, {pull.merged}"
         self._add(merged, f"{pull.title}\n\n{written(pull.body, self._template)}".strip(), origin)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import partial
-from itertools import islice
+from itertools import islice, zip_longest
 
 from gitmem.capture import mechanical
 from gitmem.capture.comments import Comment, comment_openers
@@ -82,11 +82,11 @@ def cite(
     words = set(re.findall(r"\w+", " ".join(quote.text for quote in quotes)))
     # A plain word such as `run` names no symbol.
     names = {word for word in words if "_" in word or word[1:] != word[1:].lower()}
-    named = [[x for x in items if parse(x).symbol.rpartition(".")[2] in names] for items in cited]
-    symbols = [[item for item in items if parse(item).symbol] for items in cited]
-    cited = list(filter(None, next(filter(any, (named, symbols)), cited)))
-    room = MAX_SOURCES // max(1, len(cited)) + (len(cited) > 1)
-    found = [item for per_file in cited for item in per_file[:room]][:MAX_SOURCES]
+    # The files take turns, so that a large one does not crowd the others out.
+    every = [item for turn in zip_longest(*cited) for item in turn if item]
+    symbols = [item for item in every if parse(item).symbol]
+    named = [item for item in symbols if parse(item).symbol.rpartition(".")[2] in names]
+    found = (named or symbols or every)[:MAX_SOURCES]
     others = (d.path for d in diffs if d.status != "D" and mechanical.is_authored(d))
     return _without_busy_files(repo, found or [str(Source(p)) for p in islice(others, _MAX_FILES)])
 

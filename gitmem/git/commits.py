@@ -90,18 +90,13 @@ class Commit(NamedTuple):
         return parse(self.patch)
 
 
-def read(repo: Repo, rev: str) -> Commit:
+def read(repo: Repo, rev: str, *options: str) -> Commit:
     try:
-        return next(log(repo, "--max-count=1", "--end-of-options", rev))
+        return next(log(repo, *options, "--max-count=1", "--end-of-options", rev))
     except (GitFailed, StopIteration):
         if repo.commit_id(rev):
             raise
         raise GitmemError(f"unknown revision {rev}", "check its spelling, or fetch it") from None
-
-
-def merged(repo: Repo, commit_id: str) -> Commit:
-    """Like `read`, but a merge has a patch too: all that it brought to its first parent."""
-    return next(log(repo, "--max-count=1", "--diff-merges=first-parent", commit_id))
 
 
 def log(

@@ -11,7 +11,7 @@ from gitmem.errors import GitmemError
 from gitmem.git import changes, commits
 from gitmem.git.changes import Change
 from gitmem.git.commits import Commit
-from gitmem.git.repo import GIT, OFFLINE, GitFailed, Repo, split_z
+from gitmem.git.repo import GIT, OFFLINE, Env, GitFailed, Repo, split_z
 from gitmem.system import files
 
 IGNORE_REVS = ".git-blame-ignore-revs"
@@ -100,7 +100,7 @@ def mentioning(
     """Among the `newest` commits of `rev` and some `others`, those whose message has any text."""
     if not texts:
         return []
-    searched = [*(ids(repo, rev, limit=newest) or ()), *others]
+    searched = [*(ids(repo, rev, limit=newest, env=indexed(repo)) or ()), *others]
     pattern = "|".join(map(re.escape, texts))
     return list(commits.by_id(repo, searched, "--extended-regexp", f"--grep={pattern}"))
 
@@ -146,11 +146,15 @@ def by_file(repo: Repo, places: Iterable[str]) -> dict[str, list[Commit]]:
 
 
 def ids(
-    repo: Repo, *selection: str, limit: int | None = None, paths: Sequence[str] = ()
+    repo: Repo,
+    *selection: str,
+    limit: int | None = None,
+    paths: Sequence[str] = (),
+    env: Env = None,
 ) -> list[str] | None:
     """The commits of `git rev-list SELECTION`, newest first. None if git does not know it."""
     most = [] if limit is None else [f"--max-count={limit}"]
-    listing = repo.ask("--literal-pathspecs", "rev-list", *most, *selection, "--", *paths)
+    listing = repo.ask("--literal-pathspecs", "rev-list", *most, *selection, "--", *paths, env=env)
     return None if listing is None else listing.split()
 
 

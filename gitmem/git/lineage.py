@@ -67,7 +67,7 @@ def of_file(
     tracer = _Tracer(repo, back_to)
     try:
         with nullcontext() if seconds is None else process.time_limit(seconds):
-            last = tracer.last_commit(rev, path)
+            (last,) = history.ids(repo, rev, limit=1, paths=[path], env=tracer.env) or [""]
             ignored = zlib.adler32(os.fsencode(" ".join([path, *tracer.ignored])))
             key = f"{last} {ignored} {history.depth_stamp(repo)}"
             cache = repo.cache(f"lineage/{zlib.crc32(os.fsencode(path)):08x}", key, shared=True)
@@ -88,11 +88,10 @@ def of_file(
 
 def of_folder(repo: Repo, rev: str, path: str, limit: int = _MAX_COMMITS) -> list[Trace]:
     """The commits that changed anything at a path, newest first, without their lines."""
-    selection = ("--no-merges", f"--max-count={limit}", rev, "--", f":(literal){path}")
     # The oldest commit of a shallow clone only seems to have written everything.
-    parents = f"--min-parents={int(repo.is_shallow())}"
-    listing = repo.git("rev-list", parents, *selection, env=history.indexed(repo))
-    return [Trace(id, path, 0, {}) for id in listing.decode().split()]
+    selection = ("--no-merges", f"--min-parents={int(repo.is_shallow())}", rev)
+    ids = history.ids(repo, *selection, limit=limit, paths=[path], env=history.indexed(repo))
+    return [Trace(id, path, 0, {}) for id in ids or ()]
 
 
 class _Tracer:
@@ -102,11 +101,8 @@ class _Tracer:
         self.traces: list[Trace] = []
         self.is_complete = not back_to
         self.ignored = history.ignored(repo)
-        self._repo, self._env = repo, history.indexed(repo)
+        self._repo, self.env = repo, history.indexed(repo)
         self._stop = [f"^{back_to}^@"] if back_to else []
-
-    def last_commit(self, rev: str, path: str) -> str:
-        return self._git("rev-list", "-1", rev, "--", f":(literal){path}").decode().strip()
 
     def follow(
         self, rev: str, path: str, tags: Mapping[int, _Tag] | None = None, depth: int = 0
@@ -139,9 +135,9 @@ class _Tracer:
         # Where dates tie, git may list a parent before its child. Preventing that takes the index,
         # or else a walk of the whole history before the first commit comes.
         skip = f"--skip={_MAX_COMMITS}"
-        is_slow = self._env == OFFLINE and history.ids(self._repo, skip, rev, limit=1)
+        is_slow = self.env == OFFLINE and history.ids(self._repo, skip, rev, limit=1)
         walk = [rev, *self._stop] if is_slow else ["--date-order", rev, *self._stop]
-        for commit in commits.log(self._repo, *options, *walk, paths=[path], env=self._env):
+        for commit in commits.log(self._repo, *options, *walk, paths=[path], env=self.env):
             is_new = b"\nnew file mode " in commit.patch.partition(b"\n@@")[0]
             if is_new and not commit.parents and self._repo.is_shallow():
                 # The oldest commit of a shallow clone only seems to have written everything.
@@ -149,14 +145,14 @@ class _Tracer:
             old = self._renamed_from(commit.id, path) if is_new and commit.parents else ""
             if old:
                 both = (*options, "-1", commit.id)
-                renamed = commits.log(self._repo, *both, paths=[old, path], env=self._env)
+                renamed = commits.log(self._repo, *both, paths=[old, path], env=self.env)
                 yield commit, path, next(renamed).patch
                 yield from self._patches(commit.parents[0], old)
                 return
             yield commit, path, commit.patch
 
     def _renamed_from(self, commit: str, path: str) -> str:
-        renames = changes.log(self._repo, "--no-walk", "--diff-filter=R", commit, env=self._env)
+        renames = changes.log(self._repo, "--no-walk", "--diff-filter=R", commit, env=self.env)
         return next((each.old_path for each in renames if each.path == path), "")
 
     def _follow_moves(
@@ -165,7 +161,7 @@ class _Tracer:
         """Go on in the files from which the largest commits took the lines that they added."""
         largest = sorted(written, key=lambda id: -len(written[id][1]))[:_MAX_MOVERS]
         options = ("--no-walk=unsorted", "--diff-filter=DMR", *largest)
-        for commit in list(commits.log(self._repo, *options, env=self._env)) if largest else ():
+        for commit in list(commits.log(self._repo, *options, env=self.env)) if largest else ():
             position, lines = written[commit.id]
             own = self.traces[position]
             for source in commit.files():
@@ -178,14 +174,11 @@ class _Tracer:
     def _content(self, rev: str, path: str) -> bytes:
         """Nothing if it is so large that git gives no patch for it."""
         content = bytearray()
-        for chunk in self._repo.stream("cat-file", "blob", f"{rev}:{path}", env=self._env):
+        for chunk in self._repo.stream("cat-file", "blob", f"{rev}:{path}", env=self.env):
             content += chunk
             if len(content) > commits.MAX_PATCH_BYTES:
                 return b""
         return bytes(content)
-
-    def _git(self, *args: str) -> bytes:
-        return self._repo.git(*args, env=self._env)
 
 
 class _File:
