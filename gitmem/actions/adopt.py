@@ -149,7 +149,7 @@ class Adoption:
             raise GitmemError(f"{first_few(enforcing)} enforces it already", "skip it")
         if not any(map(str.isalnum, title := _one_line(proposal.get("title", "")))):
             raise GitmemError("it has no title", "state the rule in one line")
-        text, check = trial.proposed(_anchored(proposal["check"], rule.applies))
+        text, check = trial.proposed(proposal["check"])
         applies = list(check.block.within or check.block.files) or rule.applies
         block = check.block._replace(within=tuple(applies), severity=ERROR)
         tried = self._try(check._replace(title=title, block=block), rule)
@@ -160,7 +160,7 @@ class Adoption:
         body = "\n\n".join(f"## {heading}\n\n{part}" for heading, part in parts.items() if part)
         # Cite the statement's section. The `statement` key narrows that to its own words.
         outline = Outline(rule.guide.path, self._disk.read(rule.guide.path) or b"")
-        name = next((each.name for each in reversed(outline.at(rule.statement.line))), "")
+        name = outline.owners().get(rule.statement.line, "")
         source = Source(rule.guide.path, name, outline.fingerprint(name))
         draft = write.NewEntry("maxim", title.rstrip("."), body, _TAGS, [str(source)])
         return Proved(draft._replace(applies=applies, extra={STATEMENT: statement}), tried)
@@ -212,19 +212,6 @@ class Adoption:
 def _real_matches(proved: Proved) -> str:
     samples = " ; ".join(proved.trial.samples())
     return samples and f"{proved.draft.title}: {proved.trial.summary}. Some matches: {samples}"
-
-
-def _anchored(keys: dict[str, Any], applies: list[str]) -> dict[str, Any]:
-    """In a folder's guide, `*.py` means that folder's, though a check's globs start at the root."""
-    given = [keys["in"]] if isinstance(keys.get("in"), str) else keys.get("in")
-    if not (applies and isinstance(given, list) and all(x.endswith("/**") for x in applies)):
-        return keys
-    within = []
-    for glob in given:
-        bare = glob.removeprefix("**/") if isinstance(glob, str) else "/"
-        is_anywhere = "/" not in bare.rstrip("/") or str(glob).startswith("**/")
-        within += [f"{x}/{bare}" for x in applies] if is_anywhere and bare[:1] != "!" else [glob]
-    return {**keys, "in": within}
 
 
 def _one_line(text: str) -> str:

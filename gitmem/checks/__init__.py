@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gitmem.store.findings import ERROR, Finding
 from gitmem.store.ties import Globs, Scope
+from gitmem.text.keys import grouped
 from gitmem.text.wording import shortened
 
 TEXT, SYNTAX, IMPORTS, PAIR, FROZEN, NAME = "text", "syntax", "imports", "pair", "frozen", "name"
@@ -140,10 +141,7 @@ class Violation(NamedTuple):
 
 def explain(violations: Sequence[Violation], most: int | None = None) -> Iterator[str]:
     """Yield lines with each entry's findings, at most `most` of them, and then its advice."""
-    by_entry: dict[str, list[Violation]] = {}
-    for each in violations:
-        by_entry.setdefault(each.entry, []).append(each)
-    for found in by_entry.values():
+    for found in grouped((each.entry, each) for each in violations).values():
         shown = found[:most]
         for each in shown:
             yield str(each.finding)

@@ -12,6 +12,7 @@ from gitmem.checks import TEXT, Check, CheckBlock, waivers
 from gitmem.checks.searcher import Match
 from gitmem.checks.statements import Statements
 from gitmem.checks.waivers import Waiver
+from gitmem.text.keys import grouped
 
 _LONGEST_LINE = 2000
 # In a longer statement, such as a table of values, a match is known by its own lines.
@@ -234,7 +235,7 @@ class Comparison:
         is_small = len(gone) * len(came) <= _MOST_COMPARISONS
         by_path = _by_path(came)
         for path, olds in _by_path(gone).items():
-            spots = by_path[path]
+            spots = by_path.get(path, [])
             hunks = _hunks(olds[0].source, spots[0].source) if spots else {}
             for rank, old in enumerate(olds):
                 replaced, lines = hunks.get(old.line, (range(0), range(0)))
@@ -272,10 +273,7 @@ def _likeness(ours: set[str], theirs: set[str]) -> float:
 
 
 def _by_path(spots: Iterable[Spot]) -> dict[str, list[Spot]]:
-    by_path = defaultdict(list)
-    for spot in sorted(spots, key=lambda spot: spot[:3]):
-        by_path[spot.path].append(spot)
-    return by_path
+    return grouped((spot.path, spot) for spot in sorted(spots, key=lambda spot: spot[:3]))
 
 
 def _hunks(old: CheckedFile, new: CheckedFile) -> dict[int, tuple[range, range]]:

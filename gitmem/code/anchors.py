@@ -72,19 +72,24 @@ def no_such_file(path: str, known: Iterable[str]) -> GitmemError:
 
 def find_symbol(outline: Outline, typed: str) -> str:
     """The full name of the symbol that a person means."""
-    path, names = outline.path, outline.lookup(typed)
-    if len(names) == 1:
-        return names[0]
-    if names:
-        raise GitmemError(f"{typed} is ambiguous in {path}", f"choose {one_of(names)}")
+    names = outline.lookup(typed)
+    if len(names) > 1:
+        raise GitmemError(f"{typed} is ambiguous in {outline.path}", f"choose {one_of(names)}")
+    if not names:
+        raise no_such_symbol(outline, typed)
+    return names[0]
+
+
+def no_such_symbol(outline: Outline, typed: str) -> GitmemError:
     if why := outline.why_no_symbols:
-        raise GitmemError(f"{path} {why}, so it has no symbols", "cite the whole file")
-    if outline.error_line and typed.rpartition(".")[2] in outline.text:
+        return GitmemError(f"{outline.path} {why}, so it has no symbols", "cite the whole file")
+    last = typed.rpartition(".")[2]
+    if outline.error_line and last in outline.text:
         cause = f"found no symbol {typed}: {unreadable(outline)}"
-        raise GitmemError(cause, "cite the symbol around it, or the whole file")
+        return GitmemError(cause, "cite the symbol around it, or the whole file")
     guess = nearest(typed, [name.rpartition(".")[2] for name in outline.symbols])
     next_step = f"did you mean {guess}?" if guess else "check the name, or cite the whole file"
-    raise GitmemError(f"{path} has no symbol {typed}", next_step)
+    return GitmemError(f"{outline.path} has no symbol {typed}", next_step)
 
 
 def unreadable(outline: Outline) -> str:

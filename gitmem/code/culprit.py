@@ -16,6 +16,7 @@ from gitmem.git.commits import Commit
 from gitmem.git.repo import BlobReader, GitFailed, Repo
 from gitmem.store.items import Source
 from gitmem.store.snapshot import Snapshot
+from gitmem.text.keys import grouped
 
 _MAX_COMMITS = 500
 # Of one file's old versions: some ten of a file that is too big to parse.
@@ -34,9 +35,7 @@ def find_culprits(repo: Repo, verdicts: Iterable[Verdict]) -> dict[Source, Culpr
     """Leaves out a source whose anchored code history lacks: squashed away, or too shallow."""
     stale = [v for v in verdicts if v.is_stale and v.source.is_comparable]
     now_at = {v.source: v.current.path for v in stale if v.current}
-    by_file: dict[str, set[Source]] = {}
-    for source in (verdict.source for verdict in stale if not verdict.source.is_outside):
-        by_file.setdefault(source.path, set()).add(source)
+    by_file = grouped((v.source.path, v.source) for v in stale if not v.source.is_outside)
     if not by_file or not repo.commit_id("HEAD"):
         return {}
     found: dict[Source, tuple[str, list[str]]] = {}
@@ -44,7 +43,7 @@ def find_culprits(repo: Repo, verdicts: Iterable[Verdict]) -> dict[Source, Culpr
     for path, sources in by_file.items():
         paths = [*sorted({now_at.get(source, path) for source in sources} - {path}), path]
         with suppress(GitFailed), BlobReader(repo) as reader:
-            for source, commit, then in _last_versions(repo, reader, sources, paths):
+            for source, commit, then in _last_versions(repo, reader, set(sources), paths):
                 now = work_tree.get(now_at[source]) if source in now_at else None
                 found[source] = commit, _hunk(then, now, source.symbol) if now else []
     ids = {commit for commit, _ in found.values() if commit}

@@ -119,11 +119,6 @@ class Outline:
         names = self.lookup(name) if self.is_markdown else [name]
         return self.symbols.get(names[0], []) if len(names) == 1 else []
 
-    def at(self, line: int) -> list[Symbol]:
-        """The symbols around a line, outermost first."""
-        around = (s for group in self.symbols.values() for s in group if s.first <= line <= s.last)
-        return sorted(around, key=lambda symbol: (symbol.first, -symbol.last, len(symbol.name)))
-
     def owners(self) -> dict[int, str]:
         """For each line in a symbol, the innermost one that is not local to a function."""
         outer = (s for group in self.symbols.values() for s in group if not s.local)

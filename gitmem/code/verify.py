@@ -24,7 +24,7 @@ from gitmem.store.entry import Entry
 from gitmem.store.items import Source
 from gitmem.store.records.read import text_of
 from gitmem.store.snapshot import Snapshot
-from gitmem.text.wording import nearest, one_of
+from gitmem.text.wording import one_of
 
 _WORST_LAST = (FRESH, MOVED, CHANGED, MISSING)
 
@@ -117,13 +117,7 @@ def _in_file(moves: Moves, start: Verdict, outline: Outline) -> Verdict:
         name = anchors.find_symbol(outline, name)
     group = outline.group(name) if name else []
     if name and not group and not outline.may_hide(name):
-        if why := outline.why_no_symbols:
-            return start._replace(detail=f"{outline.path} {why}, so it has no symbols")
-        guess = nearest(name, outline.symbols)
-        hint = f"; the nearest name is {guess}" if guess else ""
-        if outline.error_line and name.rpartition(".")[2] in outline.text:
-            hint = f"; {anchors.unreadable(outline)}"
-        return _elsewhere(moves, start, f"{outline.path} has no such symbol{hint}")
+        return _elsewhere(moves, start, str(anchors.no_such_symbol(outline, name)))
     fingerprint = outline.fingerprint(name)
     if not fingerprint:
         return start._replace(state=CHANGED, detail=anchors.unreadable(outline))

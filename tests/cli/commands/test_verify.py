@@ -89,7 +89,7 @@ def test_accept_records_the_check_for_that_entry_alone(project):
     ("code", "message"),
     [
         (CODE.replace("def retry(job)", "def (retry)"), "grammar cannot read line 5 of src/a.py"),
-        (CODE.replace("def retry", "def retry2"), "no such symbol; the nearest name is retry2"),
+        (CODE.replace("def retry", "def retry2"), "no symbol retry; did you mean retry2?"),
     ],
 )
 def test_code_that_cannot_be_found_is_explained_and_damages_no_entry(project, code, message):
