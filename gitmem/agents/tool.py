@@ -3,15 +3,15 @@
 import shlex
 import time
 import zlib
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from itertools import groupby, zip_longest
-from typing import TYPE_CHECKING
 
 from gitmem.agents import conversation_state, keeping, turn_check
 from gitmem.agents.event import Event
 from gitmem.agents.hosts import BEFORE_TOOL
 from gitmem.agents.payload import Payload
+from gitmem.agents.turn_check import Violations
 from gitmem.errors import GitmemError
 from gitmem.git import commits
 from gitmem.git.commits import Hunk
@@ -27,11 +27,8 @@ from gitmem.store.findings import Finding
 from gitmem.store.store import Store
 from gitmem.text.paths import is_test
 
-if TYPE_CHECKING:
-    from gitmem.checks import Violation
-
 # For the history of all the files in one event. What is left is read in the background.
-_SECONDS = 1
+_SECONDS = 0.65
 _MAX_ERRORS, _MOST_COMMITS, _MOST_WHOLE = 20, 6, 9
 # In a file with no more reasons than this, any of them may be the one that matters.
 _FEW = 8
@@ -61,8 +58,7 @@ def answer(event: Event) -> str:
     store = event.disk.store
     tied = list(_reasons(event, repo, store, code, edited=edited))
     errors = _lint(event, repo, store, entries) if entries else []
-    is_checked = edited and event.store
-    violations = turn_check.broken(event, repo, store, code, code) if is_checked else []
+    violations = turn_check.broken(event, event.disk, code, code) if edited and event.store else {}
     reminders = []
     if committed:
         from gitmem.agents import reminder
@@ -191,11 +187,8 @@ def _lint(event: Event, repo: Repo, store: Store, entries: list[str]) -> list[Fi
     return lint.errors_after_edit(event.config, store, entries)
 
 
-def _add_violations(
-    repo: Repo, block: ContextBlock, violations: Sequence["Violation"], paths: list[str]
-) -> None:
+def _add_violations(repo: Repo, block: ContextBlock, keyed: Violations, paths: list[str]) -> None:
     """Add each violation once, unless it is fixed and then comes back."""
-    keyed = turn_check.keyed(violations)
     fresh = [each for key, each in keyed.items() if key not in block.shown]
     theirs = tuple(f"broke:{path}:" for path in paths)
     block.shown = {key for key in block.shown if not key.startswith(theirs)} | keyed.keys()

@@ -2,7 +2,6 @@
 
 import os
 import zlib
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -12,11 +11,15 @@ from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.recall.context_block import ContextBlock
 from gitmem.store import usage
-from gitmem.store.store import Store
+from gitmem.store.snapshot import Disk
 from gitmem.system.process import OutOfTime, time_limit
+from gitmem.text.keys import grouped
 
 if TYPE_CHECKING:
     from gitmem.checks import Violation
+
+# Each under a key that stays the same while lines move around it.
+Violations = dict[str, "Violation"]
 
 _MAX_FOR_AN_ENTRY = 5
 _BEGIN_SECONDS = 3
@@ -43,11 +46,8 @@ def begin(event: Event) -> None:
 def finish(event: Event) -> str:
     """What the turn broke and the agent has not been told, at most once for each prompt."""
     fields = event.payload.fields
-    if (
-        not event.store
-        or event.payload.subagent
-        or fields.get("status", "completed") != "completed"
-    ):
+    is_completed = fields.get("status", "completed") == "completed"
+    if event.payload.subagent or not (event.store and is_completed):
         return ""
     fresh = _look(event)
     if not fresh or any(map(fields.get, ("stop_hook_active", "stopHookActive", "loop_count"))):
@@ -72,43 +72,33 @@ def tell(repo: Repo, block: ContextBlock, heading: str, violations: Sequence["Vi
         block.add(line)
 
 
-def broken(
-    event: Event, repo: Repo, store: Store, paths: list[str], focus: Sequence[str] = ()
-) -> Sequence["Violation"]:
+def broken(event: Event, disk: Disk, paths: list[str], focus: Sequence[str] = ()) -> Violations:
     """What the uncommitted changes newly break, if a check covers one of these files."""
     from gitmem.checks import load
 
-    if not any(each.covers(path) for each in load.live(repo, store).checks for path in paths):
-        return []
+    if not any(each.covers(p) for each in load.live(disk.repo, disk.store).checks for p in paths):
+        return {}
     from gitmem.actions import check
 
-    assert event.disk
-    checked = check.on_disk(event.disk, focus)
+    checked = check.on_disk(disk, focus)
     for warning in checked.warnings:
         event.log(warning)
-    return checked.violations
+    alike = grouped(
+        (f"broke:{each.path}:{zlib.crc32(ascii((each.entry, each.code)).encode())}", each)
+        for each in checked.violations
+    )
+    return {f"{key}:{n}": each for key in alike for n, each in enumerate(alike[key], 1)}
 
 
-def keyed(violations: Sequence["Violation"]) -> dict[str, "Violation"]:
-    """Each violation under a key that stays the same while lines move around it."""
-    seen: Counter[str] = Counter()
-    found = {}
-    for each in violations:
-        key = f"broke:{each.path}:{zlib.crc32(ascii((each.entry, each.code)).encode())}"
-        seen[key] += 1
-        found[f"{key}:{seen[key]}"] = each
-    return found
-
-
-def _look(event: Event) -> dict[str, "Violation"]:
+def _look(event: Event) -> Violations:
     """Return the uncommitted violations that have come since the last look."""
-    if not ((repo := event.store) and event.disk and (store := event.disk.store).has_checks):
+    if not (event.store and (disk := event.disk) and disk.store.has_checks):
         return {}
-    stamp = _stamp(repo, paths := sorted(event.disk.modified.union(event.disk.untracked)))
+    stamp = _stamp(disk.repo, paths := sorted(disk.modified.union(disk.untracked)))
     with event.conversation() as state:
         if stamp == state.work_tree:
             return {}
-    found = keyed(broken(event, repo, store, paths))
+    found = broken(event, disk, paths)
     with event.conversation() as state:
         known, state.violations, state.work_tree = set(state.violations), [*found], stamp
         # One that was fixed is told again if it comes back.

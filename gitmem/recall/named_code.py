@@ -5,9 +5,9 @@ import posixpath
 import re
 import stat
 import time
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterator
 from contextlib import suppress
-from itertools import filterfalse, pairwise, starmap
+from itertools import pairwise, starmap, takewhile
 
 from gitmem.errors import GitmemError
 from gitmem.recall.query import Query, is_task
@@ -16,14 +16,13 @@ from gitmem.recall.results import COMMIT, Reason
 from gitmem.store.snapshot import Snapshot
 from gitmem.system.process import OutOfTime, time_limit
 from gitmem.text import words
+from gitmem.text.keys import grouped
 from gitmem.text.languages import language_of
 from gitmem.text.paths import is_test
 
-_MOST_PLACES, _MOST_NAMES = 3, 16
+_MOST_PLACES, _MOST_NAMES, _MOST_PARSED = 3, 16, 20
 # A name that more files define means none of them.
 _AMBIGUOUS = 3
-# So few files that have a name are all parsed. Of more, only those that seem to define it are.
-_FEW, _MANY = 5, 20
 # What a command must say besides the names: "add a docstring to" and "fix the typo in" say less.
 # Any other prompt needs only as much as "returns the wrong value".
 _MORE_THAN_A_CHORE, _A_COMPLAINT = 1.4, 0.5
@@ -50,6 +49,9 @@ _AT_TOP = r"(?:\w[\w *&:<>,]*[ *&:])?"
 _MODIFIED = r"\s+(?:public|private|protected|static|async|override)\b[^=(]*"
 _OPENS = r"^\([^()]*\)(?:: [^=;]*)? *\{\s*$"
 
+# Judges a name by what stands before and after it in its line.
+_LineTest = Callable[[str, str], bool]
+
 
 def places(disk: Snapshot, prompt: str, query: Query, seconds: float) -> list[Place]:
     """Symbols first. Where the prompt spells nothing as code, a rare word may be a name too."""
@@ -62,9 +64,8 @@ def places(disk: Snapshot, prompt: str, query: Query, seconds: float) -> list[Pl
     rare = sorted((term for term in query.terms if term.importance == 1), key=lambda t: -t.weight)
     plain = [term.spelling for term in rare if not paths and query.is_report]
     names = list(dict.fromkeys([*spelled, *plain]))[:_MOST_NAMES]
-    users = _search(
-        disk, names, filterfalse(is_test, disk.paths if names else ()), _defines, seconds
-    )
+    product = [path for path in (_code(disk) if names else ()) if not is_test(path)]
+    users = _search(disk, names, product, _defines, time.monotonic() + seconds)
     defined = {name: own for name in users if (own := [*filter(users[name].get, users[name])])}
     symbols: dict[str, list[str]] = {}
     for name in [name for name in names if name in defined and name in spelled] or names:
@@ -79,7 +80,7 @@ def places(disk: Snapshot, prompt: str, query: Query, seconds: float) -> list[Pl
         symbols, key=lambda path: (path not in paths, path.endswith(_HEADERS), -len(symbols[path]))
     )
     found = [Place(path, symbols=tuple(symbols[path])) for path in ordered]
-    paths = paths or ([] if set(spelled) & defined.keys() else _modules(disk, names))
+    paths = paths or ([] if set(spelled) & defined.keys() else _modules(product, names))
     found += [Place(path) for path in paths if path not in symbols]
     return found[:_MOST_PLACES]
 
@@ -96,12 +97,13 @@ def meanings(
     by_stem, outlines = _by_stem(disk), Outlines(disk)
     found = {name: _paths_of(name.removeprefix(f"{disk.repo.root}/"), by_stem) for name in names}
     symbols = [name for name in names if not (found[name] or "/" in name)]
+    halfway, asked = time.monotonic() + seconds / 2, []
     with suppress(GitmemError, OutOfTime), time_limit(seconds):
-        asked = []
-        for name, users in _search(disk, symbols, disk.paths, _may_define, seconds / 2).items():
-            likely = [path for path in users if users[path] or len(users) <= _FEW]
-            few = likely if len(likely) <= _MANY else []
-            asked += [(path, name) for path in users if path in few or path in touched]
+        for name, users in _search(disk, symbols, _code(disk), _may_define, halfway).items():
+            is_rare = sum(users.values()) <= _MOST_PARSED
+            asked += [
+                (path, name) for path in users if path in touched or (is_rare and users[path])
+            ]
         for path, name in sorted(asked):
             module, _, last = name.rpartition(".")
             typed = last if _stem(path) == module.rpartition(".")[2] else name
@@ -148,20 +150,15 @@ def _files(disk: Snapshot, prompt: str) -> list[str]:
     return sorted(dict.fromkeys(found), key=lambda path: not language_of(path, ""))
 
 
-def _modules(disk: Snapshot, names: Collection[str]) -> list[str]:
+def _modules(code: list[str], names: Collection[str]) -> list[str]:
     """The code files that are called by one of the names, as in "the billing module"."""
-    by_name: dict[str, list[str]] = {name.lower(): [] for name in names}
-    for path in disk.paths if names else ():
-        if (stem := _stem(path).lower()) in by_name and language_of(path, "") and not is_test(path):
-            by_name[stem].append(path)
-    return [path for same in by_name.values() if len(same) < _AMBIGUOUS for path in same]
+    by_stem = grouped((_stem(path).lower(), path) for path in code)
+    named = (by_stem.get(name, []) for name in dict.fromkeys(map(str.lower, names)))
+    return [path for same in named if len(same) < _AMBIGUOUS for path in same]
 
 
 def _by_stem(disk: Snapshot) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for path in sorted(disk.paths):
-        found.setdefault(_stem(path), []).append(path)
-    return found
+    return grouped((_stem(path), path) for path in sorted(disk.paths))
 
 
 def _stem(path: str) -> str:
@@ -182,31 +179,28 @@ def _names(prompt: str) -> Iterator[str]:
             yield from (tested[:end] for end in reversed(ends[:3]) if end > 2)
 
 
+def _code(disk: Snapshot) -> list[str]:
+    return sorted(path for path in disk.paths if language_of(path, ""))
+
+
 def _search(
-    disk: Snapshot,
-    names: Collection[str],
-    paths: Iterable[str],
-    defines: Callable[[str, str], bool],
-    seconds: float,
+    disk: Snapshot, names: list[str], paths: list[str], defines: _LineTest, deadline: float
 ) -> dict[str, dict[str, bool]]:
     """For each name, the code files that have its parts, and whether each seems to define it.
 
     Not `git grep`, whose time grows with the number of names.
     """
     found = {name: dict[str, bool]() for name in names}
-    by_last: dict[bytes, list[str]] = {}
-    for name in names:
-        by_last.setdefault(name.rpartition(".")[2].encode(), []).append(name)
-    wanted, deadline = set(by_last), time.monotonic() + seconds
-    for path in sorted(path for path in paths if language_of(path, "")) if names else ():
-        if time.monotonic() > deadline:
-            break
+    by_last = grouped((name.rpartition(".")[2].encode(), name) for name in names)
+    for path in takewhile(lambda _: names and time.monotonic() < deadline, paths):
         absolute, data = f"{disk.repo.root}/{path}", b""
         with suppress(OSError):
             if stat.S_ISREG(os.lstat(absolute).st_mode):
                 with open(absolute, "rb") as file:
                     data = file.read(_LARGEST)
-        for last in wanted.intersection(data.translate(_WORDS).split()):
+        # Splitting a file into words takes as long as looking for about twenty of them.
+        is_likely = len(names) > _MOST_NAMES or any(last in data for last in by_last)
+        for last in by_last.keys() & data.translate(_WORDS).split() if is_likely else ():
             for name in by_last[last]:
                 owner = name.rpartition(".")[0].rpartition(".")[2]
                 if owner in path or owner.encode() in data:
