@@ -3,7 +3,7 @@
 import os
 import re
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import date
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from gitmem.actions.stats import trends
 from gitmem.actions.verify import verify
 from gitmem.checks import load as checks
+from gitmem.code import Verdict
 from gitmem.code.outline import Outline
 from gitmem.config.load import Config
 from gitmem.errors import GitmemError
@@ -23,17 +24,19 @@ from gitmem.markdown.document import Document
 from gitmem.recall import reasons
 from gitmem.recall.reasons import Place
 from gitmem.recall.results import COMMIT
+from gitmem.refine import journal
 from gitmem.render import outputs
+from gitmem.render.outputs import Reader
 from gitmem.render.site import INDEX, Project, build, folder
 from gitmem.render.site.coverage import Coverage
 from gitmem.render.site.hrefs import SiteLinks
-from gitmem.render.site.pages import BROKEN, DUE, STALE, Cited, Concern, Page, catalogue
+from gitmem.render.site.pages import BROKEN, DUE, STALE, Excerpt, Page, catalogue
 from gitmem.store import items, layout
 from gitmem.store.entry import STORE
 from gitmem.store.records import markup
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
-from gitmem.system import files
+from gitmem.system import Progress, files
 from gitmem.text.redact import redact
 
 _LARGEST_FILE = 10 << 20
@@ -42,8 +45,6 @@ _EXCERPT_LINES, _EXCERPT_WIDTH = 30, 200
 _MOST_TRACED = 200
 # A title with more than this in it is a notice or a slogan.
 _NAME = r"[\w@.][\w .+#/&'’-]{0,39}"
-
-Reader = Callable[[str], bytes | None]
 
 
 class Options(NamedTuple):
@@ -62,13 +63,12 @@ class Built(NamedTuple):
     path: str
     entries: int
     drafts_left_out: int
-    written: folder.SiteWritten
+    changed: int
+    removed: int
     warnings: list[str]
 
 
-def site(
-    repo: Repo, config: Config, options: Options, progress: Callable[[int, int], None]
-) -> Built:
+def site(repo: Repo, config: Config, options: Options, progress: Progress) -> Built:
     # A remote's address may hold a token, which every page would then show.
     if options.source_url and not re.fullmatch(r"https?://[^\s/@]+(?:/\S*)?", options.source_url):
         example = "give the repository's page, such as https://github.com/OWNER/NAME"
@@ -81,15 +81,15 @@ def site(
             raise GitmemError(f"{options.mermaid} is missing, or is not Mermaid's script", advice)
         mermaid = file.text.encode()
     output = os.path.abspath(options.output) if options.output else _usual_folder(repo)
-    root, tracked = os.path.realpath(repo.root), set(listing.tracked(repo))
-    whole = Snapshot.disk(repo).store
+    disk, tracked = Snapshot.disk(repo), set(listing.tracked(repo))
+    whole = disk.store
     hidden = {} if options.drafts else {e.path: e for e in whole if not e.reviewed}
     private = _private(repo, whole, tracked, is_local=not options.output)
     # Otherwise what lies in one person's work tree would decide which links are broken.
     store = whole.changed(dict.fromkeys(hidden.keys() - tracked | private.keys()))
     shown = [e for e in store.everything() if e.path not in hidden and e.path not in private]
     pages = catalogue(store, shown)
-    read = partial(_publishable, root, tracked)
+    read = partial(_publishable, disk, tracked)
     # The clock would make the same commit give other bytes tomorrow.
     (head,) = commits.by_id(repo, ["HEAD"]) if repo.commit_id("HEAD") else [Commit()]
     today = date.fromisoformat(head.committed[:10]) if head.committed else date.min
@@ -115,16 +115,14 @@ def site(
         written = folder.write(output, made)
     warnings += [f"{e.path} has no page: {e.problems[0][2]}" for e in store.skipped_records]
     warnings += [f"{p} has no page: {why}" for p, why in sorted(private.items()) if p not in hidden]
-    return Built(os.path.join(output, INDEX), len(pages), len(hidden), written, warnings)
+    return Built(os.path.join(output, INDEX), len(pages), len(hidden), *written, warnings)
 
 
 def _usual_folder(repo: Repo) -> str:
     if not layout.has_store(repo):
         # A `.pensieve` made for the site alone would be taken for a store.
         return os.path.join(repo.git_dir, "gitmem", "site")
-    state, usual = repo.path(layout.STATE_FOLDER), repo.path(f"{layout.STATE_FOLDER}/site")
-    if os.path.islink(state) or os.path.islink(usual):
-        raise GitmemError(f"{files.relative(usual)} is behind a symlink", "give --output a folder")
+    usual = journal.own_path(repo, f"{layout.STATE_FOLDER}/site")
     outputs.ignore_state_folder(repo)
     return usual
 
@@ -145,15 +143,13 @@ def _private(repo: Repo, store: Store, tracked: set[str], *, is_local: bool) -> 
     return found
 
 
-def _publishable(root: str, tracked: set[str], path: str) -> bytes | None:
+def _publishable(disk: Snapshot, tracked: set[str], path: str) -> bytes | None:
     """Only what git tracks, and never through a symlink, which could lead to a private file."""
-    absolute = os.path.join(root, *path.split("/"))
+    absolute = os.path.join(os.path.realpath(disk.repo.root), *path.split("/"))
     if path not in tracked or os.path.realpath(absolute) != absolute:
         return None
-    if not os.path.isfile(absolute) or os.path.getsize(absolute) > _LARGEST_FILE:
-        return None
-    with open(absolute, "rb") as file:
-        return file.read()
+    data = disk.read(path, _LARGEST_FILE + 1, follow=False)
+    return data if len(data or b"") <= _LARGEST_FILE else None
 
 
 def _name(read: Reader) -> str:
@@ -178,21 +174,19 @@ def _add_code(repo: Repo, store: Store, pages: Mapping[str, Page], read: Reader)
     shown = [verdict for verdict in verify(repo, store) if verdict.entry.path in pages]
     # File by file, so that each is parsed once.
     places = sorted({v.current[:2] for v in shown if v.current and v.current.symbol})
-    excerpts = {(path, symbol): _excerpt(outlines(path), symbol) for path, symbol in places}
-    behind = {place: _commits(repo, store, *place) for place in places[:_MOST_TRACED]}
+    excerpts = {}
+    for number, (path, symbol) in enumerate(places):
+        behind = _commits(repo, store, path, symbol) if number < _MOST_TRACED else []
+        excerpts[path, symbol] = _excerpt(outlines(path), symbol, behind)
     for verdict in shown:
-        page, now = pages[verdict.entry.path], verdict.current or verdict.source
-        excerpt = excerpts[now.path, now.symbol] if verdict.current and now.symbol else ()
-        moved = f"was {verdict.source.label}" if now.label != verdict.source.label else ""
-        detail = verdict.detail or moved
-        past = behind.get((now.path, now.symbol), [])
-        page.cited.append(Cited(now.path, now.label, verdict.state, detail, past, *excerpt))
+        page, now = pages[verdict.entry.path], verdict.current
+        page.cited.append((verdict, excerpts.get(now[:2]) if now else None))
         if verdict.is_stale:
-            page.concerns.append(Concern(STALE, verdict.summary))
+            page.concerns[verdict.summary] = STALE
     for page in pages.values():
         if page.retired:
-            sources = map(items.parse, page.entry.sources)
-            page.cited = [Cited(source.path, source.label, "") for source in sources]
+            unchecked = (Verdict(page.entry, x, items.parse(x), "") for x in page.entry.sources)
+            page.cited = [(verdict, None) for verdict in unchecked]
 
 
 def _commits(repo: Repo, store: Store, path: str, symbol: str) -> list[Commit]:
@@ -205,20 +199,18 @@ def _commits(repo: Repo, store: Store, path: str, symbol: str) -> list[Commit]:
     ][:3]
 
 
-def _excerpt(outline: Outline, symbol: str) -> tuple[str, int, int]:
-    """A symbol's first lines, the number of the first, and how many more there are."""
-    group = outline.group(symbol)
-    if not group:
-        return "", 0, 0
+def _excerpt(outline: Outline, symbol: str, behind: list[Commit]) -> Excerpt | None:
+    if not (group := outline.group(symbol)):
+        return None
     first, last = group[0].first, group[0].last
     lines = redact("\n".join(outline.text.split("\n")[first - 1 : last])).split("\n")
     text = textwrap.dedent("\n".join(line[:_EXCERPT_WIDTH] for line in lines[:_EXCERPT_LINES]))
-    return text, first, len(lines[_EXCERPT_LINES:])
+    return Excerpt(text, first, len(lines[_EXCERPT_LINES:]), behind)
 
 
 def _add_concerns(config: Config, store: Store, pages: Mapping[str, Page], due: set[str]) -> None:
     current = [p.entry for p in pages.values() if p.entry.origin == STORE and not p.retired]
     for hit in run.hits(store, rules.errors(config), current):
-        pages[hit.entry.path].concerns.append(Concern(BROKEN, hit.problem.message))
+        pages[hit.entry.path].concerns[hit.problem.message] = BROKEN
     for path in due & pages.keys():
-        pages[path].concerns.append(Concern(DUE, "this draft is due for review"))
+        pages[path].concerns["this draft is due for review"] = DUE

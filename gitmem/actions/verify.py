@@ -11,6 +11,7 @@ from gitmem.git.repo import Repo
 from gitmem.refine import transaction
 from gitmem.store.entry import Entry
 from gitmem.store.store import Store
+from gitmem.text.keys import grouped
 
 
 def verify(repo: Repo, store: Store, *, base: str = "") -> list[Verdict]:
@@ -22,9 +23,7 @@ def verify(repo: Repo, store: Store, *, base: str = "") -> list[Verdict]:
 
 def fix(repo: Repo, store: Store, verdicts: Sequence[Verdict]) -> tuple[list[Repair], list[str]]:
     """Re-anchor moved code and add missing fingerprints. Gives the repairs, and why any failed."""
-    wanted: dict[str, list[Repair]] = {}
-    for verdict, item in anchors.repairs(verdicts, accept=False):
-        wanted.setdefault(verdict.entry.path, []).append((verdict, item))
+    wanted = grouped((each[0].entry.path, each) for each in anchors.repairs(verdicts, accept=False))
     old, new, left = {}, {}, []
     for path, repairs in wanted.items():
         try:

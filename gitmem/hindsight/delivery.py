@@ -56,7 +56,7 @@ class Delivery:
         outbox, last_progress = self.outbox, time.monotonic()
         while queued := outbox.queued():
             if report:
-                report(self.stored, len(queued))
+                report(self.stored, self.stored + len(queued))
             health = outbox.health()
             wait = health.next_try - time.time()
             # A wait beyond any that we set means that the clock was put back, and is ignored.
@@ -269,10 +269,7 @@ def send_in_background(repo: Repo | None, server: Server) -> None:
 def send_now(
     repo: Repo | None, server: Server, bank: str, report: Progress
 ) -> tuple[int, GitmemError | None]:
-    """Send everything, ignoring back-off. Returns how many were stored, and what stopped us.
-
-    `report` is told how many documents are stored, and how many are left.
-    """
+    """Send everything, ignoring back-off. Returns how many were stored, and what stopped us."""
     delivery = Delivery(repo, server)
     outbox = delivery.outbox
     for other in outbox.others():

@@ -16,6 +16,7 @@ from gitmem.errors import GitmemError
 from gitmem.llm import backends
 from gitmem.llm.backends import BadAnswer, Schema
 from gitmem.system import Progress, no_progress
+from gitmem.text import keys
 from gitmem.text.redact import redact, redact_json
 from gitmem.text.wording import shortened
 
@@ -111,11 +112,8 @@ def apply(plan: Plan[T], proposals: Sequence[Any], progress: Progress = no_progr
 
 
 def _by_question(plan: Plan[T], proposals: Sequence[Any]) -> dict[str, list[Any]]:
-    grouped: dict[str, list[Any]] = {}
-    for each in proposals:
-        named = each.get(plan.key, "") if isinstance(each, dict) else ""
-        grouped.setdefault(shortened(redact(str(named)), 300), []).append(each)
-    return grouped
+    named = ((each.get(plan.key, "") if isinstance(each, dict) else "", each) for each in proposals)
+    return keys.grouped((shortened(redact(str(name)), 300), each) for name, each in named)
 
 
 def _settle(plan: Plan[T], question: str, group: list[Any], answers: Answers[T]) -> None:

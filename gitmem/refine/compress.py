@@ -15,6 +15,7 @@ from gitmem.store.entry import Entry
 from gitmem.store.store import Store
 from gitmem.system import files
 from gitmem.text import words
+from gitmem.text.keys import grouped
 from gitmem.text.redact import redact
 from gitmem.text.similarity import SimilarityIndex
 
@@ -137,13 +138,11 @@ def _repeated_passages(
             terms = next((each for each in same if each in first), own)
             first.setdefault(terms, (block, sentence))
             holders.setdefault(terms, set()).add(path)
-    passages: dict[tuple[str, ...], list[frozenset[str]]] = {}
-    for terms, found in holders.items():
-        if len(found) > 1:
-            passages.setdefault(tuple(sorted(found)), []).append(terms)
+    passages = grouped((tuple(sorted(found)), terms) for terms, found in holders.items())
     sizes = {paths: sum(map(len, passage)) for paths, passage in passages.items()}
     for paths in sorted(passages, key=lambda paths: -sizes[paths] * len(paths)):
-        if sizes[paths] >= (_PASSAGE_TERMS if len(paths) > 2 else _PASSAGE_TERMS_OF_TWO):
+        least = _PASSAGE_TERMS if len(paths) > 2 else _PASSAGE_TERMS_OF_TWO
+        if len(paths) > 1 and sizes[paths] >= least:
             shared = _as_markdown([first[terms] for terms in passages[paths]])
             yield Candidate(EXTRACT, [store.by_path[path] for path in paths], shared, [])
 

@@ -66,10 +66,10 @@ def digest(file: File | None) -> str:
 
 def matches(file: File | None, recorded: str) -> bool:
     """Whether a file has a recorded digest. Version 1 allows that to be of any line ends."""
-    if file is None or digest(file) == recorded:
-        return digest(file) == recorded
+    if file is None:
+        return not recorded
     crlf = file.data.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
-    return recorded in (_hash(file, file.data), _hash(file, crlf))
+    return recorded in (digest(file), _hash(file, file.data), _hash(file, crlf))
 
 
 def _hash(file: File, data: bytes) -> str:

@@ -6,7 +6,6 @@ the trash, completes the run. A journal folder that is still there is rolled bac
 """
 
 import os
-import posixpath
 import shutil
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -211,13 +210,9 @@ def _put(repo: Repo, path: str, copy: str, *, remove: bool) -> None:
 
 
 def _remove_empty_folders(repo: Repo, run: Run) -> None:
-    kept = {"", *(journal.real(repo, f"{folder}/.") for folder in _KEPT_FOLDERS)}
+    kept = {journal.real(repo, f"{folder}/.") for folder in _KEPT_FOLDERS}
     for step in run.steps:
-        folder = posixpath.dirname(step.path)
-        with suppress(OSError):
-            while folder not in kept:
-                os.rmdir(os.path.join(repo.root, folder))
-                folder = posixpath.dirname(folder)
+        files.remove_empty_folders(repo.root, step.path, kept)
 
 
 def _old_file(repo: Repo, folder: str, index: int, step: Step) -> File | None:

@@ -15,6 +15,7 @@ from gitmem.store.entry import Entry
 from gitmem.store.store import Store
 from gitmem.store.write import NewEntry
 from gitmem.system import files
+from gitmem.text.keys import grouped
 from gitmem.text.redact import MASK, redact, restore
 from gitmem.text.wording import one_of
 
@@ -189,10 +190,8 @@ def _to_save(text: str, replaced: Sequence[str]) -> str:
 
 
 def _require_consistent(verdicts: Sequence[Verdict]) -> None:
-    actions_of: dict[str, list[str]] = {}
-    for verdict in verdicts:
-        for path in () if verdict.keep else verdict.entries:
-            actions_of.setdefault(path, []).append(verdict.action)
+    replacing = (verdict for verdict in verdicts if not verdict.keep)
+    actions_of = grouped((path, each.action) for each in replacing for path in each.entries)
     for path, actions in actions_of.items():
         fit = len(set(actions)) == len(actions) and any({*actions} <= x for x in _COMPATIBLE)
         if len(actions) > 1 and not fit:

@@ -14,6 +14,7 @@ from gitmem.render import graph
 from gitmem.store.entry import Entry
 from gitmem.store.findings import ERROR
 from gitmem.store.store import Store
+from gitmem.text.keys import grouped
 from gitmem.text.wording import excerpt, first_few
 
 RETIRED, ADDED, EDITED = _KINDS = "retired", "added", "edited"
@@ -102,10 +103,8 @@ class _Rows:
         self._listed = {each.entry.name for each in brief.changed if each.kind != EDITED}
 
     def violations(self) -> Iterator[str]:
-        groups: dict[tuple[str, str], list[Violation]] = {}
-        for each in sorted(self._brief.violations, key=lambda each: each.severity != ERROR):
-            groups.setdefault((each.entry, each.message), []).append(each)
-        for first, *others in groups.values():
+        ordered = sorted(self._brief.violations, key=lambda each: each.severity != ERROR)
+        for first, *others in grouped(((v.entry, v.message), v) for v in ordered).values():
             self._listed.add(first.entry)
             title = self._link(_plain(first.check.title, _MAX_TITLE), first.check.path)
             said = [first.message if first.message != first.check.title else "", first.reason]
@@ -126,9 +125,7 @@ class _Rows:
             yield f"- {title}: its check {_plain(each.how, _MAX_SENTENCE)}{hides}."
 
     def waived(self) -> Iterator[str]:
-        groups: dict[tuple[str, str], list[tuple[str, int]]] = {}
-        for each in self._brief.waived:
-            groups.setdefault((each.entry, each.reason), []).append((each.path, each.line))
+        groups = grouped(((w.entry, w.reason), (w.path, w.line)) for w in self._brief.waived)
         known = {entry.name: entry for entry in self._brief.store.everything()} if groups else {}
         for (name, reason), places in groups.items():
             self._listed.add(name)

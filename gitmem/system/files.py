@@ -7,7 +7,7 @@ import re
 import stat
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -213,6 +213,13 @@ def create(path: str, data: bytes, *, mode: int | None = None) -> bool:
             # Some file systems have no hard links.
             os.rename(temporary, path)
     return True
+
+
+def remove_empty_folders(root: str, path: str, kept: Container[str] = ()) -> None:
+    """Remove the folders above a path from `root`, up to the first that is in use or `kept`."""
+    with suppress(OSError):
+        while (path := path.rpartition("/")[0]) and path not in kept:
+            os.rmdir(os.path.join(root, path))
 
 
 def link(target: str, path: str) -> None:

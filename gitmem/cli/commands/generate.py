@@ -117,12 +117,11 @@ def run_site(args: Args) -> Output:
     with progress.bar("Rendering") as show:
         built = site(args.repo, args.config, options, show)
     output.warn(*built.warnings)
-    counts = {"entries": built.entries, "drafts_left_out": built.drafts_left_out}
-    yield {"path": built.path, **counts, **built.written._asdict()}
+    yield {key: value for key, value in built._asdict().items() if key != "warnings"}
     near = files.relative(built.path)
     path = built.path if files.is_outside(near) else near
     entries = count(built.entries, "entry", "entries")
-    yield f"Wrote {path}: {entries}" if any(built.written) else f"{path} is up to date"
+    yield f"Wrote {path}: {entries}" if built.changed or built.removed else f"{path} is up to date"
     if built.drafts_left_out:
         yield Hint(f"left out {count(built.drafts_left_out, 'draft')}; see --drafts")
     address = Path(built.path).as_uri()

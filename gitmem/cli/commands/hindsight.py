@@ -46,9 +46,7 @@ def run_retain(args: Args) -> Output:
         yield f"Queued {count(total, 'commit')}, to be sent in the background."
         return
     with progress.bar("Sending") as show:
-        stored, error = delivery.send_now(
-            repo, server, bank_name(repo, config), lambda done, left: show(done, done + left)
-        )
+        stored, error = delivery.send_now(repo, server, bank_name(repo, config), show)
     left = status(repo, config)
     yield {"stored": stored, **left._asdict()}
     if stored:

@@ -5,7 +5,7 @@ import json
 import posixpath
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from html import unescape
 from importlib import resources
@@ -20,6 +20,7 @@ from gitmem.render.site.body import SECONDS, Renderer, highlighted, with_code
 from gitmem.render.site.coverage import Coverage
 from gitmem.render.site.hrefs import SiteLinks
 from gitmem.render.site.pages import KINDS, SHELVES, Page, topics
+from gitmem.system import Progress
 from gitmem.text import globs
 from gitmem.text.languages import GRAMMARS
 from gitmem.text.redact import redact
@@ -52,7 +53,7 @@ def build(
     links: SiteLinks,
     checks: Loaded,
     mermaid: bytes | None,
-    progress: Callable[[int, int], None],
+    progress: Progress,
 ) -> tuple[dict[str, bytes], list[str]]:
     """Return the content of each file, and warnings."""
     environment = _environment(pages)

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from gitmem.errors import GitmemError
 from gitmem.system import files
@@ -20,13 +19,8 @@ _OURS = r"(?:[\w-]+/)*[\w-]+\.html|assets/[\w/-]+\.\w+"
 Manifest = dict[str, list[str]]
 
 
-class SiteWritten(NamedTuple):
-    changed: int
-    removed: int
-
-
-def write(folder: str, site: Mapping[str, bytes]) -> SiteWritten:
-    """Nothing is written unless everything can be."""
+def write(folder: str, site: Mapping[str, bytes]) -> tuple[int, int]:
+    """Write all of the site or none, and return how many files changed and were removed."""
     folder = os.path.realpath(folder)
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise GitmemError(f"{folder} is not a folder", "name another with --output")
@@ -44,9 +38,9 @@ def write(folder: str, site: Mapping[str, bytes]) -> SiteWritten:
         files.write(os.path.join(folder, path), site[path], durable=False)
     for path in removed:
         os.unlink(os.path.join(folder, path))
-        _remove_empty_folders(folder, path)
+        files.remove_empty_folders(folder, path)
     _write_manifest(folder, {path: new[path] for path in (*changed, *(old.keys() & new))})
-    return SiteWritten(len(changed), len(removed))
+    return len(changed), len(removed)
 
 
 def _found(folder: str, path: str) -> str | None:
@@ -61,12 +55,6 @@ def _found(folder: str, path: str) -> str | None:
         return None
     except OSError:
         return ""
-
-
-def _remove_empty_folders(folder: str, path: str) -> None:
-    with suppress(OSError):
-        while path := path.rpartition("/")[0]:
-            os.rmdir(os.path.join(folder, path))
 
 
 def _read_manifest(folder: str) -> Manifest:

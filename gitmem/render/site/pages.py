@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote
 
+from gitmem.code import Verdict
 from gitmem.git.commits import Commit
 from gitmem.markdown import sections
 from gitmem.markdown.document import Document, parse
@@ -46,34 +47,21 @@ SHELVES = KINDS | {
 }
 
 
-class Concern(NamedTuple):
-    """Why a page needs attention. `kind` is STALE, DUE or BROKEN."""
+class Excerpt(NamedTuple):
+    """The start of a symbol at `line`, less `more` lines, and the best commits behind it."""
 
-    kind: str
-    message: str
-
-
-class Cited(NamedTuple):
-    """A piece of code that an entry cites. `excerpt` starts at `line`, and lacks `more` lines.
-
-    `commits` are those that shaped it and say why, best first.
-    """
-
-    path: str
-    label: str
-    state: str
-    detail: str = ""
-    commits: Sequence[Commit] = ()
-    excerpt: str = ""
-    line: int = 0
-    more: int = 0
+    text: str
+    line: int
+    more: int
+    commits: Sequence[Commit]
 
 
 @dataclass(eq=False)
 class Page:
     """`links` and `backlinks` give the relation to each other page, which may be empty.
 
-    `replaces` and `replaced_by` say of each page whether only a part was replaced.
+    `replaces` and `replaced_by` say of each page whether only a part was replaced. `concerns` are
+    the reasons why it needs attention, each with its kind: STALE, DUE or BROKEN.
     """
 
     entry: Entry
@@ -82,8 +70,8 @@ class Page:
     document: Document
     summary: str
     pack_origin: str = ""
-    concerns: list[Concern] = field(default_factory=list)
-    cited: list[Cited] = field(default_factory=list)
+    concerns: dict[str, str] = field(default_factory=dict)
+    cited: list[tuple[Verdict, Excerpt | None]] = field(default_factory=list)
     history: list[Commit] = field(default_factory=list)
     trend: list[tuple[int, int]] = field(default_factory=list)
     successors: list["Page"] = field(default_factory=list)
@@ -111,7 +99,7 @@ class Page:
     @property
     def badges(self) -> list[str]:
         standing = "partly replaced" if self.replaced_by and not self.retired else self.standing
-        states = [standing, *(concern.kind for concern in self.concerns)]
+        states = [standing, *self.concerns.values()]
         pack = [redact(f"pack: {self.entry.pack}")] if self.entry.pack else []
         return [state for state in dict.fromkeys(states) if state != LIVE] + pack
 
