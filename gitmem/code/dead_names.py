@@ -69,7 +69,7 @@ def find(repo: Repo, store: Store, entries: Iterable[Entry], base: str = "") -> 
     if not texts or not repo.commit_id("HEAD"):
         return []
     disk = Snapshot.disk(repo)
-    removals = Removals.in_history(disk, base or listing.empty_tree(repo))
+    removals = Removals.in_history(disk, base)
     mentions = [each for text in texts for each in _mentions(text, store.text(text), removals)]
     # A partial clone would fetch each old version of each file by itself.
     is_partial = repo.is_partial()
@@ -79,9 +79,10 @@ def find(repo: Repo, store: Store, entries: Iterable[Entry], base: str = "") -> 
     found: dict[tuple[str, int, str], Verdict] = {}
     for path, own in groupby(absent, lambda each: each.entry.path):
         for each, rev in _written(repo, list(own), is_partial):
-            dead = (
-                _dead_path(repo, removals, each, rev) if each.kind == PATH else past.dead(each, rev)
-            )
+            if each.kind == PATH:
+                dead = _dead_path(repo, removals, each, rev)
+            else:
+                dead = past.dead(each, rev)
             if dead and not (base and dead.commit and history.contains(repo, base, dead.commit)):
                 stem = posixpath.basename(each.name.rstrip("/")).partition(".")[0]
                 found.setdefault((path, each.line, stem or each.name), dead)

@@ -3,13 +3,14 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate
 
 from gitmem.code import GONE, MISSING, MOVED, PATH, Verdict
 from gitmem.code.moves import Moves
 from gitmem.git import changes, history
-from gitmem.git.repo import Repo
+from gitmem.git.repo import OFFLINE, GitFailed, Repo
 from gitmem.store import items, layout
 from gitmem.store.entry import Entry, parse
 from gitmem.store.items import Source
@@ -51,11 +52,16 @@ class Removals:
 
     @classmethod
     def in_history(cls, disk: Snapshot, stop: str) -> "Removals":
-        """What the work tree has lost since a commit."""
-        uncommitted = changes.between(disk.repo, "HEAD")
-        commits = {change.old_path: "" for change in uncommitted if change.status in "DR"}
-        deleting = ("--no-renames", "--diff-filter=D", f"--max-count={_MAX_COMMITS}")
-        for edit in changes.log(disk.repo, *deleting, "HEAD", "--not", stop):
+        """What the work tree has lost since a commit, or for "" at any time."""
+        repo = disk.repo
+        commits = {c.old_path: "" for c in changes.between(repo, "HEAD") if c.status in "DR"}
+        deleting = ("--no-renames", "--diff-filter=D", f"--max-count={_MAX_COMMITS}", "HEAD")
+        edits = changes.log(repo, *deleting, "--not", stop) if stop else []
+        if not stop:
+            # A treeless clone would fetch its whole history, one commit at a time.
+            with suppress(GitFailed):
+                edits = changes.log(repo, *deleting, env=OFFLINE)
+        for edit in edits:
             commits.setdefault(edit.path, edit.commit)
         return cls(Moves(disk), commits)
 
@@ -79,12 +85,10 @@ class Removals:
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(entry.path), named))
         exact = [path for path in removed if path.rstrip("/") in (named, beside)]
         short = [path for path in removed if path.endswith(f"/{named}") and not is_foreign(path)]
+        meant = {path: removed[path] for path in exact + short}
         settled = {*entry.listed(GONE), *(items.parse(item).path for item in entry.sources)}
-        if any(
-            path in settled or self._moves.has_scope(path.rstrip("/")) for path in exact + short
-        ):
-            return {}
-        return {path: removed[path] for path in exact + short}
+        is_back = any(self._moves.has_scope(path.rstrip("/")) for path in meant)
+        return meant if settled.isdisjoint(meant) and not is_back else {}
 
     def verdict(self, entry: Entry, span: str, path: str, commit: str) -> Verdict:
         gone = Verdict(entry, span, Source(path), MISSING, kind=PATH, commit=commit)

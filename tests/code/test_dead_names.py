@@ -62,7 +62,7 @@ def test_an_entrys_dead_name_can_be_accepted(team):
     assert dead(team) == []
 
 
-@pytest.mark.parametrize("option", ["--depth=1", "--filter=blob:none"])
+@pytest.mark.parametrize("option", ["--depth=1", "--filter=blob:none", "--filter=tree:0"])
 def test_a_clone_that_lacks_history_says_so(team, tmp_path, option):
     team.commit("Drop", {"mail.py": "pass\n"})
     team.git("config", "uploadpack.allowFilter", "true")
