@@ -41,7 +41,7 @@ def lint(
 ) -> Linted:
     """The whole store. `select` names rules to run, whatever the config says."""
     layout.require_store(repo)
-    chosen = rules.enabled(config) if select is None else rules.selected(select)
+    chosen = run.enabled(config) if select is None else run.selected(select)
     base = changes.branch_point(repo, since) if since else None
     changed = changes.staged(repo, base) if staged else []
     if base and not staged:
@@ -67,7 +67,7 @@ def lint(
                 repaired = [hit.entry.path for hit in certain]
     if repaired or not repair:
         store, hits = examine()
-    warnings = rules.unknown_in(config) + [
+    warnings = run.unknown_in(config) + [
         f"{path} is not read as an entry; check its folder, name and letter case"
         for path in sorted(filter(layout.is_misplaced, walk(repo.root, layout.STORE)))
     ]
@@ -89,14 +89,14 @@ def folder(path: str, select: Sequence[str] | None = None) -> Linted:
     store = load_folder(root, as_store=as_store)
     repo = Repo.find()
     prefix = files.relative(root, repo.root if repo else ".")
-    hits = run.hits(store, rules.RULES if select is None else rules.selected(select))
+    hits = run.hits(store, rules.RULES if select is None else run.selected(select))
     found = run.describe(store, hits)
     return Linted(store, [f._replace(path=posixpath.normpath(f"{prefix}/{f.path}")) for f in found])
 
 
 def with_repairs(repo: Repo, config: Config, store: Store) -> list[tuple[Finding, bool]]:
     """Each finding in the store, and whether `lint --fix` repairs it."""
-    hits = run.hits(store, rules.enabled(config))
+    hits = run.hits(store, run.enabled(config))
     certain = {(hit.entry.path, hit.rule.name) for hit in fix.repairable(repo, store, hits)}
     return [(found, (found.path, found.rule) in certain) for found in run.describe(store, hits)]
 
@@ -111,7 +111,7 @@ def errors_after_edit(config: Config, store: Store, paths: Collection[str]) -> l
         or any(slug in link.target for slug in gone for link in entry.links)
         or any(slug in target for slug in gone for target in entry.supersedes)
     ]
-    return run.describe(store, run.hits(store, rules.errors(config), entries))
+    return run.describe(store, run.hits(store, run.errors(config), entries))
 
 
 def commit(
@@ -127,7 +127,7 @@ def commit(
     repo = head.repo
     # The rules have no repository, and without its cache they would try each check's examples.
     load.of(store, repo)
-    chosen = [rule for rule in rules.enabled(config) if rule.at_commit or not only_new]
+    chosen = [rule for rule in run.enabled(config) if rule.at_commit or not only_new]
     paths = {p for change in staged for p in (change.path, change.old_path) if layout.is_entry(p)}
     edited = [entry for entry in store if entry.path in paths or not only_new]
     hits = run.hits(store, [rule for rule in chosen if not rule.reads_text])

@@ -11,7 +11,6 @@ from gitmem.config.load import Config
 from gitmem.errors import GitmemError, NewerFormat
 from gitmem.git import clone, listing
 from gitmem.git.repo import Repo, without_credentials
-from gitmem.lint import rules
 from gitmem.lint import run as lint
 from gitmem.refine import journal
 from gitmem.refine.workspace import Workspace
@@ -187,7 +186,7 @@ def _fetch(repo: Repo, url: str, rev: str, copied: Mapping[str, str], required: 
         cause += f" ({warnings[0]})" if warnings else ""
         raise GitmemError(cause, f"commit one to its {layout.STORE}/, or give another --rev")
     shared = [entry for entry in live if entry.name in digests]
-    for hit in lint.hits(store, rules.selected(["secret"]), shared):
+    for hit in lint.hits(store, lint.selected(["secret"]), shared):
         warnings.append(f"{hit.entry.name}:{hit.problem.at} in the pack: {hit.problem.message}")
     return Source(Manifest(public, rev, commit, digests), store, shared, warnings)
 

@@ -18,7 +18,7 @@ from gitmem.errors import GitmemError
 from gitmem.git import commits, history, listing
 from gitmem.git.commits import Commit
 from gitmem.git.repo import Repo
-from gitmem.lint import rules, run
+from gitmem.lint import run
 from gitmem.markdown import sections
 from gitmem.markdown.document import Document
 from gitmem.recall import reasons
@@ -210,7 +210,7 @@ def _excerpt(outline: Outline, symbol: str, behind: list[Commit]) -> Excerpt | N
 
 def _add_concerns(config: Config, store: Store, pages: Mapping[str, Page], due: set[str]) -> None:
     current = [p.entry for p in pages.values() if p.entry.origin == STORE and not p.retired]
-    for hit in run.hits(store, rules.errors(config), current):
+    for hit in run.hits(store, run.errors(config), current):
         pages[hit.entry.path].concerns[hit.problem.message] = BROKEN
     for path in due & pages.keys():
         pages[path].concerns["this draft is due for review"] = DUE

@@ -1,13 +1,12 @@
 """The lint rules, each a function in the table `RULES`. Their names are public."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
 from gitmem.checks import INVALID, Check, load
-from gitmem.config.load import Config
 from gitmem.errors import GitmemError, NewerFormat
 from gitmem.markdown import sections
 from gitmem.markdown.document import parse
@@ -81,13 +80,11 @@ class Rule(NamedTuple):
 
 
 RULES: list[Rule] = []
-SUMMARIES: dict[str, str] = {}
 
 
 def _rule(name: str, level: str, summary: str, **flags: bool) -> Callable[[RuleCheck], RuleCheck]:
     def register(check: RuleCheck) -> RuleCheck:
         RULES.append(Rule(name, level, summary, check, **flags))
-        SUMMARIES[name] = summary
         return check
 
     return register
@@ -403,35 +400,4 @@ def empty_scope(check: Check, files: list[str]) -> str:
     return f"the check's scope ({', '.join(scope)})" if scope else ""
 
 
-def enabled(config: Config) -> list[Rule]:
-    disabled = set(map(canonical, config.lint.disable))
-    return [rule for rule in RULES if rule.name not in disabled]
-
-
-def errors(config: Config | None = None) -> list[Rule]:
-    """Those whose findings are errors: all of them, or those that are switched on."""
-    return [rule for rule in (enabled(config) if config else RULES) if rule.severity == ERROR]
-
-
-def selected(names: Iterable[str]) -> list[Rule]:
-    wanted = list(map(canonical, names))
-    for name in wanted:
-        if name not in SUMMARIES:
-            raise _unknown(name)
-    return [rule for rule in RULES if rule.name in wanted]
-
-
-def unknown_in(config: Config) -> list[str]:
-    """A warning for each name in `lint.disable` that is no rule's."""
-    names = map(canonical, config.lint.disable)
-    return [f"lint.disable: {_unknown(name)}" for name in names if name not in SUMMARIES]
-
-
-def canonical(name: str) -> str:
-    return name.strip().lower().replace("_", "-")
-
-
-def _unknown(name: str) -> GitmemError:
-    guess = nearest(name, SUMMARIES)
-    next_step = f"did you mean {guess}?" if guess else f"use {', '.join(SUMMARIES)}"
-    return GitmemError(f"there is no lint rule {name}", next_step)
+SUMMARIES = {rule.name: rule.summary for rule in RULES}

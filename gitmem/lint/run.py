@@ -1,24 +1,64 @@
-"""Running the rules over a store, and telling new problems from old ones."""
+"""Choosing rules, running them over a store, and telling new problems from old ones."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from gitmem.config.load import Config
+from gitmem.errors import GitmemError
 from gitmem.git.changes import Change
 from gitmem.lint.rules import BROKEN_LINK, EDITED_PACK, RULES, UNKNOWN_PREDECESSOR, Problem, Rule
 from gitmem.markdown import frontmatter
 from gitmem.markdown.links import Link
 from gitmem.store import layout
 from gitmem.store.entry import Entry
-from gitmem.store.findings import Finding
+from gitmem.store.findings import ERROR, Finding
 from gitmem.store.store import Store
+from gitmem.text.wording import nearest
+
+_NAMES = [rule.name for rule in RULES]
 
 
 class LintHit(NamedTuple):
     entry: Entry
     rule: Rule
     problem: Problem
+
+
+def enabled(config: Config) -> list[Rule]:
+    """The rules that `lint.disable` leaves on."""
+    disabled = set(map(_canonical, config.lint.disable))
+    return [rule for rule in RULES if rule.name not in disabled]
+
+
+def errors(config: Config | None = None) -> list[Rule]:
+    """The rules whose findings are errors: all of them, or those that are switched on."""
+    return [rule for rule in (enabled(config) if config else RULES) if rule.severity == ERROR]
+
+
+def selected(names: Iterable[str]) -> list[Rule]:
+    wanted = list(map(_canonical, names))
+    for name in wanted:
+        if name not in _NAMES:
+            raise _unknown(name)
+    return [rule for rule in RULES if rule.name in wanted]
+
+
+def unknown_in(config: Config) -> list[str]:
+    """A warning for each name in `lint.disable` that is no rule's."""
+    names = map(_canonical, config.lint.disable)
+    return [f"lint.disable: {_unknown(name)}" for name in names if name not in _NAMES]
+
+
+def _canonical(name: str) -> str:
+    return name.strip().lower().replace("_", "-")
+
+
+def _unknown(name: str) -> GitmemError:
+    guess = nearest(name, _NAMES)
+    next_step = f"did you mean {guess}?" if guess else f"use {', '.join(_NAMES)}"
+    return GitmemError(f"there is no lint rule {name}", next_step)
 
 
 def hits(

@@ -11,7 +11,6 @@ from gitmem.config.load import Config
 from gitmem.errors import GitmemError
 from gitmem.git.listing import real_path
 from gitmem.git.repo import Repo
-from gitmem.lint import rules
 from gitmem.lint import run as lint
 from gitmem.lint.rules import BROKEN_LINK
 from gitmem.markdown import frontmatter
@@ -165,8 +164,8 @@ class Workspace:
 
     def _require_no_new_error(self) -> None:
         """An error that only moves, with its text, to another file is not new."""
-        errors = lint.hits(self.store, rules.errors(self.config))
-        known = Counter(map(_kind, lint.hits(self.start, rules.errors(self.config))))
+        errors = lint.hits(self.store, lint.errors(self.config))
+        known = Counter(map(_kind, lint.hits(self.start, lint.errors(self.config))))
         # Errors in untouched files use up the known ones first, so the one named is ours.
         for hit in sorted(errors, key=lambda hit: hit.entry.path in self.changes):
             known[_kind(hit)] -= 1
@@ -208,7 +207,7 @@ def _require_nothing_breaks(repo: Repo, old_files: transaction.Contents, since: 
         if entry.name in names:
             cause = f"{entry.path} has since taken the name of an entry that undo would restore"
             raise GitmemError(cause, "rename it with `git mv`; nothing was undone")
-        errors = lint.hits(then, rules.errors(), [entry])
+        errors = lint.hits(then, lint.errors(), [entry])
         is_broken = errors and lint.introduced(errors, now, {})
         if is_broken or removed & links.linked_files(now.text(entry), entry.path):
             cause = f"undo would break {entry.path}, which was written since"
