@@ -1,13 +1,14 @@
 """A draft, with the title and summary that are cut from its author's words."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
 from gitmem.capture.comments import Comment
 from gitmem.git.commits import Commit, FileDiff
 from gitmem.text.reasons import length, unwrap
+from gitmem.text.redact import redact
 from gitmem.text.sentences import is_wide, sentence_spans, sentences
 
 _MAX_TITLE, _MIN_TITLE_WORDS = 120, 5
@@ -67,9 +68,9 @@ class Draft(NamedTuple):
             for piece in (quote.text.split("\n") if quote.comment else [quote.text])
         ]
 
-    def cleaned(self, clean: Callable[[str], str]) -> "Draft":
-        quotes = tuple(quote._replace(text=clean(quote.text)) for quote in self.quotes)
-        title, gist, origin = map(clean, (self.title, self.gist, self.origin))
+    def redacted(self) -> "Draft":
+        quotes = tuple(quote._replace(text=redact(quote.text)) for quote in self.quotes)
+        title, gist, origin = map(redact, (self.title, self.gist, self.origin))
         return self._replace(title=title, gist=gist, origin=origin, quotes=quotes)
 
 

@@ -20,7 +20,6 @@ from gitmem.store.ledger import Ledger, change_key
 from gitmem.store.similar import SimilarEntries
 from gitmem.store.snapshot import Snapshot, load_store
 from gitmem.text.reasons import unwrap
-from gitmem.text.redact import redact
 from gitmem.text.sentences import is_wide, sentence_key, sentences
 
 # The overlap at which a draft is new evidence for an entry, and the same if both cite one file.
@@ -66,7 +65,7 @@ class Writer:
 
     def add(self, drafts: Sequence[Draft], key: str = "", *, force: bool = False) -> list[Draft]:
         """Write the drafts of one change, given its key, or of anything else. Return the new."""
-        drafts, start = [draft.cleaned(redact) for draft in drafts], len(self.written)
+        drafts, start = [draft.redacted() for draft in drafts], len(self.written)
         with nullcontext() if self.dry_run or not drafts else self.repo.lock():
             if drafts and not self.dry_run:
                 # Other processes may have written while we waited for a model or the lock.

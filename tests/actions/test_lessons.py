@@ -142,6 +142,14 @@ def test_a_lesson_replaces_only_a_draft_that_nobody_touched(project, is_edited):
     assert (project.root / quoted["path"]).exists() == is_edited
 
 
+def test_a_lesson_leaves_a_staged_draft_alone(project):
+    _, undone = revert(project)
+    [quoted] = history(project)["drafts"]
+    project.git("add", quoted["path"])
+    assert len(applied(project, lesson(undone))["drafts"]) == 1
+    assert (project.root / quoted["path"]).exists()
+
+
 @pytest.mark.parametrize("suffix", [":rows.py", "^{tree}", ""], ids=["blob", "tree", "commit"])
 def test_a_missing_object_costs_only_the_lessons_that_need_it(project, suffix):
     message = "Fix the hang\n\nThe parser hung because an empty field never ended."
