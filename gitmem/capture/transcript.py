@@ -164,7 +164,7 @@ def _is_prose(line: str, is_log: bool) -> bool:
     words = line[:300].split()
     plain = sum(word.strip("`*'\",.:;!?()").replace("'", "").isalpha() for word in words)
     is_sentence = not line[:1].isspace() and (2 * plain > len(words) > 1 or plain > 5)
-    is_wide = bool(re.search("[\u3040-\u9fff]{4}", line[:300]))
+    is_wide = not line.isascii() and bool(re.search("[\u3040-\u9fff]{4}", line[:300]))
     return not is_log and (is_sentence or is_wide or bool(re.match(r"\s*(?:[-*]|\d+[.)]) ", line)))
 
 

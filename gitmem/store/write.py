@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import platform
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -128,6 +127,8 @@ def unused_files(repo: Repo, new: NewEntry, today: date) -> Iterator[tuple[str, 
     suffix = ""
     # The main worktree of a repository with no remote needs none: all its clones have one.
     if new.short_term and (repo.git_dir != repo.common_dir or repo.remote_urls(repo.common_dir)):
+        import platform
+
         place = os.fsencode(f"{platform.node()} {repo.root} {repo.setting('user.email')}")
         suffix = "-" + digest(place, 4)
     for plain in names_for(new.layer, new.slug or slugify(new.title), today):
