@@ -23,9 +23,9 @@ _DEPENDS = (
     r"(?i)\b(?:must|needs? to|ha(?:s|ve) to) (?:\w+ ){0,2}(?:match|mirror|agree|equal|same)\b"
     r"|\b(?:also|remember to|forget to) update\b|\b(?:rel(?:y|ies)|depends?) on this\b|必须[与和]"
 )
-# For `git grep`: the comment lines that may be marked, or may bind other code.
+# For `git grep`: lines that may be marked, or may bind other code. A `.*` would take 20 s.
 MARKED_LINE = rf"(#|//|\*|--|;|%) *({'|'.join(KINDS)})(:|：)"
-BINDING_LINE = r"(#|//|\*|--|;|%).*( in (sync|step|lockstep)|must match|also update|保持同步)"
+BINDING_LINE = " in (sync|step|lockstep)|must match|also update|保持同步"
 CODE_NAME = r"\b[A-Za-z]\w{0,60}?(?:_|[a-z][A-Z]|\w\.[a-z])\w*|(?<=`)\w{4,}|\b\w{4,}+(?=\()"
 _MAX_LINE = 500
 

@@ -206,7 +206,11 @@ class Past:
 
     def _wrote(self, pattern: str) -> Iterator[Commit]:
         """Yield the commits that wrote today's comments of one kind."""
-        found = grouped(listing.lines_matching(self.repo, pattern))
+        found = grouped(
+            (path, int(number))
+            for path, number, text in listing.lines_matching(self.repo, pattern)
+            if any(sign in text for sign in (*comment_openers(path), "*"))
+        )
         in_code = (x for x in found if comment_openers(x) and mechanical.is_authored(_unread(x)))
         for path in islice(in_code, _MOST_BLAMED):
             origins = history.line_origins(self.repo, path, found[path]).values()

@@ -14,11 +14,6 @@ MAX_PATCH_BYTES = 1 << 20
 
 # Git calls a larger file binary, and does not read it.
 _BIG_FILES = ("-c", f"core.bigFileThreshold={MAX_PATCH_BYTES}")
-# Git's defaults take twice the memory on a long history, and are no faster.
-_LESS_MEMORY = (
-    *("-c", "core.deltaBaseCacheLimit=24m", "-c", "core.packedGitWindowSize=1m"),
-    *("-c", "core.packedGitLimit=32m"),
-)
 _PATCH = (
     *("--patch", "--unified=0", "--inter-hunk-context=0", "--full-index", "--find-renames"),
     *("--diff-algorithm=myers", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short"),
@@ -174,7 +169,7 @@ def _records(
 ) -> Iterator[tuple[bytes, bool]]:
     """Split git's output into commits, and skip the rest of one that is over the limit."""
     pending, skipping = b"", False
-    for chunk in repo.stream(*_BIG_FILES, *_LESS_MEMORY, *args, stdin=stdin, env=env):
+    for chunk in repo.stream(*_BIG_FILES, *args, stdin=stdin, env=env):
         *whole, pending = (pending + chunk).split(_SEPARATOR)
         yield from map(_capped, whole[1:] if skipping else whole)
         skipping = skipping and not whole

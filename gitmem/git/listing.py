@@ -5,7 +5,7 @@ import posixpath
 import re
 
 from gitmem.errors import GitmemError
-from gitmem.git.repo import Repo, split_z
+from gitmem.git.repo import Env, Repo, split_z
 from gitmem.system import files
 
 SYMLINK_MODE, SUBMODULE_MODE = "120000", "160000"
@@ -74,11 +74,11 @@ def present(repo: Repo, *, new: bool = False) -> set[str]:
 
 def in_index(repo: Repo, *folders: str) -> Blobs:
     """What the next commit will hold there, which leaves out files added with `git add -N`."""
-    listing = repo.git("ls-files", "--stage", "-z", "--", *folders)
-    intended = set()
+    only, intended = ("--", *folders), set()
+    listing = repo.git("ls-files", "--stage", "-z", *only)
     # Such a file is listed as empty.
     if any(id in listing for id in _EMPTY_BLOB_IDS):
-        intended = set(split_z(repo.git("diff", "-z", "--name-only", "--diff-filter=A")))
+        intended = set(split_z(repo.git("diff", "-z", "--name-only", "--diff-filter=A", *only)))
     rows = (row.split("\t", 1) for row in split_z(listing))
     return {path: (head[:6], head[7:-2]) for head, path in rows if path not in intended}
 
@@ -111,16 +111,16 @@ def containing(repo: Repo, word: str, *, rev: str = "", staged: bool = False) ->
     return [path.partition(":")[2] if rev else path for path in found.split("\0")[:-1]]
 
 
-def lines_matching(repo: Repo, pattern: str) -> list[tuple[str, int]]:
-    """The path and number of each tracked line on disk that matches, in any case."""
-    found = _grep(repo, "-n", "--no-column", "-i", "--extended-regexp", "-e", pattern)
-    return [(path, int(line)) for path, line in re.findall(r"([^\0]+)\0(\d+)\0.*\n?", found)]
+def lines_matching(repo: Repo, pattern: str) -> list[tuple[str, str, str]]:
+    """The path, number and text of each tracked line on disk that matches, in any case."""
+    # In a UTF-8 locale, git's regular expressions take three to five times as long.
+    options = ("-n", "--no-column", "-i", "--extended-regexp", "-e", pattern)
+    return re.findall(r"([^\0]+)\0(\d+)\0(.*)\n?", _grep(repo, *options, env={"LC_ALL": "C"}))
 
 
-def _grep(repo: Repo, *options: str) -> str:
-    return (
-        repo.ask("grep", "-z", "-I", "--no-color", "--no-recurse-submodules", *options, "--") or ""
-    )
+def _grep(repo: Repo, *options: str, env: Env = None) -> str:
+    always = ("-z", "-I", "--no-color", "--no-recurse-submodules")
+    return repo.ask("grep", *always, *options, "--", env=env) or ""
 
 
 def real_path(repo: Repo, path: str) -> str:

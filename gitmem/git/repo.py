@@ -24,6 +24,9 @@ GIT = (
     *("-c", "log.showSignature=false"),
     *("-c", "log.showRoot=true"),
     *("-c", "log.follow=false"),
+    # Git's defaults take four times the memory on a long history, and are no faster.
+    *("-c", "core.deltaBaseCacheLimit=24m", "-c", "core.packedGitWindowSize=1m"),
+    *("-c", "core.packedGitLimit=32m"),
 )
 CHUNK = 1 << 20
 # A partial clone would fetch what it lacks. An older git knows only the second way to stop that.
