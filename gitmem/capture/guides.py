@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from gitmem.code import STATEMENT
@@ -114,7 +113,7 @@ def cut_offs(disk: Snapshot) -> Iterator[dict[str, object]]:
         for path in sorted(disk.paths)
         if posixpath.basename(path) == name and _is_own(path)
     }
-    data = {folder: _read(disk, path) for folder, path in by_folder.items()}
+    data = {folder: disk.read_or_empty(path, MAX_ENTRY_BYTES) for folder, path in by_folder.items()}
     for folder, path in by_folder.items():
         above = sum(len(data[x]) for x in data if x != folder and items.covers(x or ".", path))
         hosts = (("Codex", CODEX_LIMIT, above), ("ZCode", _ZCODE_LIMIT, 0))
@@ -128,12 +127,6 @@ def _is_own(path: str) -> bool:
     return not is_foreign(path) and not is_sample(path) and "workflows/" not in path
 
 
-def _read(disk: Snapshot, path: str) -> bytes:
-    with suppress(GitmemError):
-        return disk.read(path, MAX_ENTRY_BYTES) or b""
-    return b""
-
-
 def linters(disk: Snapshot) -> dict[str, str]:
     """The settings in each linter's file, those nearest the root first."""
     found = {}
@@ -141,7 +134,7 @@ def linters(disk: Snapshot) -> dict[str, str]:
         name = posixpath.basename(path)
         is_whole = re.fullmatch(_LINTER_FILE, name) and extension(name) not in ("md", "py", "go")
         if (is_whole or name in _SHARED_FILES) and _is_own(path):
-            text = files.with_lf(files.text_of(_read(disk, path)))
+            text = files.with_lf(files.text_of(disk.read_or_empty(path, MAX_ENTRY_BYTES)))
             text = text if is_whole else "\n".join(re.findall(_LINTER_TABLE, text))
             lines = (line.rstrip() for line in text.split("\n"))
             if settings := [x for x in lines if x and not x.lstrip().startswith(("#", "//"))]:

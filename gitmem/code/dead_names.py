@@ -8,7 +8,6 @@ import os
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
@@ -16,7 +15,6 @@ from typing import NamedTuple
 from gitmem.code import GONE, MISSING, NAME, PATH, SCRIPT, Verdict
 from gitmem.code.dead_paths import Removals
 from gitmem.code.outline import MAX_PARSED_BYTES, Outline
-from gitmem.errors import GitmemError
 from gitmem.git import changes, history, listing
 from gitmem.git.repo import BlobReader, Repo
 from gitmem.markdown.document import Document
@@ -165,9 +163,7 @@ def _names_in(data: bytes, names: Collection[str]) -> set[str]:
 
 
 def _read(snapshot: Snapshot, path: str) -> bytes:
-    with suppress(GitmemError):
-        return _if_text(snapshot.read(path, MAX_PARSED_BYTES, follow=False))
-    return b""
+    return _if_text(snapshot.read_or_empty(path, MAX_PARSED_BYTES, follow=False))
 
 
 def _if_text(data: bytes | None) -> bytes:

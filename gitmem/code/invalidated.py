@@ -47,7 +47,6 @@ _DISTINCT_LINE = 6
 _MOST_COMPARED = 20_000
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _DIGITS = {word: str(number) for number, word in enumerate(_NUMBERS.split()) if number > 1}
-_NOT_STATEMENTS = (sections.LINKS, "source", "sources")
 # Commas, quotes and parentheses come and go with a formatter.
 _TOKEN = re.compile(r"""\w+|[^\w\s,;'"`(){}]""")
 _VALUE = re.compile(r"\d\w*|(?i:true|false|none|null|nil|not|and|or|min|max)|[-+*/%<>=!&|]")
@@ -63,7 +62,7 @@ class Topic(NamedTuple):
 
     @classmethod
     def of(cls, title: str, text: str, edited: Iterable[str] = ()) -> "Topic":
-        parts = [s.text for s in sections.sections(text) if s.key not in _NOT_STATEMENTS]
+        parts = [s.text for s in sections.sections(text) if s.key not in sections.REFERENCES]
         said = words.split("\n".join([title, *parts]))
         said += [_DIGITS[word.lower()] for word in said if word.lower() in _DIGITS]
         lines = (line for line in map(_bare, edited) if len(line) >= _DISTINCT_LINE)

@@ -119,9 +119,7 @@ def ignored(repo: Repo) -> tuple[str, ...]:
     with suppress(GitmemError):
         paths.append(repo.path(IGNORE_REVS))
     for path in filter(os.path.isfile, paths):
-        with suppress(GitmemError):
-            if file := files.read_text(path):
-                ids += re.findall(r"(?m)^\s*([0-9a-f]{7,64})\b", file.text.lower())
+        ids += re.findall(r"(?m)^\s*([0-9a-f]{7,64})\b", files.text_or_empty(path).lower())
     return tuple(ids)
 
 

@@ -15,13 +15,14 @@ from gitmem.git import changes, commits, history
 from gitmem.git.commits import Commit
 from gitmem.git.repo import OFFLINE, GitFailed, Repo
 from gitmem.system import process
+from gitmem.text.keys import without_layout
 
 # What a commit did at a line. Any other mark is the id of the commit that replaced what it wrote.
 WROTE, REMOVED, MOVED, NAMED = "wrote", "removed", "moved", "named"
 
 _MAX_COMMITS, _MAX_DEPTH, _MAX_MOVERS = 3000, 2, 12
 _CONTEXT = 2
-_SPACE, _STYLE = b" \t\r", b"\"'`(){},;\\"
+_SPACE = b" \t\r"
 # Fewer characters than these recur by chance: in a line, and in what came from another file.
 _DISTINCT_LINE, _DISTINCT_MOVE = 12, 60
 # Moving a few lines can be the fix, as with the order of two calls. Moving more is tidying.
@@ -308,8 +309,8 @@ def _blocks(patch: bytes) -> Iterator[_Block]:
 
 def _is_restyled(block: _Block) -> bool:
     """Whether it changed only line breaks and the punctuation that formatters choose."""
-    old, new = (b"".join(each).translate(None, _STYLE) for each in (block.removed, block.added))
-    return old == new
+    old, new = (b"".join(each).decode("latin-1") for each in (block.removed, block.added))
+    return without_layout(old) == without_layout(new)
 
 
 def _taken_from(source: commits.FileDiff, lines: Sequence[tuple[bytes, _Tag]]) -> dict[int, _Tag]:
