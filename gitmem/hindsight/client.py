@@ -48,29 +48,26 @@ class Client:
 
     def operation(self, bank: str, operation: str) -> tuple[str, str]:
         """The state of an operation, and its error if it failed."""
-        answer = self._if_found("GET", f"{_bank(bank)}/operations/{_quote(operation)}")
-        if answer is None:
-            return "not_found", ""
+        path = f"{_bank(bank)}/operations/{_quote(operation)}"
+        answer = self._call("GET", path, if_missing={"status": "not_found"})
         error = http.one_line(str(answer.get("error_message") or ""), self._headers)
         return self._field(answer, "status", str), error
 
     def delete(self, bank: str, document: str) -> None:
-        self._if_found("DELETE", f"{_bank(bank)}/documents/{_quote(document)}")
+        self._call("DELETE", f"{_bank(bank)}/documents/{_quote(document)}", if_missing={})
 
     def document_tagged(self, bank: str, tag: str, containing: str = "") -> str:
         """The id of any one document with this tag, and with those words in it, or ""."""
         query = f"limit=1&tags_match=all_strict&tags={_quote(tag)}"
         query += f"&q={_quote(containing)}" if containing else ""
-        answer = self._if_found("GET", f"{_bank(bank)}/documents?{query}") or {"items": []}
+        answer = self._call("GET", f"{_bank(bank)}/documents?{query}", if_missing={"items": []})
         first = next(iter(self._field(answer, "items", list)), None)
         return str(first.get("id", "")) if isinstance(first, dict) else ""
 
-    def recall(
-        self, bank: str, options: Mapping[str, object], timeout: float
-    ) -> list[dict[str, Any]]:
-        answer = self._if_found("POST", f"{_bank(bank)}/memories/recall", options, timeout)
-        results = self._field(answer, "results", list) if answer is not None else []
-        return [result for result in results if isinstance(result, dict)]
+    def recall(self, bank: str, options: object, timeout: float) -> list[dict[str, Any]]:
+        path = f"{_bank(bank)}/memories/recall"
+        answer = self._call("POST", path, options, timeout, if_missing={"results": []})
+        return [each for each in self._field(answer, "results", list) if isinstance(each, dict)]
 
     def reflect(self, bank: str, question: str, budget: str) -> str:
         body = {"query": question, "budget": budget}
@@ -79,31 +76,29 @@ class Client:
 
     def set_default_missions(self, bank: str, missions: Mapping[str, str]) -> None:
         """Set those of the missions that the bank does not have yet."""
-        answer = self._if_found("GET", f"{_bank(bank)}/config") or {"config": {}}
+        answer = self._call("GET", f"{_bank(bank)}/config", if_missing={"config": {}})
         current = self._field(answer, "config", dict)
         updates = {key: text for key, text in missions.items() if not current.get(key)}
         if updates:
             self._call("PATCH", f"{_bank(bank)}/config", {"updates": updates})
 
     def _call(
-        self, method: str, path: str, body: object = None, timeout: float | None = None
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        timeout: float | None = None,
+        if_missing: dict[str, Any] | None = None,
     ) -> dict[str, Any]:
         url, timeout = self.url + path, TIMEOUT if timeout is None else timeout
         try:
             return http.request(method, url, timeout=timeout, body=body, headers=self._headers)
         except http.HttpError as error:
+            # A missing bank or document. A missing route, also a 404, means a wrong URL.
+            is_missing = error.status == 404 and error.detail.endswith(" not found")
+            if is_missing and if_missing is not None:
+                return if_missing
             error.advise(_next_step(error))
-            raise
-
-    def _if_found(
-        self, method: str, path: str, body: object = None, timeout: float | None = None
-    ) -> dict[str, Any] | None:
-        """None for a missing bank or document. A missing route, also a 404, means a wrong URL."""
-        try:
-            return self._call(method, path, body, timeout)
-        except http.HttpError as error:
-            if error.status == 404 and error.detail.endswith(" not found"):
-                return None
             raise
 
     def _field(self, answer: Mapping[str, object], key: str, kind: type[_T]) -> _T:
