@@ -129,11 +129,12 @@ def _in_file(
     numbers = [number for number, _ in _changed_lines(diff, quotes)]
     if _comment_of(quotes):
         numbers = [_subject_line(diff.path, as_left, number) for number in numbers[-1:]]
+    outline = Outline(diff.path, content)
     if content != as_left:
         then = Outline(diff.path, as_left).owners()
-        now = {symbol: number for number, symbol in Outline(diff.path, content).owners().items()}
+        now = {symbol: number for number, symbol in outline.owners().items()}
         numbers = [now[then[number]] for number in numbers if then.get(number) in now]
-    return touched(diff.path, content, numbers, MAX_SOURCES)
+    return touched(outline, numbers, MAX_SOURCES)
 
 
 def _subject_line(path: str, content: bytes, number: int) -> int:

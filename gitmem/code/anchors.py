@@ -107,17 +107,16 @@ def describe(outline: Outline, name: str) -> str:
     return ""
 
 
-def touched(path: str, content: bytes, lines: Iterable[int], most: int | None = None) -> list[str]:
+def touched(outline: Outline, lines: Iterable[int], most: int | None = None) -> list[str]:
     """Items for the symbols that cover these lines, most lines first; else one for the file."""
-    outline = Outline(path, content)
-    owners = outline.owners()
+    path, owners = outline.path, outline.owners()
     counts = Counter(owners[line] for line in lines if line in owners)
     for name in _wrappers(outline, owners):
         del counts[name]
     sources = (Source(path, n, outline.fingerprint(n)) for n, _ in counts.most_common(most))
     if found := [str(source) for source in sources if source.fingerprint]:
         return found
-    is_large = len(content) > _QUICK_BYTES
+    is_large = len(outline.content) > _QUICK_BYTES
     return [str(Source(path, "", outline.raw_fingerprint if is_large else outline.fingerprint()))]
 
 

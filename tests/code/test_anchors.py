@@ -95,25 +95,25 @@ def test_a_path_is_read_from_the_current_folder_then_from_the_root(project, monk
 
 
 def test_touched_lines_give_the_innermost_symbols_that_are_not_local():
-    found = anchors.touched("a.py", CODE.encode(), [1, 12, 7, 8])
+    found = anchors.touched(Outline("a.py", CODE.encode()), [1, 12, 7, 8])
     assert labels(found) == ["a.py#A.run", "a.py#A.stop"]
 
 
 @pytest.mark.parametrize(("path", "content"), [("a.py", CODE), ("a.py", "f(:"), ("a", "\0\1")])
 def test_touched_lines_outside_any_sound_symbol_give_the_file(path, content):
-    assert labels(anchors.touched(path, content.encode(), [1])) == [path]
+    assert labels(anchors.touched(Outline(path, content.encode()), [1])) == [path]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
 def test_the_encoding_of_a_file_is_no_part_of_its_fingerprint(encoding):
     code = "def f():\n    return 'é'\n"
-    expected = anchors.touched("a.py", code.encode(), [2])
-    assert anchors.touched("a.py", code.encode(encoding), [2]) == expected
+    expected = anchors.touched(Outline("a.py", code.encode()), [2])
+    assert anchors.touched(Outline("a.py", code.encode(encoding)), [2]) == expected
 
 
 def test_a_go_constant_changes_with_its_place_among_iota_values():
-    before = anchors.touched("a.go", b"package p\nconst (\nA = iota\nC\n)\n", [4])
-    after = anchors.touched("a.go", b"package p\nconst (\nA = iota\nB\nC\n)\n", [5])
+    before = anchors.touched(Outline("a.go", b"package p\nconst (\nA = iota\nC\n)\n"), [4])
+    after = anchors.touched(Outline("a.go", b"package p\nconst (\nA = iota\nB\nC\n)\n"), [5])
     assert labels(before) == labels(after) == ["a.go#C"]
     assert before != after
 
