@@ -1,5 +1,6 @@
 """Running the checks on a change, on the whole work tree, or on past commits."""
 
+import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from math import inf
@@ -12,18 +13,20 @@ from gitmem.checks.waivers import Waiver
 from gitmem.checks.weakening import Weakened, compare, with_hidden
 from gitmem.config.load import TEAM_FILE
 from gitmem.errors import GitmemError
-from gitmem.git import changes, commits
+from gitmem.git import changes, commits, listing
 from gitmem.git.changes import Change
 from gitmem.git.commits import Commit
 from gitmem.git.repo import Repo
 from gitmem.markdown import sections
 from gitmem.store import layout
-from gitmem.store.findings import WARNING
+from gitmem.store.findings import WARNING, Finding, tally
 from gitmem.store.records.discover import ENDINGS
 from gitmem.store.snapshot import Disk, Snapshot, load_disk
 from gitmem.store.store import Store
 from gitmem.text.wording import count, shortened
 
+UNUSED = "unused-waiver"
+NO_CHECKS = "no live entry has a check; name a draft, or write one with `git mem add --forbid`"
 _MOST_WARNINGS = 5
 _FIX_OR_RETIRE = "fix this check, supersede its entry, or set that to `status: archived`"
 _LONGEST_REASON = 300
@@ -41,6 +44,23 @@ class Checked(NamedTuple):
     weakened: Sequence[Weakened] = ()
     faults: Sequence[Fault] = ()
     warnings: Sequence[str] = ()
+
+    @property
+    def other_findings(self) -> list[Finding]:
+        """All that is no violation: faults, weakened checks, and waivers that waive nothing."""
+        found = [each.finding for each in self.faults]
+        found += [finding for each in self.weakened for finding in each.findings]
+        for path, line, entry, _ in self.unused:
+            message = f"the waiver for {entry} waives nothing; remove it"
+            found.append(Finding(path, line, 1, UNUSED, WARNING, message))
+        return found
+
+    def total(self, none: str = "no new violations", since: str = "") -> str:
+        """The report's last line. `none` is its verdict if nothing was found."""
+        found = [*self.other_findings, *(each.finding for each in self.violations)]
+        waived = f", {len(self.waived)} waived" if self.waived else ""
+        total = f"{count(len(self.checks), 'check')}: {tally(found) or none}{waived}{since}"
+        return total if self.checks or found else NO_CHECKS
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -69,6 +89,15 @@ class Replayed(NamedTuple):
         found = [{"commit": c.id, **each.as_json()} for c, some in self.flagged for each in some]
         ids = [commit.id for commit, _ in self.flagged]
         return {"entry": self.entry, "commits": self.commits, "flagged": ids, "findings": found}
+
+
+def known_path(repo: Repo, path: str) -> str:
+    """Refuse a mistyped path, which would pass as a file with no violations."""
+    if not (
+        os.path.lexists(os.path.join(repo.root, path)) or listing.object_id(repo, "HEAD", path)
+    ):
+        raise GitmemError(f"no file or folder matches {path}", "check the path")
+    return path
 
 
 def on_disk(

@@ -23,9 +23,12 @@ class Args(argparse.Namespace):
     """A command's arguments, and what it works on, which is looked for when it is first used."""
 
     @cached_property
+    def repo_if_any(self) -> Repo | None:
+        return Repo.find()
+
+    @cached_property
     def repo(self) -> Repo:
-        repo = Repo.find()
-        if repo is None:
+        if not (repo := self.repo_if_any):
             next_step = "change to one (`git status` says what git sees here)"
             raise GitmemError("not inside a git work tree", next_step)
         if layout.has_journal(repo):
@@ -37,7 +40,13 @@ class Args(argparse.Namespace):
 
     @cached_property
     def config(self) -> Config:
-        return settings(self.repo)
+        return self.settings()
+
+    def settings(self, flags: Mapping[str, Any] = {}) -> Config:
+        """Load the settings again, or with values from the command line."""
+        config = load(self.repo_if_any.root if self.repo_if_any else None, flags=flags)
+        output.warn(*config.warnings)
+        return config
 
     def has(self, name: str) -> bool:
         """Whether an argument was given. `name` is as the help has it, such as `--dry-run`."""
@@ -59,12 +68,6 @@ class Args(argparse.Namespace):
         if host := getattr(self, "with"):
             self.config.set("llm.backend", host, "command line")
         return Model(self.config, output.note) if host or self.llm else None
-
-
-def settings(repo: Repo | None, flags: Mapping[str, Any] = {}) -> Config:
-    config = load(repo.root if repo else None, flags=flags)
-    output.warn(*config.warnings)
-    return config
 
 
 def entry(repo: Repo, store: Store, typed: str, *, records: bool = False) -> Entry:

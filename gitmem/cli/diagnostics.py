@@ -9,7 +9,6 @@ from gitmem.cli import output
 from gitmem.store.findings import ERROR, Finding
 from gitmem.text.keys import digest
 from gitmem.text.redact import redact
-from gitmem.text.wording import count
 
 FORMATS = ("github", "sarif", "gitlab")
 
@@ -93,14 +92,3 @@ def print_gitlab(findings: Iterable[Finding]) -> None:
             }
         )
     output.print_json(issues)
-
-
-def tally(findings: Sequence[Finding]) -> str:
-    """As in "1 error, 2 warnings", or nothing."""
-    errors = sum(finding.severity == ERROR for finding in findings)
-    counts = [(errors, "error"), (len(findings) - errors, "warning")]
-    return ", ".join(count(*pair) for pair in counts if pair[0])
-
-
-def fail(findings: Sequence[Finding], *, strict: bool) -> bool:
-    return any(strict or finding.severity == ERROR for finding in findings)

@@ -65,6 +65,18 @@ def check(server: Server) -> None:
     Client(server.url, server.token).check_key(timeout=10)
 
 
+def problem(config: Config) -> str:
+    """Why the server that is set cannot be used, or "" if it can or none is set."""
+    server = server_of(config)
+    try:
+        if enabled(config):
+            check(server)
+    except GitmemError as error:
+        starts = f"a commit starts the daemon, which logs to {daemon_log()}"
+        return f"{error.cause}; {starts}" if server.daemon else str(error)
+    return ""
+
+
 def _warnings(server: Server, saved: Config) -> list[str]:
     warnings = []
     if server.url.startswith("http:") and not http.is_loopback(server.url):

@@ -17,7 +17,6 @@ from gitmem.actions import why as why_action
 from gitmem.checks import explain
 from gitmem.config.load import load
 from gitmem.errors import GitmemError
-from gitmem.git import listing
 from gitmem.git.repo import Repo
 from gitmem.recall.context_block import ContextBlock
 from gitmem.recall.results import ENTRY, RECORD, Reason
@@ -25,7 +24,7 @@ from gitmem.store import layout, usage
 from gitmem.store.conversations import OWNER, Reader
 from gitmem.store.snapshot import Snapshot, load_disk
 from gitmem.system import files
-from gitmem.text.wording import count, one_of
+from gitmem.text.wording import one_of
 
 _USUAL_RESULTS, _MOST_RESULTS, _MOST_COMMITS, _MOST_FINDINGS = 5, 100, 10, 20
 _MOST_BYTES, _WHOLE_CHARACTERS = 35_000, 12_000
@@ -138,19 +137,10 @@ def check(
 
 
 def _check_in(repo: Repo, chosen: list[str]) -> str:
-    for path in chosen:
-        # Otherwise a mistyped path would pass the check.
-        exists = os.path.lexists(os.path.join(repo.root, path))
-        if not exists and not listing.object_id(repo, "HEAD", path):
-            raise GitmemError(f"no file or folder matches {path}", "check the path")
-    checked = check_action.on_disk(load_disk(repo), [] if "." in chosen else chosen)
-    findings = [each.finding for each in checked.faults]
-    findings += [finding for each in checked.weakened for finding in each.findings]
-    lines = [*explain(checked.violations, _MOST_FINDINGS), *map(str, findings)]
-    lines += [f"Warning: {warning}" for warning in checked.warnings]
-    found = count(len(checked.violations), "new violation")
-    verdict = f"{count(len(checked.checks), 'check')}: {found}." if checked.checks else ""
-    return "\n".join([*lines, verdict or "No live entry has a check."])
+    paths = [check_action.known_path(repo, path) for path in chosen]
+    checked = check_action.on_disk(load_disk(repo), [] if "." in paths else paths)
+    lines = [*explain(checked.violations, _MOST_FINDINGS), *map(str, checked.other_findings)]
+    return "\n".join([*lines, *(f"Warning: {each}" for each in checked.warnings), checked.total()])
 
 
 def _with_options_of_add(tool: Callable[..., str]) -> Callable[..., str]:

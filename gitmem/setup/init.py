@@ -6,6 +6,7 @@ Nothing is overwritten, so a second run changes nothing.
 import os
 import posixpath
 from collections import Counter
+from pathlib import Path
 
 import gitmem
 from gitmem.config.load import Config
@@ -35,13 +36,12 @@ IGNORE_FILE = f"{layout.STORE}/.gitignore"
 _OUR_TAG = "gitmem"
 
 
-def run(repo: Repo, config: Config, options: githooks.Options) -> SetupOutcome:
+def run(repo: Repo, config: Config, hooks: githooks.Plan) -> SetupOutcome:
     """Set the repository up. The caller holds its lock."""
     outcome = SetupOutcome()
     require_checked_out(repo)
     if not layout.has_store(repo) and (error := layout.hidden_store_error(repo)):
         raise error
-    hooks = githooks.plan(repo, options)
     _set_up_store(repo, outcome)
     refreshed = refresh(repo, config, "init")
     outcome.done.extend(f"Updated {path}" for path in refreshed.written)
@@ -116,13 +116,10 @@ def _set_up_store(repo: Repo, outcome: SetupOutcome) -> None:
 
 
 def seed_content(name: str) -> bytes:
-    package = os.path.dirname(gitmem.__file__)
-    folder = os.path.join(package, "seeds")
-    if not os.path.isdir(folder):
-        # An editable install runs from the checkout, where nothing has been mapped.
-        folder = os.path.join(os.path.dirname(package), "pipelines")
-    with open(os.path.join(folder, SEEDS[name]), "rb") as file:
-        return file.read().replace(b"\r\n", b"\n")
+    package = Path(gitmem.__file__).parent
+    # An editable install runs from the checkout, where nothing has been mapped.
+    folder = package / "seeds" if (package / "seeds").is_dir() else package.parent / "pipelines"
+    return (folder / SEEDS[name]).read_bytes().replace(b"\r\n", b"\n")
 
 
 def seed_path(name: str) -> str:
@@ -158,6 +155,10 @@ def require_checked_out(repo: Repo) -> None:
             f"this sparse checkout leaves out files of {layout.STORE}/",
             f"run `git sparse-checkout add {layout.STORE}`",
         )
+
+
+def missing_folders(repo: Repo) -> list[str]:
+    return [folder for folder in LAYER_FOLDERS if not os.path.isdir(repo.path(folder))]
 
 
 def make_folders(repo: Repo) -> None:

@@ -26,7 +26,6 @@ from gitmem.store.write import as_id, require_resolved
 from gitmem.system import files
 
 MOVE, REMOVE, CREATE, EDIT, KEEP = "move", "remove", "create", "edit", "keep"
-Span = tuple[date, date]
 
 
 class Action(NamedTuple):
@@ -100,8 +99,7 @@ class Migration:
         self._place(path, placed._replace(data=data) if isinstance(placed, File) else data)
 
     def _restore_folders(self) -> None:
-        absent = [f for f in init.LAYER_FOLDERS if not os.path.isdir(self._repo.path(f))]
-        self.actions += [Action(CREATE, f"{folder}/") for folder in absent]
+        self.actions += [Action(CREATE, f"{each}/") for each in init.missing_folders(self._repo)]
         tracked = listing.is_tracked(self._repo, layout.STATE_FILE)
         if ignore := init.ignore_file(self._repo, state_file=not tracked):
             self._edit(init.IGNORE_FILE, ignore, "ignores generated files")
@@ -178,7 +176,7 @@ class Migration:
             written = date.fromtimestamp(os.path.getmtime(self._repo.path(old)))
             days = [commit.day for commit in edits.get(old, ())] or [written]
             try:
-                text = _with_missing_keys(file.text, entry, (min(days), max(days)))
+                text = _with_missing_keys(file.text, entry, days)
             except GitmemError as error:
                 self.actions.append(Action(KEEP, entry.path, str(error)))
                 continue
@@ -224,17 +222,17 @@ def _missing_keys(entry: Entry) -> list[str]:
     return [key for key in keys if key != "tags" or key not in entry.fields]
 
 
-def _with_missing_keys(text: str, entry: Entry, span: Span) -> str:
-    """`span` is when the file was first and last written."""
+def _with_missing_keys(text: str, entry: Entry, days: list[date]) -> str:
+    """Add the keys that an entry lacks. `days` are those on which its file was written."""
     require_resolved(entry.path, text)
-    created = entry.created or _date_in_name(entry.name) or span[0]
+    created = entry.created or _date_in_name(entry.name) or min(days)
     values: dict[str, Value] = {
         "id": as_id(layout.slug_of(entry.name)),
         "type": entry.layer,
         "title": entry.title,
         "status": entry.status,
         "created": str(created),
-        "updated": str(max(created, span[1])),
+        "updated": str(max(created, *days)),
         "tags": [],
     }
     if not entry.fields and not frontmatter.parse(files.with_lf(text)).end:

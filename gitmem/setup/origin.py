@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import sys
+from contextlib import suppress
 from importlib import metadata
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -63,14 +64,11 @@ def find() -> Origin | None:
 
 
 def require_mcp() -> None:
-    try:
+    with suppress(metadata.PackageNotFoundError):
         if metadata.version("mcp").partition(".")[0] == _SDK_MAJOR:
             return
-    except metadata.PackageNotFoundError:
-        pass
-    raise GitmemError(
-        "the MCP server needs the `mcp` extra", f"add it with `{command_to_add(_SDK)}`"
-    )
+    next_step = f"add it with `{command_to_add(_SDK)}`"
+    raise GitmemError("the MCP server needs the `mcp` extra", next_step)
 
 
 def command_to_add(*requirements: str) -> str:

@@ -136,7 +136,7 @@ def _frozen_tag(text: str, pin: Pin) -> re.Match[str] | None:
 def refresh_direct_hooks(repo: Repo) -> bool:
     """Have them fall back to this copy of gitmem. False if there are none."""
     with repo.lock():
-        found = list(filter(scripts.has_block, scripts.find(repo).values()))
+        found = scripts.with_block(repo)
         for script in found:
             scripts.add_block(repo, script)
     return bool(found)

@@ -1,6 +1,9 @@
 """Something to tell the user about a place in a file."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from gitmem.text.wording import count
 
 ERROR = "error"
 WARNING = "warning"
@@ -19,3 +22,10 @@ class Finding(NamedTuple):
     def __str__(self) -> str:
         place = f"{self.path}:{self.line}:{self.column}"
         return f"{place}: {self.severity}: {self.message} [{self.rule}]"
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    """As in "1 error, 2 warnings", or nothing."""
+    errors = sum(finding.severity == ERROR for finding in findings)
+    counts = [(errors, ERROR), (len(findings) - errors, WARNING)]
+    return ", ".join(count(*pair) for pair in counts if pair[0])

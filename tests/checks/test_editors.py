@@ -42,7 +42,7 @@ def test_the_text_stands_in_for_the_file(edited):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ("--path src/b.py", "does not exist"),
+        ("--path src/b.py", "no file or folder matches"),
         ("--path ../a.py", "outside the repository"),
         ("--stdin-filename src", "is a folder"),
         ("--staged --path src", "not go with --staged"),

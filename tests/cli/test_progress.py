@@ -37,6 +37,13 @@ def test_a_slow_command_shows_that_it_is_at_work_and_leaves_no_trace():
     assert re.sub(SPINNER, "", written) == "gitmem: warning: one\r\ntwo\r\n"
 
 
+def test_it_says_how_much_is_done_also_after_a_warning():
+    steps = "progress.bar('Proving')(2, 3); output.warn('one'); until_drawn()"
+    written = on_a_terminal(f"with progress.spinner('git mem adopt'): {steps}")
+    assert re.search(r"(?s)one.*Proving.*2/3", written)
+    assert re.sub(SPINNER, "", written) == "gitmem: warning: one\r\n"
+
+
 def test_it_does_not_draw_over_an_editor():
     steps = "print('<'); time.sleep(0.2); print('>')"
     written = on_a_terminal(f"with progress.spinner('git mem lint'), progress.paused(): {steps}")
@@ -63,8 +70,8 @@ def test_a_quick_command_does_not_import_rich(project):
 
 
 def test_off_a_terminal_only_a_long_run_says_how_far_it_is(monkeypatch, capsys):
-    with progress.bar("Proving") as show:
-        show(1, 3)
-        monkeypatch.setattr(progress, "LINE_SECONDS", 0)
-        show(2, 3)
+    show = progress.bar("Proving")
+    show(1, 3)
+    monkeypatch.setattr(progress, "LINE_SECONDS", 0)
+    show(2, 3)
     assert capsys.readouterr().err == "Proving: 2 of 3\n"

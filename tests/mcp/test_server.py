@@ -57,7 +57,7 @@ def test_the_tools_answer_from_the_store_as_it_is_now(project, client):
     assert found in client.call("why", target="src/retry.py#call")
     assert WHY_RETRY in client.call("show", entry=f".pensieve/{RETRIES}.md")
     assert client.call("recall", query="pelican") == "Nothing relevant is recorded."
-    assert client.call("check") == "No live entry has a check."
+    assert client.call("check").startswith("no live entry has a check")
     assert project.snapshot() == before
 
     project.entry("decisions/keys", "The pelican gateway takes request keys.", supersedes=[RETRIES])
@@ -69,8 +69,8 @@ def test_the_tools_answer_from_the_store_as_it_is_now(project, client):
     assert "Superseded by decisions/keys" in client.call("show", entry=RETRIES)
     for paths in ([], None, "src", ["."], ["src"], [str(project.root / "src/new.py")]):
         said = client.call("check", paths=paths)
-        assert re.match(r"(?s)src/new.py:1:1: error.*request's id.*1 new violation\.", said)
-    assert client.call("check", paths=["src/retry.py"]) == "1 check: 0 new violations."
+        assert re.match(r"(?s)src/new.py:1:1: error.*request's id.*1 check: 1 error", said)
+    assert client.call("check", paths=["src/retry.py"]) == "1 check: no new violations"
 
 
 def test_remember_takes_a_scope_and_a_check_and_can_extend_an_entry(project, client):

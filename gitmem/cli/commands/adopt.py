@@ -35,12 +35,11 @@ def _adopt(adoption: Adoption, asked: list[str], args: Args) -> Output:
     config = args.config
     if model := args.asked_model():
         asked = [each for each in asked if not adoption.enforcing(adoption.rules[each])]
-        with progress.bar(f"Asking about {count(len(asked), 'statement')}") as show:
-            answers = model.answer(adoption.plan(asked, input_limit(config)), show)
+        show = progress.bar(f"Asking about {count(len(asked), 'statement')}")
+        answers = model.answer(adoption.plan(asked, input_limit(config)), show)
     else:
         given = proposals.read(context.file_or_stdin(args.apply))
-        with progress.bar("Proving the checks") as show:
-            answers = proposals.apply(adoption.plan(asked), given, show)
+        answers = proposals.apply(adoption.plan(asked), given, progress.bar("Proving the checks"))
     outcome = adoption.finish(config, answers)
     output.warn(*outcome["warnings"])
     yield outcome

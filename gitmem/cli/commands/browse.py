@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from gitmem.actions import browse
-from gitmem.cli import context, output
+from gitmem.cli import output
 from gitmem.cli.context import Args
 from gitmem.cli.frame import Block, Hint, Output, argument, switch
 from gitmem.config.load import SETTINGS, plain_key, suggestion
 from gitmem.errors import GitmemError
-from gitmem.git.repo import Repo
 from gitmem.hindsight import outbox
 from gitmem.store import layout
 from gitmem.store.entry import LIVE, STORE
@@ -83,7 +82,7 @@ def _status_rows(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 @argument("key", "KEY", "one key, or a section such as lint", nargs="?")
 def run_config(args: Args) -> Output:
-    config, wanted, rows = context.settings(Repo.find()), plain_key(args.key or ""), []
+    config, wanted, rows = args.config, plain_key(args.key or ""), []
     for key, setting in SETTINGS.items():
         if wanted in ("", key, key.partition(".")[0]):
             value = "(hidden)" if setting.secret and config[key] else config[key]

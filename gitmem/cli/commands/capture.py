@@ -90,23 +90,20 @@ def run_self_improve(args: Args) -> Output:
 
 
 def _learn_history(learner: HistoryLearner, path: str | None) -> Learned:
-    given = None if path is None else proposals.read(context.file_or_stdin(path))
-    with progress.bar("Reading commits") as show:
-        if given is None:
-            return learner.from_history(show)
-        return learner.finish(proposals.apply(learner.plan(given), given, show))
+    if path is None:
+        return learner.from_history(progress.bar("Reading commits"))
+    given = proposals.read(context.file_or_stdin(path))
+    return learner.finish(proposals.apply(learner.plan(given), given, progress.bar("Proving")))
 
 
 def _learn(learner: Learner, args: Args) -> Learned:
     if args.pulls or args.pull:
-        with progress.bar("Reading pull requests") as show:
-            return learner.from_pulls(args.pull, show)
+        return learner.from_pulls(args.pull, progress.bar("Reading pull requests"))
     if args.transcript:
         return learner.from_conversation(args.transcript, args.rev, staged=args.staged)
-    if not _is_range(args.rev):
-        return learner.from_staged() if args.staged else learner.from_commit(args.rev)
-    with progress.bar("Reading commits") as show:
-        return learner.from_range(args.rev, show)
+    if _is_range(args.rev):
+        return learner.from_range(args.rev, progress.bar("Reading commits"))
+    return learner.from_staged() if args.staged else learner.from_commit(args.rev)
 
 
 def _is_range(rev: str) -> bool:

@@ -9,7 +9,7 @@ import sys
 from gitmem.actions import check
 from gitmem.checks import INVALID, UNCHECKED, explain, where
 from gitmem.checks.weakening import WEAKENED
-from gitmem.cli import diagnostics, output
+from gitmem.cli import output
 from gitmem.cli.context import Args
 from gitmem.cli.diagnostics import FORMATS, Annotations
 from gitmem.cli.frame import (
@@ -23,19 +23,17 @@ from gitmem.cli.frame import (
     switch,
 )
 from gitmem.errors import GitmemError
-from gitmem.store.findings import WARNING, Finding
-from gitmem.store.snapshot import Snapshot, load_disk
+from gitmem.store.findings import ERROR, Finding, tally
+from gitmem.store.snapshot import load_disk
 from gitmem.system.files import is_outside
 from gitmem.text.wording import count
 
-_UNUSED = "unused-waiver"
 _SUMMARIES = {
     INVALID: "A check cannot be run, or fails its own examples",
     UNCHECKED: "A check could not search a file that it covers",
     WEAKENED: "A change removes or weakens a check",
-    _UNUSED: "A waiver waives nothing",
+    check.UNUSED: "A waiver waives nothing",
 }
-_NO_CHECKS = "no live entry has a check; name a draft, or write one with `git mem add --forbid`"
 _MOST_FOR_A_COMMIT = 5
 
 
@@ -65,11 +63,15 @@ def run_lint(args: Args) -> Output:
         output.note(f"repaired {problems} in {files}; `git mem refine --undo` takes that back")
     links = sum(len(entry.links) for entry in store)
     checked = f"{count(len(store), 'entry', 'entries')}, {count(links, 'link')}"
-    total = f"{checked}: {diagnostics.tally(found) or 'no problems'}{_since(args)}"
+    total = f"{checked}: {tally(found) or 'no problems'}{_since(args)}"
     yield {"entries": len(store), "links": links, "findings": [each._asdict() for each in found]}
     yield from (*map(str, found), total)
     yield Annotations("lint", found, rules.SUMMARIES, total)
-    yield ExitCode(diagnostics.fail(found, strict=args.strict))
+    yield ExitCode(_fails(found, args))
+
+
+def _fails(findings: list[Finding], args: Args) -> bool:
+    return any(args.strict or finding.severity == ERROR for finding in findings)
 
 
 def _since(args: Args) -> str:
@@ -97,9 +99,11 @@ def run_check(args: Args) -> Output:
 
 def _check(args: Args) -> check.Checked:
     repo, unsaved = args.repo, {}
-    paths = [_path(args, typed, must_exist=True) for typed in args.path or ()]
-    if args.stdin_filename is not None:
-        paths = [_path(args, args.stdin_filename, must_exist=False)]
+    paths = [check.known_path(repo, _path(args, typed)) for typed in args.path or ()]
+    if (name := args.stdin_filename) is not None:
+        if os.path.isdir(name or "."):
+            raise GitmemError(f"{name or '.'} is a folder", "name the file that the text is of")
+        paths = [_path(args, name)]
         unsaved = {paths[0]: sys.stdin.buffer.read()}
     if args.all:
         return check.everything(repo, args.entries, paths, unsaved)
@@ -110,44 +114,29 @@ def _check(args: Args) -> check.Checked:
     return check.on_disk(load_disk(repo), paths, args.entries, unsaved=unsaved)
 
 
-def _path(args: Args, typed: str, *, must_exist: bool) -> str:
-    """From the repository root. A mistyped path must not pass as a file with no violations."""
-    path = args.repo.relative(typed)
-    if is_outside(path):
+def _path(args: Args, typed: str) -> str:
+    if is_outside(path := args.repo.relative(typed)):
         raise GitmemError(f"{typed} is outside the repository", "name a file in the work tree")
-    if must_exist and not os.path.lexists(typed) and Snapshot.head(args.repo).read(path) is None:
-        raise GitmemError(f"{typed} does not exist", "give a path from the current folder")
-    if not must_exist and os.path.isdir(typed or "."):
-        raise GitmemError(f"{typed or '.'} is a folder", "name the file that the text belongs to")
     return path
 
 
 def _report(checked: check.Checked, args: Args) -> Output:
     output.warn(*checked.warnings)
-    faults = [each.finding for each in checked.faults]
-    others = [finding for each in checked.weakened for finding in each.findings]
-    for path, line, entry, _ in checked.unused:
-        message = f"the waiver for {entry} waives nothing; remove it"
-        others.append(Finding(path, line, 1, _UNUSED, WARNING, message))
-    # An annotation stands beside the code, and has to say everything itself.
-    violations = [
-        each.finding._replace(message="\n".join([each.message, *each.advice()]))
-        for each in checked.violations
-    ]
-    found = faults + violations + others
-    verdict = diagnostics.tally(found) or ("no violations" if args.all else "no new violations")
-    waived = f", {len(checked.waived)} waived" if checked.waived else ""
-    total = f"{count(len(checked.checks), 'check')}: {verdict}{waived}{_since(args)}"
-    total = total if checked.checks or found else _NO_CHECKS
+    others = checked.other_findings
+    total = checked.total("no violations" if args.all else "no new violations", _since(args))
     yield checked.as_json()
-    yield from (*map(str, faults), *explain(checked.violations), *map(str, others))
+    yield from (*explain(checked.violations), *map(str, others))
     for path, line, entry, reason in checked.waived:
         yield f"{where(path, line)}: waived: {reason} [{entry}]"
     yield total
+    # An annotation stands beside the code, and has to say everything itself.
+    found = [
+        each.finding._replace(message="\n".join([each.message, *each.advice()]))
+        for each in checked.violations
+    ]
     titles = {each.entry: each.check.title for each in checked.violations}
-    yield Annotations("check", found, _SUMMARIES | titles, total)
-    is_incomplete = args.strict and bool(checked.warnings)
-    yield ExitCode(is_incomplete or diagnostics.fail(found, strict=args.strict))
+    yield Annotations("check", found + others, _SUMMARIES | titles, total)
+    yield ExitCode(_fails(found + others, args) or bool(args.strict and checked.warnings))
 
 
 def _replay(args: Args) -> Output:
@@ -163,7 +152,7 @@ def _replay(args: Args) -> Output:
             lines = [f"{where(*each.place)}: {each.excerpt or each.message}" for each in found]
             yield from output.indented(lines, 6, _MOST_FOR_A_COMMIT)
     if not replayed:
-        yield _NO_CHECKS
+        yield check.NO_CHECKS
     yield ExitCode(args.strict and any(each.flagged for each in replayed))
 
 

@@ -84,7 +84,7 @@ def _outcome(path: str, changed: bool, args: Args) -> Output:
 @argument("--file", "FILE", "write this file instead; may be repeated", action="append", default=[])
 @switch("--check", "write nothing; exit 1 if a file is out of date")
 def run_sync_instructions(args: Args) -> Output:
-    repo, config = args.repo, context.settings(args.repo, {"routes.target": args.target})
+    repo, config = args.repo, args.settings({"routes.target": args.target})
     with nullcontext() if args.check else repo.lock():
         store = load_store(repo)
         shared, read = outputs.committable(repo, store), Snapshot.disk(repo).read
@@ -114,8 +114,7 @@ def run_site(args: Args) -> Output:
     from gitmem.actions.site import Options, site
 
     options = Options(args.output, args.drafts, args.title, args.source_url, args.mermaid)
-    with progress.bar("Rendering") as show:
-        built = site(args.repo, args.config, options, show)
+    built = site(args.repo, args.config, options, progress.bar("Rendering"))
     output.warn(*built.warnings)
     yield {key: value for key, value in built._asdict().items() if key != "warnings"}
     near = files.relative(built.path)

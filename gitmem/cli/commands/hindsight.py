@@ -6,7 +6,6 @@ from gitmem.cli.frame import Block, ExitCode, Output, argument, at_most_one, for
 from gitmem.config.load import user_file
 from gitmem.errors import GitmemError
 from gitmem.git import history
-from gitmem.git.repo import Repo
 from gitmem.hindsight import connection, delivery, retain
 from gitmem.hindsight.client import Client
 from gitmem.hindsight.outbox import status
@@ -27,8 +26,7 @@ _RANGE = (
     switch("--discard", "first drop what was set aside, or queued for an earlier server or key"),
 )
 def run_retain(args: Args) -> Output:
-    repo = args.repo if args.range else Repo.find()
-    config = context.settings(repo)
+    repo, config = args.repo if args.range else args.repo_if_any, args.config
     server = require(config)
     http.check_url(server.url)
     total = history.count(args.repo, args.range) if args.range else 0
@@ -37,16 +35,17 @@ def run_retain(args: Args) -> Output:
     if args.redirect:
         delivery.redirect(repo, server)
     if args.range:
-        with progress.bar("Reading commits") as show:
-            for done, _ in enumerate(retain.queue_range(args.repo, config, args.range), 1):
-                show(done, total)
+        show = progress.bar("Reading commits")
+        for done, _ in enumerate(retain.queue_range(args.repo, config, args.range), 1):
+            show(done, total)
     if args.range and not args.wait:
         retain.start_sender(repo, config)
         yield {"stored": 0, **status(repo, config)._asdict()}
         yield f"Queued {count(total, 'commit')}, to be sent in the background."
         return
-    with progress.bar("Sending") as show:
-        stored, error = delivery.send_now(repo, server, bank_name(repo, config), show)
+    stored, error = delivery.send_now(
+        repo, server, bank_name(repo, config), progress.bar("Sending")
+    )
     left = status(repo, config)
     yield {"stored": stored, **left._asdict()}
     if stored:
@@ -77,7 +76,7 @@ def run_hindsight_connect(args: Args) -> Output:
     warnings = connection.connect(
         args.api_url, token, args.daemon, port=args.port, bank=args.bank, must_answer=True
     )
-    config = context.settings(repo := Repo.find())
+    repo, config = args.repo_if_any, args.settings()
     server = server_of(config)
     if args.daemon and args.wait and server.daemon:
         connection.wait_for_daemon(server)
@@ -97,9 +96,8 @@ def run_hindsight_connect(args: Args) -> Output:
 @formats()
 def run_hindsight_disconnect(args: Args) -> Output:
     """Forget the saved server and key."""
-    config = context.settings(Repo.find())
-    server = server_of(config)
-    managed = enabled(config) and server.daemon
+    server = server_of(args.config)
+    managed = enabled(args.config) and server.daemon
     if args.stop_daemon and not managed:
         raise GitmemError("no daemon is in use", "leave out --stop-daemon")
     if args.stop_daemon:
@@ -113,15 +111,9 @@ def run_hindsight_disconnect(args: Args) -> Output:
 
 def run_hindsight_status(args: Args) -> Output:
     """Check the server, and show the bank, the queue and the last error."""
-    config = context.settings(repo := Repo.find())
-    found, problem = status(repo, config), ""
+    found, problem = status(args.repo_if_any, args.config), connection.problem(args.config)
     rows = found.rows()
     if found.enabled:
-        try:
-            connection.check(server_of(config))
-        except GitmemError as error:
-            starts = f"a commit starts the daemon, which logs to {connection.daemon_log()}"
-            problem = f"{error.cause}; {starts}" if found.daemon else str(error)
         rows.insert(1, ("Server", problem or "up"))
     yield {**found._asdict(), "reachable": found.enabled and not problem, "problem": problem}
     yield from output.rows(rows)
@@ -130,8 +122,7 @@ def run_hindsight_status(args: Args) -> Output:
 @argument("question", "QUESTION", "what to ask", nargs="+")
 def run_hindsight_reflect(args: Args) -> Output:
     """Have the server's LLM answer from the bank."""
-    config = context.settings(repo := Repo.find())
-    server, bank = require(config), bank_name(repo, config)
-    question, budget = " ".join(args.question), config.hindsight.recall_budget
+    server, bank = require(args.config), bank_name(args.repo_if_any, args.config)
+    question, budget = " ".join(args.question), args.config.hindsight.recall_budget
     answer = Client(server.url, server.token).reflect(bank, question, budget)
     return [{"answer": answer}, Block(answer)]

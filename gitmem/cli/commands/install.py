@@ -8,7 +8,6 @@ from gitmem.cli import context, output, progress
 from gitmem.cli.commands import hook
 from gitmem.cli.context import Args
 from gitmem.cli.frame import ExitCode, Output, argument, at_most_one, formats, needs, switch
-from gitmem.git.repo import Repo
 from gitmem.setup import agents, githooks, origin
 from gitmem.setup.agents.target import Target
 
@@ -33,7 +32,7 @@ _PARTS = (
 @needs("--api-token", "--api-url", "--daemon")
 @formats()
 def run_install(args: Args) -> Output:
-    targets, repo = _targets(args), Repo.find()
+    targets, repo = _targets(args), args.repo_if_any
     token = args.api_token and context.text_or_stdin(args.api_token).strip()
     choices = agents.Choices(args.api_url, token, args.daemon, args.retain, args.keep)
     warnings = agents.prepare(targets, choices)
@@ -60,7 +59,7 @@ def _targets(args: Args) -> list[Target]:
 @switch("--project", "change this repository's config, not the user's")
 @formats()
 def run_uninstall(args: Args) -> Output:
-    repo = args.repo if GIT in args.hosts else Repo.find()
+    repo = args.repo if GIT in args.hosts else args.repo_if_any
     for target in _targets(args):
         done = agents.uninstall(target, repo)
         if done:

@@ -8,7 +8,6 @@ from gitmem.cli import context, frame, output, progress
 from gitmem.cli.context import Args
 from gitmem.cli.frame import Output, argument, at_most_one, excludes, switch
 from gitmem.cli.review import Walk, terminal, view
-from gitmem.git.repo import Repo
 from gitmem.refine import compress, transaction, verdicts, workspace
 from gitmem.refine.evidence import Evidence
 from gitmem.store import layout
@@ -49,8 +48,7 @@ def _review(reviewer: review.Reviewer, entries: Sequence[Entry], args: Args) -> 
     elif is_text and terminal.is_interactive() and not args.plan:
         Walk(reviewer).review(entries)
     else:
-        with progress.bar("Asking the model") as show:
-            reviews = reviewer.plan(entries, show)
+        reviews = reviewer.plan(entries, progress.bar("Asking the model"))
         yield {"entries": [view.review_json(store, each) for each in reviews]}
         if is_text:
             view.View().plan(store, reviews)
@@ -82,7 +80,7 @@ def _apply(args: Args) -> Output:
 
 
 def _undo(args: Args) -> Output:
-    if (repo := Repo.find()) and (notice := transaction.roll_back(repo)):
+    if (repo := args.repo_if_any) and (notice := transaction.roll_back(repo)):
         # The killed run is the one that the user means, not the one before it.
         output.note(f"{notice}; run this again to undo the last finished run")
         return

@@ -32,11 +32,8 @@ _NOUNS = {
 @switch("--local", "do not ask Hindsight")
 def run_recall(args: Args) -> Output:
     question = context.text_or_stdin(" ".join(args.query))
-    how = {"deep": args.deep, "local": args.local, "reader": OWNER}
-    with progress.bar("Indexing") as show:
-        answer = recall.for_question(
-            args.repo, args.config, question, args.limit, progress=show, **how
-        )
+    how = {"deep": args.deep, "local": args.local, "progress": progress.bar("Indexing")}
+    answer = recall.for_question(args.repo, args.config, question, args.limit, reader=OWNER, **how)
     output.warn(answer.warning)
     found = answer.results
     shown = results.pack(found, args.budget, _as_text) if args.budget else found
@@ -115,14 +112,13 @@ def _explanation(reason: Reason) -> str:
 @argument("--model", "MODEL", "with --semantic: a folder, or a name at Hugging Face")
 @needs("--model", "--semantic")
 def run_index(args: Args) -> Output:
-    config = args.config
+    repo, config = args.repo, args.config
     if args.semantic or args.no_semantic:
         _switch_semantic(args)
-        config = context.settings(args.repo)
+        config = args.settings()
         if config.recall.semantic != args.semantic:
             output.warn(f"{config.origins['recall.semantic']} overrides that; unset it")
-    with progress.bar("Indexing") as show:
-        built = index.build(args.repo, config, show)
+    built = index.build(repo, config, progress.bar("Indexing"))
     output.warn(built.warning)
     size = {kind: built.size.get(kind, 0) for kind in _NOUNS}
     yield {"indexed": size, "semantic": built.semantic, "embedded": built.embedded}

@@ -4,20 +4,20 @@ import os
 import shlex
 
 from gitmem import __version__
-from gitmem.cli import context, output
+from gitmem.cli import output
 from gitmem.cli.context import Args
 from gitmem.cli.frame import Block, ExitCode, Output, argument, at_most_one, formats, switch
-from gitmem.git.repo import Repo, without_credentials
+from gitmem.git.repo import without_credentials
 from gitmem.render import refresh
-from gitmem.setup import init, origin, upgrade
-from gitmem.setup.doctor import INFO, MUST_FIX, SHOULD_FIX, Issue, examine
-from gitmem.setup.githooks import Options
+from gitmem.setup import githooks, init, origin, upgrade
+from gitmem.setup.doctor import INFO, Issue, examine
 from gitmem.setup.migrate import Migration
 from gitmem.store import layout
+from gitmem.store.findings import ERROR, WARNING
 from gitmem.store.snapshot import load_store
 from gitmem.system import files
 
-_HEADINGS = {MUST_FIX: "Must fix", SHOULD_FIX: "Should fix", INFO: "Info"}
+_HEADINGS = {ERROR: "Must fix", WARNING: "Should fix", INFO: "Info"}
 _MAX_PER_RULE = 8
 _URL = "gitmem's git URL, for pre-commit (default: the one it was installed from)"
 
@@ -30,9 +30,9 @@ _URL = "gitmem's git URL, for pre-commit (default: the one it was installed from
 @argument("--rev", "TAG", "the tag or commit of gitmem to fetch")
 def run_init(args: Args) -> Output:
     """It overwrites nothing, and adopts a Pensieve store as it is."""
-    repo, options = args.repo, Options(not args.no_hooks, args.direct, args.url, args.rev)
-    with repo.lock():
-        outcome = init.run(repo, args.config, options)
+    with (repo := args.repo).lock():
+        hooks = githooks.plan(repo, args.url, args.rev, hooks=not args.no_hooks, direct=args.direct)
+        outcome = init.run(repo, args.config, hooks)
     yield vars(outcome)
     yield from outcome.done or ["Nothing to change."]
     if args.format == "text":
@@ -54,30 +54,23 @@ def run_init(args: Args) -> Output:
 def run_doctor(args: Args) -> Output:
     """It changes no entry, and ends with the command to run next."""
     diagnosis = examine(args.repo)
-    issues = [each._asdict() for severity in _HEADINGS for each in diagnosis.items(severity)]
-    yield {
-        "state": diagnosis.state,
-        "status": diagnosis.status,
-        "checks": {name: result.summary for name, result in diagnosis.checks.items()},
-        "findings": [{key: value or None for key, value in each.items()} for each in issues],
-        "next": diagnosis.next_step or None,
-    }
+    yield diagnosis._asdict() | {"findings": [each._asdict() for each in diagnosis.findings]}
     yield from (f"State:  {diagnosis.state}", f"Status: {diagnosis.status}", "")
-    yield from (f"{name:<13}{result.summary}" for name, result in diagnosis.checks.items())
+    yield from (f"{name:<13}{line}" for name, line in diagnosis.checks.items())
     for severity, heading in _HEADINGS.items():
-        found = diagnosis.items(severity)
+        found = [each for each in diagnosis.findings if each.severity == severity]
         yield from ("", f"{heading} ({len(found)})")
         for rule in dict.fromkeys(each.rule for each in found):
             lines = [_issue_line(each) for each in found if each.rule == rule]
             yield from output.indented(lines, 2, _MAX_PER_RULE, "; --format json lists them all")
     by_hand = "nothing to do" if diagnosis.status == "PASS" else "fix the above"
-    yield from ("", f"Next: {diagnosis.next_step or by_hand}")
+    yield from ("", f"Next: {diagnosis.next or by_hand}")
     yield ExitCode(args.strict and diagnosis.status == "FAIL")
 
 
 def _issue_line(issue: Issue) -> str:
     place = f"{issue.path}:{issue.line}" if issue.line else issue.path
-    return f"{place and f'{place}: '}{issue.message} [{issue.rule}]"
+    return f"{f'{place}: ' if place else ''}{issue.message} [{issue.rule}]"
 
 
 @switch("--dry-run", "list the changes; make none")
@@ -109,13 +102,13 @@ def run_upgrade(args: Args) -> Output:
     """It reinstalls from the same URL or path with the same installer, and moves our `rev` in the
     pre-commit config. It touches no entry.
     """
-    repo, installed_from = Repo.find(), origin.find()
+    repo, installed_from = args.repo_if_any, origin.find()
     reinstall = upgrade.plan_reinstall(installed_from, args.rev)
     repin = upgrade.plan_repin(repo, installed_from, args.rev) if repo else None
     if repo and layout.has_store(repo) and not args.dry_run:
         # Now, because the installer replaces the modules that this imports as it goes.
         note = f"from gitmem {__version__}"
-        refresh.write_state(repo, context.settings(repo), load_store(repo), "upgrade", note)
+        refresh.write_state(repo, args.config, load_store(repo), "upgrade", note)
     if repo and not args.dry_run and upgrade.refresh_direct_hooks(repo):
         yield "The direct hooks run the installed gitmem, so they follow it"
     source = without_credentials(reinstall.source)

@@ -16,15 +16,6 @@ from gitmem.setup.githooks.scripts import DIRECT, FRAMEWORK, FRAMEWORKS, LEFTHOO
 from gitmem.setup.origin import Pin
 
 
-class Options(NamedTuple):
-    """The flags of `init`."""
-
-    hooks: bool = True
-    direct: bool = False
-    url: str | None = None
-    rev: str | None = None
-
-
 class Plan(NamedTuple):
     """`method` is FRAMEWORK, LEFTHOOK, DIRECT, or "" for no hook. `config` is the one to write."""
 
@@ -32,20 +23,20 @@ class Plan(NamedTuple):
     config: ConfigFile | None = None
 
 
-def plan(repo: Repo, options: Options) -> Plan:
+def plan(repo: Repo, url: str | None, rev: str | None, *, hooks: bool, direct: bool) -> Plan:
     """Choose how to install. It writes nothing, so a config that we cannot edit stops us first."""
-    pins = bool(options.url or options.rev)
-    if options.direct and pins:
+    pins = bool(url or rev)
+    if direct and pins:
         raise GitmemError("direct hooks run the gitmem that is installed", "drop --repo and --rev")
-    if not options.hooks:
+    if not hooks:
         method = ""
     elif uses_lefthook(repo) and not _called_through_framework(repo):
         method = LEFTHOOK
-    elif options.direct or (not pins and any(map(scripts.has_block, scripts.find(repo).values()))):
+    elif direct or (not pins and scripts.with_block(repo)):
         method = DIRECT
     else:
         method = FRAMEWORK
-    return Plan(method, _planned_config(repo, options) if pins or method == FRAMEWORK else None)
+    return Plan(method, _planned_config(repo, url, rev) if pins or method == FRAMEWORK else None)
 
 
 def uses_lefthook(repo: Repo) -> bool:
@@ -60,11 +51,11 @@ def _called_through_framework(repo: Repo) -> bool:
     return runs_it and bool(hookconfig.configured(hookconfig.read(repo)).stages)
 
 
-def _planned_config(repo: Repo, options: Options) -> ConfigFile:
+def _planned_config(repo: Repo, url: str | None, rev: str | None) -> ConfigFile:
     config = hookconfig.read(repo)
     installed_from, found = origin.find(), hookconfig.configured(config)
     default = installed_from.pin if installed_from else None
-    asked = _asked_pin(repo, options, found.pin or default) if options.url or options.rev else None
+    asked = _asked_pin(repo, url, rev, found.pin or default) if url or rev else None
     old = framework.outdated_version(repo) if config.name == hookconfig.FILE else ""
     if old and asked:
         raise framework.too_old(old)
@@ -73,8 +64,7 @@ def _planned_config(repo: Repo, options: Options) -> ConfigFile:
     return hookconfig.with_hooks(config, pin, old_names=bool(old))
 
 
-def _asked_pin(repo: Repo, options: Options, known: Pin | None) -> Pin:
-    url, rev = options.url, options.rev
+def _asked_pin(repo: Repo, url: str | None, rev: str | None, known: Pin | None) -> Pin:
     if url is None and known is None:
         raise GitmemError("--rev needs a URL to go with it", "add --repo URL")
     if rev is None and not (known and known.url == url):
@@ -220,8 +210,9 @@ def _clear_config(repo: Repo, config: ConfigFile) -> str:
 
     Without the file, a plain `pre-commit install` or `prek install` refuses every commit.
     """
-    hooks = [hook for stage in scripts.STAGES for hook in scripts.hooks_at(repo, stage)]
-    installed = {hook.stage for hook in hooks if hook.runner in FRAMEWORKS}
+    installed = {
+        hook.stage for hook in scripts.hooks_at(repo, *scripts.STAGES) if hook.runner in FRAMEWORKS
+    }
     has_worktrees = os.path.isdir(os.path.join(repo.common_dir, "worktrees"))
     if has_worktrees or repo.remote_urls(repo.common_dir):
         # The other clones keep their scripts.

@@ -89,8 +89,7 @@ def _accepts(repo: Repo, tool: str, config: ConfigFile) -> bool:
 
 
 def _prek_hooks(repo: Repo) -> list[scripts.Script]:
-    hooks = (hook for stage in scripts.STAGES for hook in scripts.hooks_at(repo, stage))
-    return [hook for hook in hooks if hook.runner == PREK]
+    return [hook for hook in scripts.hooks_at(repo, *scripts.STAGES) if hook.runner == PREK]
 
 
 def _prek(repo: Repo) -> str:

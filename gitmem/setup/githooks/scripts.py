@@ -128,9 +128,9 @@ class Script(NamedTuple):
         return _KEPT not in self.text and bool(re.search(_READS_ITS_NAME, self.text))
 
 
-def hooks_at(repo: Repo, stage: str) -> list[Script]:
-    """Everything that git runs at a stage, in its order."""
-    return [*registered(repo, stage), find(repo)[stage]]
+def hooks_at(repo: Repo, *stages: str) -> list[Script]:
+    """Everything that git runs at these stages, in its order."""
+    return [hook for stage in stages for hook in (*registered(repo, stage), find(repo)[stage])]
 
 
 def registered(repo: Repo, stage: str) -> list[Script]:
@@ -239,6 +239,10 @@ def move_back(script: Script) -> None:
 
 def has_block(script: Script) -> bool:
     return _BLOCK.search(script.own.text) is not None
+
+
+def with_block(repo: Repo) -> list[Script]:
+    return list(filter(has_block, find(repo).values()))
 
 
 def add_block(repo: Repo, script: Script) -> bool:
