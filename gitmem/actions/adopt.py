@@ -1,5 +1,6 @@
 """Adopting the rules that a team has written: a report on them, and checks proved from them."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -149,7 +150,7 @@ class Adoption:
             raise GitmemError(f"{first_few(enforcing)} enforces it already", "skip it")
         if not any(map(str.isalnum, title := _one_line(proposal.get("title", "")))):
             raise GitmemError("it has no title", "state the rule in one line")
-        text, check = trial.proposed(proposal["check"])
+        text, check = trial.proposed(_in_folders(proposal["check"], rule.applies))
         applies = list(check.block.within or check.block.files) or rule.applies
         block = check.block._replace(within=tuple(applies), severity=ERROR)
         tried = self._try(check._replace(title=title, block=block), rule)
@@ -212,6 +213,20 @@ class Adoption:
 def _real_matches(proved: Proved) -> str:
     samples = " ; ".join(proved.trial.samples())
     return samples and f"{proved.draft.title}: {proved.trial.summary}. Some matches: {samples}"
+
+
+def _in_folders(keys: dict[str, Any], applies: list[str]) -> dict[str, Any]:
+    """Confine a check's globs to the folders of its guide, in which `*.py` means their own."""
+    given = [keys["in"]] if isinstance(keys.get("in"), str) else keys.get("in")
+    if not (applies and isinstance(given, list) and all(x.endswith("/**") for x in applies)):
+        return keys
+    within = []
+    for glob in given:
+        if anywhere := re.fullmatch(r"\*\*/(.+)|([^!/][^/]*/?)", str(glob)):
+            within += [f"{folder}/{anywhere[1] or anywhere[2]}" for folder in applies]
+        else:
+            within.append(glob)
+    return {**keys, "in": within}
 
 
 def _one_line(text: str) -> str:

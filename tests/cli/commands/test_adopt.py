@@ -127,7 +127,7 @@ def test_a_folders_rule_stays_in_its_folder(team):
     (rule,) = planned(team, "src")
     wide = applied(team, proposal(rule, **{"in": ["tools/**"]}))
     assert "does not apply" in wide["rejected"][0]["reason"]
-    for scope in ({}, {"in": ["src/*.py"]}):
+    for scope in ({}, {"in": ["src/*.py"]}, {"in": ["*.py"]}, {"in": "**/*.py"}):
         assert applied(team, proposal(rule, **scope))["adopted"][0]["existing"] == 1
 
 
