@@ -18,13 +18,13 @@ from gitmem.capture.draft import Draft, MinedChange, Quote
 from gitmem.capture.worth import score
 from gitmem.code.outline import Outline
 from gitmem.git import changes, commits, history, lineage, listing
-from gitmem.git.commits import Commit, FileDiff
+from gitmem.git.commits import Commit
 from gitmem.git.repo import GitFailed, Repo
 from gitmem.store.items import Source
 from gitmem.store.ledger import Ledger
 from gitmem.text import reasons
 from gitmem.text.keys import grouped
-from gitmem.text.paths import is_manifest, is_support
+from gitmem.text.paths import is_authored, is_manifest, is_support
 from gitmem.text.redact import redact
 
 REVERT, FIXES, REASON, MARKED, COMMENT = "revert", "repeated-fix", "reason", "marker", "comment"
@@ -211,7 +211,7 @@ class Past:
             for path, number, text in listing.lines_matching(self.repo, pattern)
             if any(sign in text for sign in (*comment_openers(path), "*"))
         )
-        in_code = (x for x in found if comment_openers(x) and mechanical.is_authored(_unread(x)))
+        in_code = (x for x in found if comment_openers(x) and is_authored(x))
         for path in islice(in_code, _MOST_BLAMED):
             origins = history.line_origins(self.repo, path, found[path]).values()
             yield from (self._commits[id] for id in origins if id in self._commits)
@@ -287,11 +287,7 @@ def _is_bug_fix(subject: str) -> bool:
 
 def _is_product(path: str) -> bool:
     is_aside = is_support(path) or is_manifest(path)
-    return not is_aside and mechanical.is_authored(_unread(path))
-
-
-def _unread(path: str) -> FileDiff:
-    return FileDiff("M", path, path, "", False, [])
+    return not is_aside and is_authored(path)
 
 
 def _score(commit: Commit) -> float:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from gitmem.git.commits import FileDiff
-from gitmem.text.paths import is_foreign, is_generated, is_release_note
+from gitmem.text import paths
 from gitmem.text.reasons import split_label
 
 
@@ -44,7 +44,7 @@ def is_chore(subject: str, diffs: Sequence[FileDiff]) -> bool:
 
 def is_authored(diff: FileDiff) -> bool:
     """False for lock files, release notes, the store, and generated or vendored code."""
-    if is_foreign(diff.path) or is_generated(diff.path) or is_release_note(diff.path):
+    if not paths.is_authored(diff.path):
         return False
     top = diff.hunks[0].added[:5] if diff.hunks and diff.hunks[0].new_start <= 5 else []
     head = " ".join(top).lower()

@@ -71,12 +71,9 @@ def is_support(path: str) -> bool:
     return is_prose(path) or is_test(path) or re.search(_SUPPORT, path) is not None
 
 
-def is_generated(path: str) -> bool:
-    return re.search(_GENERATED, path) is not None
-
-
-def is_release_note(path: str) -> bool:
-    return re.search(_RELEASE_NOTES, path) is not None
+def is_authored(path: str) -> bool:
+    """Whether it is the project's own work: not foreign, not generated, and no release note."""
+    return not (is_foreign(path) or re.search(_GENERATED, path) or re.search(_RELEASE_NOTES, path))
 
 
 def is_manifest(path: str) -> bool:

@@ -49,15 +49,7 @@ _SIGNALS = (
 _MIN_WORDS = 7
 # A subject names causes and symptoms only to say what was fixed.
 _EXPLAINS_IN_SUBJECT = frozenset({"reason", "consequence", "workaround"})
-_STATES = _EXPLAINS_IN_SUBJECT | {
-    "avoidance",
-    "purpose",
-    "inference",
-    "cause",
-    "rule",
-    "obligation",
-}
-_STATES |= {"contrast", "rejection"}
+_STATES = f"{_WHY} workaround avoidance purpose inference cause rule obligation contrast rejection"
 # What a subject announces, the first paragraph need not repeat.
 _ANNOUNCED = frozenset({"replacement", "contrast", "workaround", "symptom"})
 _FIXES = ("fix", "bug", ":bug:", "hotfix", "correct", "resolve", "修复", "修正", "解决")
@@ -99,7 +91,7 @@ def has_prose(message: str) -> bool:
 def states_a_reason(subject: str) -> bool:
     """Return whether a subject has the length of an explanation, or the words of one or a rule."""
     headline = split_label(subject)[1]
-    is_explicit = length(headline) >= _MIN_PROSE_WORDS and cues(headline) & _STATES
+    is_explicit = length(headline) >= _MIN_PROSE_WORDS and cues(headline) & {*_STATES.split()}
     return bool(is_explicit) or length(headline) >= _MIN_SUBJECT_WORDS
 
 

@@ -60,18 +60,11 @@ def _spans_within(passage: str, start: int, limit: int) -> Iterator[Span]:
         after = passage[stop.end() : min(limit, stop.end() + 12)]
         if stop[0][0] == "\n" and not _line_ends_sentence(before.rpartition("\n")[2], after):
             continue
-        if before and backticks % 2 == 0 and not _is_abbreviation(before, after):
+        if before and backticks % 2 == 0 and not before.endswith(_ABBREVIATIONS):
             yield start, end
             start = stop.end()
     if start < limit:
         yield start, limit
-
-
-def _is_abbreviation(before: str, after: str) -> bool:
-    """After an initial, or a stop inside quotes or brackets, a small letter continues."""
-    initial = before[-3:-2] == " " and before[-2].islower() and before[-1] == "."
-    continues = (initial or before.endswith((")", '"', "'"))) and after[:1].islower()
-    return continues or before.endswith(_ABBREVIATIONS)
 
 
 def _line_ends_sentence(line: str, after: str) -> bool:
@@ -80,10 +73,7 @@ def _line_ends_sentence(line: str, after: str) -> bool:
         return False
     if any(map(is_wide, line)):
         return len(line) + sum(map(is_wide, line)) < WRAPPED_WIDTH or "：" in after[:8]
-    if after.partition(" ")[0].rstrip(",") in _OPENING_WORDS:
-        return True
-    label, colon, _ = after.partition(": ")
-    return bool(colon) and label.isalpha() and label[0].isupper()
+    return after.partition(" ")[0].rstrip(",") in _OPENING_WORDS
 
 
 def is_wide(character: str) -> bool:

@@ -4,6 +4,7 @@ import html
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -162,21 +163,6 @@ _FOREIGN = (
 )
 
 
-class Decision(NamedTuple):
-    """`status` is a key of RECORD_STATUSES, or else its own words.
-
-    `date_label` is what the record says happened on that date, such as "started", if it says.
-    `claims` has references to other records, under each of `references.SUCCESSION_KEYS`.
-    """
-
-    title: str
-    date: str
-    date_label: str
-    status: str
-    claims: dict[str, list[str]]
-    states_a_decision: bool
-
-
 class _Part(NamedTuple):
     """A section without its code, comments and emphasis, and with its links set aside."""
 
@@ -185,7 +171,13 @@ class _Part(NamedTuple):
     lines: list[str]
 
 
-def read(path: str, document: Document, matter: Mapping[str, Value]) -> Decision:
+def read(path: str, document: Document, matter: Mapping[str, Value]) -> dict[str, Value]:
+    """Return the fields of a record's entry.
+
+    `status` is a key of RECORD_STATUSES, or else the record's own words. `date_label` is what it
+    says happened on the day `created`, such as "started". `decision` has the headings under which
+    it states one. Each of `references.SUCCESSION_KEYS` has references to other records.
+    """
     links = references.Links(document.uncommented)
     title = _title(path, document, matter)
     parts = _parts(document, links)
@@ -211,11 +203,11 @@ def read(path: str, document: Document, matter: Mapping[str, Value]) -> Decision
         word = "superseded"
     else:
         word = _with_hints(word, path, [*notes, *parts[0].lines[:4]])
-    decides = any(re.match(r"(?:the )?(?:decision|resolution)", part.heading) for part in parts)
+    decides = [p.heading for p in parts if re.match(r"(?:the )?(?:decision|resolution)", p.heading)]
     dated = [*_labelled(facts, "(?:decision |rev)?date|created|decided"), *status]
     dated += [line for line in facts if re.match(r"\W*date\b", line)]
     dated += parts[0].lines[:3] + [x for p in parts if p.heading == "changelog" for x in p.lines]
-    return Decision(title, *_date(path, dated), word, claims, decides)
+    return {"title": title, "status": word, "decision": decides, **_date(path, dated), **claims}
 
 
 def _with_hints(stated: str, path: str, opening: list[str]) -> str:
@@ -440,14 +432,12 @@ def _claims(facts: list[str], body: list[_Part], links: references.Links) -> dic
     return found
 
 
-def _date(path: str, lines: list[str]) -> tuple[str, str]:
+def _date(path: str, lines: list[str]) -> dict[str, str]:
     """The first date in the lines or else in the file's name, and the word that labels it."""
     labelled = rf"(?:\b(started|revised|updated|{_WORDS})(?: on)?\W+)?({_DATE})"
     written = [found for line in lines for found in re.findall(labelled, line)]
     named = re.findall(r"^(\d{4})[_-]?(\d\d)[_-]?(\d\d)(?!\d)", discover.stem_of(path))
     for label, text in [*written, *(("", "-".join(parts)) for parts in named)]:
-        try:
-            return str(dates.parse(text)), label
-        except ValueError:
-            continue
-    return "", ""
+        with suppress(ValueError):
+            return {"created": str(dates.parse(text)), "date_label": label}
+    return {}

@@ -28,7 +28,7 @@ def sections_in_force(text: str) -> str:
                 lines[inner.start : inner.end] = [f"{inner.title.rstrip(':')}:", *blanks]
         note = re.split(r" [·|–—-] ", heading.title)[1:][-1:]
         alone = "\n".join([f"# {heading.title}", *note, "", *document.lines[heading.end : end]])
-        status = decision.read("", Document(alone), {}).status
+        status = str(decision.read("", Document(alone), {})["status"])
         if RECORD_STATUSES.get(status) == RETIRED or heading.title.startswith("~~"):
             lines[heading.start : end] = [""] * (end - heading.start)
     return "\n".join(lines)

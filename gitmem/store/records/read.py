@@ -111,21 +111,15 @@ def _record(entry: Entry, document: Document, taken_for: str) -> Entry:
     from gitmem.store.records import decision
 
     matter = _front_matter(document)
-    said = decision.read(entry.path, document, matter)
-    marks = (said.status in RECORD_STATUSES) + said.states_a_decision
+    fields = decision.read(entry.path, document, matter)
+    marks = (fields["status"] in RECORD_STATUSES) + bool(fields.pop("decision"))
     needed = {discover.AMONG_RECORDS: 1, discover.ELSEWHERE: 2}.get(taken_for, 0)
     origin = RECORD if marks >= needed else _UNCERTAIN if marks else NEITHER
-    fields: dict[str, Value] = {
-        **({"tags": matter["topics"]} if "topics" in matter else {}),
-        **{key: matter[key] for key in ("tags", "description") if key in matter},
-        "applies": matter.get("applies") or matter.get("files", []),
-        "number": discover.label_of(entry.path),
-        "status": said.status,
-        "created": said.date,
-        "date_label": said.date_label,
-        **said.claims,
-    }
-    return entry._replace(title=said.title, fields=fields, origin=origin)
+    fields["number"] = discover.label_of(entry.path)
+    fields["tags"] = matter.get("tags") or matter.get("topics", [])
+    fields["applies"] = matter.get("applies") or matter.get("files", [])
+    fields["description"] = matter.get("description", "")
+    return entry._replace(title=str(fields.pop("title")), fields=fields, origin=origin)
 
 
 def _front_matter(document: Document) -> dict[str, Value]:
