@@ -11,6 +11,7 @@ from gitmem.git import history
 from gitmem.git.repo import Repo
 from gitmem.recall import embedding, index, meaning
 from gitmem.recall.index import Index
+from gitmem.store.conversations import OWNER
 from gitmem.store.snapshot import Snapshot
 from gitmem.system import Progress, no_progress
 
@@ -28,10 +29,7 @@ def build(repo: Repo, config: Config, progress: Progress = no_progress) -> Index
     """Bring the index on disk, and its vectors, up to date."""
 
     def update(opened: Index) -> Indexed:
-        opened.sync_files(disk := Snapshot.disk(repo), progress)
-        opened.sync_pages(disk, progress)
-        opened.sync_conversations(repo)
-        opened.sync_history(repo, progress)
+        opened.sync_all(Snapshot.disk(repo), OWNER, progress)
         index.delete_for_removed_worktrees(repo)
         size, model = opened.count_by_kind(), config.recall.model
         if not config.recall.semantic:

@@ -1,16 +1,15 @@
 """Answering a question or an agent's prompt from the index and Hindsight together."""
 
 from collections.abc import Callable, Iterable
-from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from gitmem.config.load import Config
 from gitmem.git.repo import Repo
 from gitmem.hindsight import server
 from gitmem.hindsight.server import Caller
+from gitmem.recall import documents, search
 from gitmem.recall import query as queries
-from gitmem.recall import search
-from gitmem.recall.results import ENTRY, HINDSIGHT, Answer, Reason, is_drafted_from
+from gitmem.recall.results import HINDSIGHT, Answer, Reason, alternate, distinct
 from gitmem.recall.search import DEFAULT_LIMIT, FOR_PERSON, Options
 from gitmem.store.conversations import Reader
 from gitmem.store.entry import Entry
@@ -97,13 +96,11 @@ def merge(
     """Alternate local results with the relevant new memories, as their scores do not compare."""
     terms = queries.parse(text, 0, lambda _: {}).terms
     specific = {term.stem for term in terms if term.specific}
-    relevant = [memory for memory in memories if terms and _is_relevant(memory, specific)]
-    has_entry = any(memory.entry for memory in relevant)
-    view = search.View(Snapshot.disk(repo), options) if repo and has_entry else None
-    seen = {mark for r in results for mark in (r.ref, r.text, f"{r.kind} {r.title}")}
+    disk = Snapshot.disk(repo) if repo else None
+    seen = {mark for each in results for mark in (each.ref, each.text, f"{each.kind} {each.title}")}
     added = []
-    for memory in relevant:
-        for result in _results_of(memory, view):
+    for memory in (each for each in memories if terms and _is_relevant(each, specific)):
+        for result in _results_of(memory, disk, options):
             marks = {result.ref if memory.entry else "", memory.commit, result.text} - {""}
             # An amended or rebased commit has a new id, and the title it had.
             if memory.commit:
@@ -111,13 +108,12 @@ def merge(
             if not marks & seen:
                 seen |= marks
                 added.append(result)
-    # Either side may have found an entry, and either side the commit that it was drafted from.
-    drafted = [(each.origin, each.text) for each in results + added if each.origin]
-
-    def is_new(result: Reason) -> bool:
-        return result.kind == ENTRY or not is_drafted_from(result.ref, result.text, drafted)
-
-    return _alternate(list(filter(is_new, results)), list(filter(is_new, added)))
+    # What is weak, or is here only by a link, yields to everything that matched.
+    matched = [None if each.via or each.weak else each for each in results]
+    merged = distinct(alternate(matched, added) + results)
+    for at in range(1, len(merged)):
+        merged[at] = merged[at]._replace(score=min(merged[at].score, merged[at - 1].score))
+    return merged
 
 
 def _is_relevant(memory: "Memory", specific: set[str]) -> bool:
@@ -131,23 +127,19 @@ def _is_relevant(memory: "Memory", specific: set[str]) -> bool:
     return score >= by_meaning_alone or not specific.isdisjoint(words.terms(memory.text))
 
 
-def _results_of(memory: "Memory", view: search.View | None) -> list[Reason]:
+def _results_of(memory: "Memory", disk: Snapshot | None, options: Options) -> list[Reason]:
     """Convert a memory. The server's copy of an entry may be old, so the work tree's is used."""
     score = _UNSCORED if memory.similarity is None else round(memory.similarity, 3)
-    if view and (entry := view.store.by_name.get(memory.entry)):
-        return view.look_up(entry, score)
+    if disk and memory.entry and (entry := disk.store.by_name.get(memory.entry)):
+        return [
+            search.reason_of(disk, document, "" if each is entry else entry.name)._replace(
+                score=score
+            )
+            for each in options.shown_for(disk.store, entry)
+            for document in documents.of_entry(disk.store, each)
+        ]
     ref = memory.entry or memory.commit or memory.document
     date, text = memory.date[:10], memory.text
     if memory.commit:
         text = text.partition(f"\n\nCommit {memory.commit[:7]}")[0]
     return [Reason(HINDSIGHT, ref, memory.title, text, score, False, False, memory.type, date)]
-
-
-def _alternate(local: list[Reason], remote: list[Reason]) -> list[Reason]:
-    # What is weak, or is here only by a link, yields to everything that matched.
-    matched = [None if each.via or each.weak else each for each in local]
-    merged = [each for pair in zip_longest(matched, remote) for each in pair if each]
-    merged += [each for each in local if each.via or each.weak]
-    for at in range(1, len(merged)):
-        merged[at] = merged[at]._replace(score=min(merged[at].score, merged[at - 1].score))
-    return merged

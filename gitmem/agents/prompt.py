@@ -10,7 +10,6 @@ from gitmem.agents import keeping
 from gitmem.agents.event import Event, retains
 from gitmem.capture.transcript import spoken
 from gitmem.recall.commit_reasons import Task
-from gitmem.recall.context_block import key_of
 from gitmem.recall.query import is_routine
 from gitmem.recall.results import Reason
 from gitmem.store.entry import Entry
@@ -69,7 +68,7 @@ def _inject(event: Event, results: list[Reason]) -> str:
     now = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime())
     store = event.disk.store if event.disk and any(each.path for each in results) else None
     with event.block() as block:
-        new = [each for each in results if key_of(each) not in block.shown]
+        new = [each for each in results if each.key not in block.shown]
         block.section(event.config.agents.recall_preamble, f"Current time: {now}")
         block.add_reasons(store, new[: event.config.agents.recall_limit], insist=True)
     return block.text()

@@ -14,8 +14,9 @@ from gitmem.agents.event import Event
 from gitmem.agents.hosts import COMPACT, LINK_FOLDER, SUBAGENT
 from gitmem.git.repo import Repo
 from gitmem.hindsight import server
-from gitmem.recall.context_block import ContextBlock, as_data, entry_key, scope_of
+from gitmem.recall.context_block import ContextBlock, as_data, scope_of
 from gitmem.recall.reasons import of_entry
+from gitmem.recall.results import entry_key
 from gitmem.store import items, layout
 from gitmem.store.entry import Entry
 from gitmem.store.snapshot import load_store

@@ -6,12 +6,19 @@ Our own lines start at the margin, and what others wrote is indented below them.
 
 import re
 import shlex
-import zlib
 from collections.abc import Iterable
 
 from gitmem.errors import GitmemError
 from gitmem.markdown import sections
-from gitmem.recall.results import COMMIT, CONVERSATION, ENTRY, HINDSIGHT, PAGE, RECORD, Reason
+from gitmem.recall.results import (
+    COMMIT,
+    CONVERSATION,
+    HINDSIGHT,
+    PAGE,
+    RECORD,
+    Reason,
+    entry_key,
+)
 from gitmem.store import ties
 from gitmem.store.entry import Entry
 from gitmem.store.store import Store
@@ -59,20 +66,6 @@ def _quoted(text: str) -> list[str]:
     parts = re.split(_FENCED, redact(text).expandtabs(4))
     parts[::2] = [re.sub(_WRAP, " ", prose) for prose in parts[::2]]
     return [f"  {line}" for line in map(_inert, "".join(parts).splitlines()) if line.strip()]
-
-
-def entry_key(name: str) -> str:
-    """The key under which a conversation remembers that it was shown an entry."""
-    return f"entry:{name}"
-
-
-def key_of(reason: Reason) -> str:
-    if reason.kind in (HINDSIGHT, CONVERSATION):
-        # One document of the server holds many facts, and one conversation many turns.
-        return f"{reason.kind}:{zlib.crc32(reason.text.encode(errors='replace'))}"
-    if reason.kind in (ENTRY, RECORD) and not reason.line:
-        return entry_key(reason.ref)
-    return f"{reason.kind}:{reason.ref}:{reason.line}"
 
 
 class ContextBlock:
@@ -134,14 +127,14 @@ class ContextBlock:
             # Kept words share a score with their amendment, which misleads without them.
             is_amended = reason.kind == CONVERSATION and reason.score == first.score
             is_best = reason is first or (insist and is_amended and bool(reason.note))
-            if key_of(reason) in self.shown:
+            if reason.key in self.shown:
                 continue
             longest = max(self._share, _SHORT if has_room_for_short else 0)
             if is_best:
                 longest = max(longest, _LONGEST if insist else self._share + _OVERDRAFT)
             if whole and not reason.weak and self.add_whole(store, reason, longest):
                 whole, insist = whole - 1, insist and not is_best
-            elif (key := f"named:{key_of(reason)}") not in self.shown:
+            elif (key := f"named:{reason.key}") not in self.shown:
                 is_wanted = named and (reason.kind != COMMIT or names_commits)
                 if is_wanted and self.add(_pointer(store, reason), key):
                     named -= 1
@@ -154,12 +147,12 @@ class ContextBlock:
         self, store: Store | None, reason: Reason, longest: int = MAX_BYTES, reserve: int = 0
     ) -> bool:
         """Add a reason and what amends it, if all fit in `longest` characters, and say whether."""
-        amendments = [each for each in reason.later if key_of(each) not in self.shown]
+        amendments = [each for each in reason.later if each.key not in self.shown]
         after = [_passages(store, each, longest)[:1] for each in amendments]
         for line, *quote in _passages(store, reason, longest) if all(after) else ():
             quote += [each for (passage,) in after for each in passage]
-            if sum(map(len, quote)) <= longest and self.add(line, key_of(reason), reserve, quote):
-                self.shown.update(map(key_of, amendments))
+            if sum(map(len, quote)) <= longest and self.add(line, reason.key, reserve, quote):
+                self.shown.update(each.key for each in amendments)
                 if reason.kind == RECORD:
                     # One decision of a log counts as a use of the log.
                     self.shown.add(entry_key(reason.ref))

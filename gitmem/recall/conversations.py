@@ -171,8 +171,7 @@ def _code(document: Document) -> set[str]:
 
 
 def reason_of(document: Document, score: float) -> Reason:
-    shared = {key: value for key, value in document._asdict().items() if key in Reason._fields}
-    return Reason(**shared)._replace(score=round(score, 3), reviewed=True, how=CONVERSATION)
+    return document.reason._replace(score=round(score, 3), how=CONVERSATION)
 
 
 def with_related(

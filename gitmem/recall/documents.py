@@ -9,7 +9,7 @@ from gitmem.git.commits import Commit
 from gitmem.markdown import sections
 from gitmem.markdown.links import DESTINATION
 from gitmem.recall import passages
-from gitmem.recall.results import COMMIT, CONVERSATION, ENTRY, PAGE
+from gitmem.recall.results import COMMIT, CONVERSATION, ENTRY, PAGE, Reason
 from gitmem.store import layout
 from gitmem.store.conversations import Conversation, minute_of
 from gitmem.store.entry import INSTRUCTIONS, RECORD, RETIRED, STORE, Entry
@@ -26,13 +26,6 @@ _PRIORS = {"maxim": 1.1, "decision": 1.08, "record": 1.06, "knowledge": 1.05, "i
 _CITES_CODE, _DRAFT = 1.04, 0.85
 _EXPLAINED_COMMIT, _BARE_COMMIT = 0.95, 0.8
 
-_LEAD_SECTIONS = {"when to use", "problem", "symptom", "symptoms", "exploration reduction"}
-_TEMPLATE_SECTIONS = {
-    *(sections.CONCLUSION, "summary", "source", "content", "guidance", "boundaries", "status"),
-    *("context", "decision", "consequence", "consequences", "alternatives considered"),
-    *("context and problem statement", "decision drivers", "considered options"),
-    *("decision outcome", "pros and cons of the options", *_LEAD_SECTIONS),
-}
 _REPEATED_TERMS = 3000
 _LONGEST_TITLE, _LONGEST_TEXT, _LONGEST_MESSAGE = 200, 400, 100_000
 _SHORTEST_MERGE_BODY, _SHORTEST_EXPLANATION = 200, 40
@@ -71,6 +64,13 @@ class Document(NamedTuple):
     time: float = 0
     compacted: bool = False
 
+    @property
+    def reason(self) -> Reason:
+        shared = {key: getattr(self, key) for key in ("type", "date", "line", "origin")}
+        path = "" if self.kind in (COMMIT, CONVERSATION) else self.key
+        named = (self.kind, self.ref, self.title, self.text)
+        return Reason(*named, reviewed=bool(self.reviewed), path=path, **shared)
+
 
 def of_entry(store: Store, entry: Entry) -> list[Document]:
     """One document, or for instructions or a log, one for each section. None if unreadable."""
@@ -99,12 +99,7 @@ def _of_whole(entry: Entry, parts: list[sections.Section], summary: str) -> Docu
     origin = entry.field("commit")
     cited = [source.partition("@")[0] for source in entry.sources]
     lead = [summary, entry.field("description"), *cited]
-    lead += [part.text for part in parts if part.key in _LEAD_SECTIONS]
-    body = []
-    for part in parts:
-        if part.level > 1 and part.key not in _TEMPLATE_SECTIONS:
-            body.append(part.title)
-        body.append(re.sub(_LINK_LINE, "", part.text))
+    body = [f"{part.title if part.level > 1 else ''}\n{part.text}" for part in parts]
     slug = re.sub(r"^\d{4}-\d\d-\d\d-|^\d+[-_]|^run-when-", "", layout.slug_of(entry.name))
     tags = [tag for tag in entry.tags if tag not in (entry.layer, "pensieve", "seed")]
     prior = _PRIORS.get(entry.kind, 1) * (_CITES_CODE if cited else 1)
@@ -117,7 +112,7 @@ def _of_whole(entry: Entry, parts: list[sections.Section], summary: str) -> Docu
         type=entry.kind,
         prior=prior if entry.reviewed else prior * _DRAFT,
         head=" ".join(dict.fromkeys(words.terms(" ".join([entry.title, slug, *tags])))),
-        body=_terms("\n".join(body)),
+        body=_terms(re.sub(_LINK_LINE, "", "\n".join(body))),
         lead=_terms("\n".join(lead)),
         excerpt=_excerpt(parts),
         date=str(entry.created or ""),

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from gitmem.errors import GitmemError
@@ -12,14 +13,14 @@ from gitmem.git.repo import Repo
 from gitmem.recall import documents
 from gitmem.recall.documents import Document
 from gitmem.store import conversations
-from gitmem.store.conversations import OWNER, Reader
+from gitmem.store.conversations import Reader
 from gitmem.store.snapshot import Snapshot
 from gitmem.system import Progress, no_progress, process
 from gitmem.text import words
 
 # Raise it whenever the tables or the terms change. It is part of the file's name, so two versions
 # of gitmem never read or replace each other's index.
-VERSION = 8
+VERSION = 9
 # Each source is synchronised and ranked by itself.
 FILES, HISTORY, CONVERSATIONS, PAGES = "files", "history", "conversations", "pages"
 MAX_COMMITS = 50_000
@@ -29,6 +30,7 @@ _BATCH = 250
 _BUSY_SECONDS = 10
 
 _T = TypeVar("_T")
+_Read = Callable[[str], list[Document] | None]
 
 _COLUMNS = ", ".join(Document._fields)
 # `stamps` has a row for each indexed file or commit, even one that gave no document. `states` has
@@ -57,29 +59,20 @@ class Index:
         self._db = db
         db.executescript(_SCHEMA)
 
+    def sync_all(self, disk: Snapshot, reader: Reader | None, progress: Progress) -> None:
+        """Bring every source up to date. A prompt has time for only some of this."""
+        self.sync_files(disk, progress)
+        self._sync(PAGES, disk.design_pages, partial(documents.of_page, disk.store), progress)
+        self.sync_conversations(disk.repo, reader)
+        self.sync_history(disk.repo, progress)
+
     def sync_files(self, disk: Snapshot, progress: Progress = no_progress) -> None:
         """Index the entries and records that changed, and drop those that are gone."""
         store, on_disk = disk.store, disk.stamps
         entries = {entry.path: entry for entry in store.everything()}
         # The team's config can turn an unchanged file from a record into instructions.
         stamps = {p: on_disk[p] and f"{entry.origin} {on_disk[p]}" for p, entry in entries.items()}
-
-        def read(paths: list[str]) -> dict[str, list[Document]]:
-            return {path: documents.of_entry(store, entries[path]) for path in paths}
-
-        self._update(FILES, stamps, read, progress)
-        with self._db:
-            self._remove(FILES, self._stamps(FILES).keys() - stamps.keys())
-
-    def sync_pages(self, disk: Snapshot, progress: Progress = no_progress) -> None:
-        """Index the design pages that changed, and drop those that are gone."""
-
-        def read(paths: list[str]) -> dict[str, list[Document]]:
-            return {path: documents.of_page(disk.store, path) for path in paths}
-
-        self._update(PAGES, stamps := disk.design_pages, read, progress)
-        with self._db:
-            self._remove(PAGES, self._stamps(PAGES).keys() - stamps.keys())
+        self._sync(FILES, stamps, lambda path: documents.of_entry(store, entries[path]), progress)
 
     def sync_history(
         self, repo: Repo, progress: Progress = no_progress, newest: int = MAX_COMMITS
@@ -105,27 +98,26 @@ class Index:
             self._remove(HISTORY, self._stamps(HISTORY).keys() - set(ids))
         return True
 
-    def sync_conversations(self, repo: Repo, reader: Reader = OWNER) -> None:
+    def sync_conversations(self, repo: Repo, reader: Reader | None) -> None:
         """Index the conversations that changed, and drop those that are gone."""
+        if not reader:
+            return
+
+        def read(id: str) -> list[Document] | None:
+            with suppress(GitmemError):
+                kept = conversations.read(repo, id)
+                # The reader's own changes at every event, and is of no use to it yet.
+                if id != reader.own or kept.compacted:
+                    return documents.of_conversation(kept)
+            return None
+
         listed = conversations.listed(repo)
         stamps = {id: f"{s.st_mtime_ns} {s.st_size} {s.st_ino}" for id, s in listed.items()}
+        self._sync(CONVERSATIONS, stamps, read, no_progress)
 
-        def read(ids: list[str]) -> dict[str, list[Document]]:
-            found: dict[str, list[Document]] = {}
-            for id in ids:
-                with suppress(GitmemError):
-                    kept = conversations.read(repo, id)
-                    # The reader's own changes at every event, and is of no use to it yet.
-                    if id != reader.own or kept.compacted:
-                        found[id] = documents.of_conversation(kept)
-            return found
-
-        with self._db:
-            self._remove(CONVERSATIONS, self._stamps(CONVERSATIONS).keys() - stamps.keys())
-        self._update(CONVERSATIONS, stamps, read, no_progress)
-
-    def count(self, source: str) -> int:
-        return int(self._value("SELECT count(*) FROM documents WHERE source = ?", source))
+    def count(self, *sources: str) -> int:
+        query = "SELECT count(*) FROM documents WHERE source = ?"
+        return sum(self._value(query, source) for source in sources)
 
     def count_by_kind(self) -> dict[str, int]:
         query = "SELECT kind, count(DISTINCT key) FROM documents GROUP BY kind"
@@ -164,6 +156,18 @@ class Index:
     def _stamps(self, source: str) -> dict[str, str]:
         rows = self._db.execute("SELECT key, stamp FROM stamps WHERE source = ?", (source,))
         return {os.fsdecode(key): stamp for key, stamp in rows}
+
+    def _sync(
+        self, source: str, stamps: Mapping[str, str], read: _Read, progress: Progress
+    ) -> None:
+        """Make a source hold these keys and no others. `read` gives None to leave one for later."""
+
+        def read_all(keys: list[str]) -> dict[str, list[Document]]:
+            return {key: found for key in keys if (found := read(key)) is not None}
+
+        with self._db:
+            self._remove(source, self._stamps(source).keys() - stamps.keys())
+        self._update(source, stamps, read_all, progress)
 
     def _update(
         self,

@@ -19,7 +19,7 @@ _COMMON_IMPORTANCE = 0.35
 # Pairs of Chinese characters overlap, so each is less than a word.
 _CHINESE_PAIR = 0.7
 _SYNONYM, _COMPOUND = 0.6, 0.9
-_LONGEST_PASSAGE, _MOST_KEYWORDS = 10, 4
+_LONGEST_PASSAGE, _MOST_KEYWORDS, _MOST_TERMS = 10, 4, 30
 # On a command line, few people type the question mark.
 _QUESTION = (
     r"(?i)\A\W*(?:why|what|when|where|which|how|is|are|does|(?:can|do|did|should) (?:i|we))\b"
@@ -52,9 +52,9 @@ class Term(NamedTuple):
 
 
 class Query(NamedTuple):
-    """`passages` are the terms of each clause, by stem; a short text is one passage as well.
+    """`passages` are the terms of each clause, by stem. A short text is one passage.
 
-    `is_keywords` marks a search for a few words, and `is_imperative` one such as "run tests".
+    `is_keywords` marks a search for a few words that are no order, as "run tests" is.
     """
 
     terms: list[Term]
@@ -62,7 +62,17 @@ class Query(NamedTuple):
     index_size: int
     is_question: bool
     is_keywords: bool
-    is_imperative: bool
+
+    @property
+    def asks(self) -> bool:
+        """Whether someone is looking for an answer, and not giving a task."""
+        return self.is_question or self.is_keywords
+
+    @property
+    def forms(self) -> list[str]:
+        """The indexed forms of the heaviest terms, by which candidates are found."""
+        indexed = sorted((term for term in self.terms if term.forms), key=lambda term: -term.weight)
+        return list(dict.fromkeys(form for term in indexed[:_MOST_TERMS] for form in term.forms))
 
     @property
     def substance(self) -> float:
@@ -116,18 +126,16 @@ def parse(text: str, size: int, count: Callable[[Collection[str]], dict[str, int
     forms = _forms(tokens)
     counts = count({form for each in forms.values() for form in each})
     terms: dict[str, Term] = {}
-    for at, token in enumerate(tokens):
-        if token.stem not in terms and (token.stem in counts or not _is_noise(tokens, at, counts)):
+    for token in tokens:
+        if token.stem not in terms and not _spans_two_words(token, tokens, counts):
             indexed = {form: fit for form, fit in forms[token.stem].items() if form in counts}
             documents = max((counts[form] * fit for form, fit in indexed.items()), default=0)
             terms[token.stem] = _term(token, indexed, documents, size)
     found = list(terms.values())
     is_question = bool(re.search(_QUESTION, text))
-    is_imperative = all(term.importance < 1 for term in found) and any(
-        term.spelling.lower() in _lexicon().imperatives for term in found[:1]
-    )
-    passages = _passages(tokens, terms)
-    return Query(found, passages, size, is_question, _is_keywords(text), is_imperative)
+    is_order = is_task(text) and all(term.importance < 1 for term in found)
+    is_keywords = _is_keywords(text) and not is_order
+    return Query(found, _passages(tokens, terms), size, is_question, is_keywords)
 
 
 def is_rare(stem: str) -> bool:
@@ -170,6 +178,8 @@ def _is_keywords(text: str) -> bool:
 
 
 def _passages(tokens: list[_Token], terms: dict[str, Term]) -> list[dict[str, Term]]:
+    if sum(term.importance for term in terms.values()) <= _LONGEST_PASSAGE:
+        return [terms]
     passages: list[dict[str, Term]] = []
     clause, room = -1, 0.0
     for token in tokens:
@@ -179,8 +189,7 @@ def _passages(tokens: list[_Token], terms: dict[str, Term]) -> list[dict[str, Te
                 clause, room = token.clause, _LONGEST_PASSAGE
             passages[-1][term.stem] = term
             room -= term.importance
-    is_short = sum(term.importance for term in terms.values()) <= _LONGEST_PASSAGE
-    return [*passages, terms] if is_short and len(passages) > 1 else passages
+    return passages
 
 
 def _tokens(text: str) -> Iterator[_Token]:
@@ -215,17 +224,9 @@ def _forms(tokens: list[_Token]) -> dict[str, dict[str, float]]:
     return {stem: each | {stem: 1} for stem, each in forms.items()}
 
 
-def _is_noise(tokens: list[_Token], at: int, indexed: Container[str]) -> bool:
-    """Whether a term that no document has can be ignored.
-
-    That is a number, an identifier whose parts are all indexed, or a Chinese pair that overlaps an
-    indexed one.
-    """
-    stem = tokens[at].stem
-    if not words.is_unspaced(stem):
-        whole, *parts = words.terms_of(tokens[at].spelling)
-        has_indexed_parts = stem == whole and len(parts) > 1 and all(p in indexed for p in parts)
-        return stem.isdigit() or has_indexed_parts
-    before = [each.stem for each in tokens[max(0, at - 1) : at] if each.stem[-1] == stem[0]]
-    after = [each.stem for each in tokens[at + 1 : at + 2] if each.stem[0] == stem[-1]]
-    return any(pair in indexed for pair in before + after)
+def _spans_two_words(token: _Token, tokens: list[_Token], indexed: Container[str]) -> bool:
+    """Whether it is a Chinese pair that no document has, and that overlaps one that some do."""
+    if token.stem in indexed or not words.is_unspaced(token.stem):
+        return False
+    others = (each.stem for each in tokens if each.stem in indexed)
+    return any(other[-1] == token.stem[0] or other[0] == token.stem[-1] for other in others)

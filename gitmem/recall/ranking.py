@@ -1,5 +1,8 @@
 """Scoring candidates, estimating whether each will help, and choosing which to show.
 
+A hit has two figures. Its score, BM25F, orders it. Its odds say whether it is worth showing at all,
+and come from a logistic model that is fitted to the tuning sets in benchmarks/recall.
+
 Files (entries, records and instructions) and commits are ranked apart, because a history has so
 many commits that some always share a question's words.
 """
@@ -11,21 +14,16 @@ from typing import NamedTuple
 
 from gitmem.recall.documents import Document
 from gitmem.recall.query import Query, Term
-from gitmem.recall.results import COMMIT, CONVERSATION, ENTRY, INSTRUCTIONS, RECORD, is_drafted_from
+from gitmem.recall.results import COMMIT, CONVERSATION, ENTRY, INSTRUCTIONS, PAGE, RECORD, is_origin
 
 # BM25F: what a mention is worth in each field, and how soon more mentions stop counting.
 _HEAD, _LEAD, _SATURATION = 3.5, 0.5, 2.5
-_USUAL_LENGTH, _LENGTH_WEIGHT = 60, 0.5
-# A word is worth this much in a message of any length, so that a long one is not buried.
-_PRESENT = 0.05
-_COVERAGE = 0.5
+_USUAL_LENGTH = 60
 
-# A logistic model of "this document helps", fitted to the tuning sets in benchmarks/recall.
-_BASE, _QUESTION, _IMPERATIVE = 5.7, 2.1, 2.1
+# The weights of the logistic model.
+_BASE, _QUESTION, _LENGTH, _IS_COMMIT, _IS_SEED = 5.7, 2.1, 0.75, 3.0, 4.7
 _FOUND, _RARITY, _TITLED, _EVIDENCE_SATURATION = 3.5, 2.7, 0.5, 1.3
-_MISSED, _MISSED_ELSEWHERE, _UNKNOWN_NAME = 0.5, 1.1, 1.2
-_LENGTH, _IS_COMMIT, _IS_SEED = 0.75, 3.0, 4.7
-_POOL, _MARGIN = 0.95, 0.5
+_MISSED, _MISSED_ELSEWHERE, _UNKNOWN_NAME, _POOL, _MARGIN = 0.5, 1.1, 1.2, 0.95, 0.5
 # The model is not extrapolated beyond these.
 _MOST_MISSED, _WIDEST_MARGIN = 12, 4
 _TINY_POOL, _SMALL_POOL, LARGE_POOL = 5, 30, 300
@@ -41,29 +39,26 @@ _UNRELATED = 0.25
 
 # The least relevance: for a question, for any other search, and to be sure.
 _ASKED, _UNASKED, _SURE = 0.3, 0.5, 0.9
-# The odds that a prompt of the usual substance needs. One that says more is less likely a chore,
-# and has more words that the right text lacks, so its floor falls, as far as the most substance.
+# The odds that a prompt of the usual substance needs, how fast they fall with more substance, and
+# the most substance that counts. Instructions speak of every chore, so they need more.
 _USUAL_SUBSTANCE = 2.7
-_FILE_FLOOR, _FILE_SLOPE, _FILE_SUBSTANCE = -0.5, 1.8, 6.0
-_COMMIT_FLOOR, _COMMIT_SLOPE, _COMMIT_SUBSTANCE = 1.0, 3.0, 12
-# Instructions speak of every chore. Beside a sure hit, one this far below its floor is named.
-_INSTRUCTIONS_FLOOR, _NEARLY = 2.0, 2.0
-_MOST_COMMITS = 2
+_FILE_FLOOR, _FLOORS = (-0.5, 1.8, 6.0), {INSTRUCTIONS: (1.5, 1.8, 6.0), COMMIT: (1.0, 3.0, 12.0)}
+# Beside a sure hit, one that is this far below its floor is named.
+_NEARLY = 2.0
 # The share of the best score that another hit needs.
 _RIVAL, _CLOSE_RIVAL = 0.45, 0.7
 _SURE_TITLE, _SURE_MARGIN = 0.7, 1.3
 # Weak hits only fill this many places, and commits take at most one of those from an entry.
-_TOP = 3
-# By how much a commit's odds must beat an entry's for it to go first, and a weak commit's.
-_COMMIT_LEAD, _WEAK_COMMIT_LEAD = 1.5, 4
+TOP = 3
+# By how much a commit's odds must beat an entry's for it to go first.
+_COMMIT_LEAD = 1.5
 
 
 class Hit(NamedTuple):
     """`score` orders hits. `odds` is the logarithm of the odds that the document helps.
 
     `found` are the query's stems that the document holds, and `titled` those in its title or tags.
-    `boost` is what meaning added to the odds. `via` names the entry whose link led to it, and
-    `replaces` the retired one that matched in its place.
+    `via` names the entry whose link led to it, and `replaces` the retired one that matched instead.
     """
 
     document: Document
@@ -72,7 +67,6 @@ class Hit(NamedTuple):
     found: frozenset[str]
     titled: frozenset[str]
     weak: bool = False
-    boost: float = 0
     via: str = ""
     replaces: str = ""
 
@@ -89,11 +83,12 @@ def best_first(hits: Iterable[Hit]) -> list[Hit]:
 def score(query: Query, document: Document) -> Hit:
     """Score one document by itself. `among_rivals` completes its odds."""
     head, lead, body = (Counter(f.split()) for f in (document.head, document.lead, document.body))
-    damping = 1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * body.total() / _USUAL_LENGTH
-    # A conversation's lead is the agent's replies, which may run to pages and hold any word.
-    replies = lead.total() / _USUAL_LENGTH if document.kind == CONVERSATION else 0
-    total, strength, in_lead = 0.0, {}, _LEAD / max(replies, 1)
-    present = _PRESENT if document.kind == COMMIT else 0
+    damping = (1 + body.total() / _USUAL_LENGTH) / 2
+    in_lead = _LEAD
+    if document.kind == CONVERSATION:
+        # Its lead is the agent's replies, which may run to pages and hold any word.
+        in_lead /= max(lead.total() / _USUAL_LENGTH, 1)
+    total, strength = 0.0, {}
     for term in query.terms:
         forms = {f: fit for f, fit in term.forms.items() if f in head or f in lead or f in body}
         if forms:
@@ -102,17 +97,14 @@ def score(query: Query, document: Document) -> Hit:
                 for form, fit in forms.items()
             )
             held = max(forms.values()) * count
-            total += term.weight * held * (1 / (count + _SATURATION) + present / count)
+            total += term.weight * held / (count + _SATURATION)
             strength[term.stem] = held / (count + _EVIDENCE_SATURATION)
     titled = frozenset(term.stem for term in query.terms if term.forms.keys() & head.keys())
-    total *= query.share(strength) ** _COVERAGE * document.prior
+    total *= math.sqrt(query.share(strength)) * document.prior
     odds = _BASE + _evidence(query, strength, titled) + _odds_of_kind(document)
     # A long file matches by chance more often, but a long commit message is one that explains.
     odds -= _LENGTH * math.log(_USUAL_LENGTH + (0 if document.kind == COMMIT else body.total()))
-    if query.is_question or (query.is_keywords and not query.is_imperative):
-        odds += _QUESTION
-    elif query.is_imperative:
-        odds -= _IMPERATIVE
+    odds += _QUESTION if query.asks else 0
     return Hit(document, total, odds, frozenset(strength), titled)
 
 
@@ -143,7 +135,7 @@ def _odds_of_kind(document: Document) -> float:
     return -_IS_COMMIT if document.kind == COMMIT else -_IS_SEED if document.seed else 0
 
 
-def with_meaning(query: Query, hit: Hit, cosine: float) -> Hit:
+def with_meaning(query: Query, hit: Hit, cosine: float, *, is_prompt: bool) -> Hit:
     """Adjust a hit's score and odds by its cosine with the query."""
     if not hit.found and cosine < _UNRELATED:
         return hit
@@ -152,7 +144,10 @@ def with_meaning(query: Query, hit: Hit, cosine: float) -> Hit:
     together = hit.odds + _TOGETHER + _TOGETHER_COSINE * cosine
     alone = _ALONE + _ALONE_COSINE * cosine + _ALONE_KIND * _odds_of_kind(hit.document)
     odds = max(together, alone)
-    return hit._replace(score=total, odds=odds, boost=odds - hit.odds)
+    if is_prompt and (hit.document.kind == COMMIT or hit.document.seed):
+        # Any chore is near in meaning to one of these, so they must match by words.
+        odds = min(odds, hit.odds)
+    return hit._replace(score=total, odds=odds)
 
 
 def among_rivals(query: Query, hits: list[Hit], pool: int) -> list[Hit]:
@@ -169,49 +164,53 @@ def among_rivals(query: Query, hits: list[Hit], pool: int) -> list[Hit]:
     return [hit._replace(odds=odds(hit)) for hit in hits if hit.score]
 
 
-def for_question(query: Query, files: list[Hit], commits: list[Hit]) -> list[Hit]:
-    """Merge the two rankings, with the weak hits marked."""
+def for_question(query: Query, files: list[Hit], commits: list[Hit], pages: list[Hit]) -> list[Hit]:
+    """Merge the rankings, with the weak hits marked. Design pages compete with the commits."""
     files = _mark_weak(query, files)
-    commits = _without_origins(_mark_weak(query, commits), files)
+    entries = [hit.document.reason for hit in files]
+    others = best_first(_mark_weak(query, commits) + _mark_weak(query, pages))
+    others = [hit for hit in others if not is_origin(hit.document.reason, entries)]
     chosen: list[Hit] = []
-    while files or commits:
-        is_taken = len(chosen) < _TOP and any(hit.document.kind == COMMIT for hit in chosen)
-        if files and (not commits or not _goes_first(query, commits[0], files[0], is_taken)):
+    while files or others:
+        is_taken = len(chosen) < TOP and any(hit.document.kind == COMMIT for hit in chosen)
+        if files and not (others and _goes_first(query, others[0], files[0], is_taken)):
             hit = files.pop(0)
         else:
-            hit = commits.pop(0)
-        if not hit.weak or len(chosen) < _TOP:
+            hit = others.pop(0)
+        if not hit.weak or len(chosen) < TOP:
             chosen.append(hit)
     return chosen
 
 
-def for_prompt(query: Query, files: list[Hit], commits: list[Hit]) -> list[Hit]:
-    """Choose what is sure enough to inject, files first. Runners-up follow, marked as weak."""
-    files = [*map(_without_boost, files)]
-    commits = [_without_boost(hit) for hit in commits if _is_particular(query, hit)]
-    best = max((hit.score for hit in files), default=0)
+def _mark_weak(query: Query, hits: list[Hit]) -> list[Hit]:
+    """Mark hits below the floor or far behind the best. Beside a sure one, drop mere mentions."""
+    floor = _ASKED if query.asks else _UNASKED
+    is_sure = bool(hits) and hits[0].relevance >= _SURE
+    marked = []
+    for hit in hits:
+        # Whoever asks wants any document that has all the words. An order needs an entry's title.
+        is_titled = hit.titled == hit.found and hit.document.kind != COMMIT
+        is_lookup = len(hit.found) == len(query.terms) and (query.asks or is_titled)
+        is_low = hit.relevance < floor and not is_lookup
+        is_behind = hit.score < hits[0].score * (_CLOSE_RIVAL if is_sure else _RIVAL)
+        if not (is_sure and is_behind and (hit.relevance < _UNASKED or not hit.titled)):
+            marked.append(hit._replace(weak=is_low or is_behind))
+    # The starter entries talk of everything, and are seldom what was meant.
+    return sorted(marked, key=lambda hit: hit.weak and hit.document.seed)
 
-    def above(hits: list[Hit], odds: float, share: float) -> list[Hit]:
-        least = share * max(best, hits[0].score) if hits else 0
-        return [h for h in hits if h.score >= least and h.odds - _floor(query, h) >= odds]
 
-    sure = above(files, 0, _CLOSE_RIVAL)
-    sure += _without_origins(above(commits, 0, _CLOSE_RIVAL), sure)[:_MOST_COMMITS]
-    nearly = [hit for hit in above(files, -_NEARLY, _RIVAL) if sure and hit not in sure]
-    return sure + [hit._replace(weak=True) for hit in nearly[:2]]
-
-
-def _floor(query: Query, hit: Hit) -> float:
-    floor, slope, most = _FILE_FLOOR, _FILE_SLOPE, _FILE_SUBSTANCE
-    if hit.document.kind == COMMIT:
-        floor, slope, most = _COMMIT_FLOOR, _COMMIT_SLOPE, _COMMIT_SUBSTANCE
-    floor += _INSTRUCTIONS_FLOOR if hit.document.kind == INSTRUCTIONS else 0
-    # A long prompt shares one word with something by chance.
-    most = most if len(hit.found) > 1 else _USUAL_SUBSTANCE
-    # A question may be short without being a chore.
-    least = _USUAL_SUBSTANCE if query.is_question or query.is_keywords else 0
-    substance = min(max(query.substance, 0 if query.is_imperative else least), most)
-    return floor - slope * math.log((1 + substance) / (1 + _USUAL_SUBSTANCE))
+def _goes_first(query: Query, other: Hit, file: Hit, is_taken: bool) -> bool:
+    """Whether a commit or a page outranks a file. `is_taken` says that a commit has a top place."""
+    # Starter entries and instructions talk of everything, so they have no head start.
+    if file.document.kind == INSTRUCTIONS or (file.weak and file.document.seed):
+        return other.score > file.score
+    if other.document.kind == PAGE:
+        return file.weak and not other.weak
+    if is_taken or other.weak:
+        return False
+    is_likelier = other.odds > file.odds + _COMMIT_LEAD or query.is_keywords
+    holds_more = query.share(other.found) > query.share(file.found)
+    return is_likelier and holds_more and other.score > file.score
 
 
 def is_confident(query: Query, hits: list[Hit]) -> bool:
@@ -228,63 +227,31 @@ def is_confident(query: Query, hits: list[Hit]) -> bool:
     )
 
 
-def _mark_weak(query: Query, hits: list[Hit]) -> list[Hit]:
-    """Mark hits below the floor or far behind the best. Beside a sure one, drop mere mentions."""
-    floor = _ASKED if query.is_question or query.is_keywords else _UNASKED
-    is_sure = bool(hits) and hits[0].relevance >= _SURE
-    marked = []
-    for hit in hits:
-        is_low = hit.relevance < floor and not _is_lookup(query, hit)
-        is_behind = hit.score < hits[0].score * (_CLOSE_RIVAL if is_sure else _RIVAL)
-        if not (is_sure and is_behind and (hit.relevance < _UNASKED or not hit.titled)):
-            marked.append(hit._replace(weak=is_low or is_behind))
-    # The starter entries talk of everything, and are seldom what was meant.
-    return sorted(marked, key=lambda hit: hit.weak and hit.document.seed)
+def for_prompt(query: Query, files: list[Hit], commits: list[Hit]) -> list[Hit]:
+    """Choose what is sure enough to inject, files first. Runners-up follow, marked as weak."""
+    best = max((hit.score for hit in files), default=0)
+
+    def above(hits: list[Hit], odds: float, share: float) -> list[Hit]:
+        least = share * max(best, hits[0].score) if hits else 0
+        return [h for h in hits if h.score >= least and h.odds - _floor(query, h) >= odds]
+
+    # Every history has a "Fix the indentation", so a commit needs a body and a rare word.
+    rare = {term.stem for term in query.terms if term.importance == 1 or query.is_question}
+    commits = [hit for hit in commits if hit.document.text and hit.found & rare]
+    sure = above(files, 0, _CLOSE_RIVAL) + above(commits, 0, _CLOSE_RIVAL)[:2]
+    nearly = [hit for hit in above(files, -_NEARLY, _RIVAL) if sure and hit not in sure]
+    return sure + [hit._replace(weak=True) for hit in nearly[:2]]
 
 
-def _is_lookup(query: Query, hit: Hit) -> bool:
-    """Whether the user looks up some words that the hit all has, so that no floor applies."""
-    if len(hit.found) < len(query.terms):
-        return False
-    if query.is_keywords:
-        return not query.is_imperative or (hit.document.kind != COMMIT and hit.titled == hit.found)
-    return query.is_question and all(term.specific for term in query.terms)
+def _floor(query: Query, hit: Hit) -> float:
+    """The odds that a hit needs for this prompt.
 
-
-def _without_boost(hit: Hit) -> Hit:
-    """Make commits and starter entries match by words. Any chore is near in meaning to one."""
-    is_generic = hit.document.kind == COMMIT or hit.document.seed
-    return hit._replace(odds=hit.odds - max(hit.boost, 0)) if is_generic else hit
-
-
-def _is_particular(query: Query, commit: Hit) -> bool:
-    """Whether it has a body and a rare word. Every history has a "Fix the indentation"."""
-    is_particular = query.is_question or any(
-        term.importance == 1 and term.stem in commit.found for term in query.terms
-    )
-    return is_particular and bool(commit.document.text)
-
-
-def _goes_first(query: Query, commit: Hit, file: Hit, is_taken: bool) -> bool:
-    """Whether the commit outranks the file. `is_taken` says that another has a top place."""
-    # Starter entries and instructions talk of everything, so they have no head start.
-    is_instructions = file.document.kind == INSTRUCTIONS and (file.weak or not commit.weak)
-    if is_instructions or (file.weak and file.document.seed):
-        return commit.score > file.score
-    if is_taken:
-        return False
-    lead = _WEAK_COMMIT_LEAD if commit.weak else _COMMIT_LEAD
-    is_likelier = commit.odds > file.odds + lead or (query.is_keywords and not commit.weak)
-    holds_more = query.share(commit.found) > query.share(file.found)
-    means_more = file.weak and not commit.weak and commit.boost > 0
-    return is_likelier and (holds_more or means_more) and commit.score > file.score
-
-
-def _without_origins(commits: list[Hit], files: list[Hit]) -> list[Hit]:
-    """Leave out the commits that these entries were drafted from."""
-    drafted = [(hit.document.origin, hit.document.text) for hit in files if hit.document.origin]
-
-    def is_origin(commit: Document) -> bool:
-        return is_drafted_from(commit.ref, f"{commit.title} {commit.text}", drafted)
-
-    return [hit for hit in commits if not is_origin(hit.document)]
+    One that says more is less likely a chore, and has more words that the right text lacks.
+    """
+    floor, slope, most = _FLOORS.get(hit.document.kind, _FILE_FLOOR)
+    # A long prompt shares one word with something by chance.
+    most = most if len(hit.found) > 1 else _USUAL_SUBSTANCE
+    # A question may be short without being a chore.
+    least = _USUAL_SUBSTANCE if query.asks else 0
+    substance = min(max(query.substance, least), most)
+    return floor - slope * math.log((1 + substance) / (1 + _USUAL_SUBSTANCE))

@@ -1,7 +1,9 @@
-"""A reason, as a search or a place in the code gives it, and how many fit a budget."""
+"""A reason, as a search or a place in the code gives it, and merging and cutting lists of them."""
 
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from itertools import zip_longest
+from typing import NamedTuple, TypeVar
 
 ENTRY, RECORD, INSTRUCTIONS = "entry", "record", "instructions"
 # A section of an architecture or design page.
@@ -9,6 +11,8 @@ PAGE = "page"
 COMMIT, CONVERSATION, HINDSIGHT = "commit", "conversation", "hindsight"
 # A shorter conclusion could be in a message by chance.
 _SHORTEST_QUOTE = 30
+
+_T = TypeVar("_T")
 
 
 class Reason(NamedTuple):
@@ -46,17 +50,24 @@ class Reason(NamedTuple):
     later: tuple["Reason", ...] = ()
 
     @property
+    def key(self) -> str:
+        """What tells it from any other, and by which a conversation remembers being shown it."""
+        if self.kind in (HINDSIGHT, CONVERSATION):
+            # One document of the server holds many facts, and one conversation many turns.
+            return f"{self.kind}:{zlib.crc32(self.text.encode(errors='replace'))}"
+        if self.kind in (ENTRY, RECORD) and not self.line:
+            return entry_key(self.ref)
+        return f"{self.kind}:{self.ref}:{self.line}"
+
+    @property
     def place(self) -> str:
         return f"{self.path}:{self.line}" if self.line and self.path else self.path
 
     @property
     def caveats(self) -> list[str]:
         """The labels that tell a reader to check it."""
-        flags = {
-            pending_label(self.kind): not self.reviewed,
-            "stale": self.stale,
-            "weak": self.weak,
-        }
+        pending = "proposed" if self.kind == RECORD else "unreviewed"
+        flags = {pending: not self.reviewed, "stale": self.stale, "weak": self.weak}
         return [label for label, holds in flags.items() if holds]
 
     @property
@@ -85,21 +96,37 @@ class Answer(NamedTuple):
     warning: str = ""
 
 
-def pending_label(kind: str) -> str:
-    """The label for what the team has not adopted yet: a proposed record, or a draft."""
-    return "proposed" if kind == RECORD else "unreviewed"
+def entry_key(name: str) -> str:
+    return f"entry:{name}"
 
 
-def is_drafted_from(commit: str, message: str, entries: Iterable[tuple[str, str]]) -> bool:
-    """Whether any of the entries, each an origin and a conclusion, came from this commit.
+def is_origin(commit: Reason, found: Iterable[Reason]) -> bool:
+    """Whether an entry among `found` was drafted from this commit, and so stands for it.
 
-    An amend or a rebase changes the commit's id, but the entry still quotes its message.
+    An amend or a rebase changes the commit's id, but the entry still quotes its message. No entry
+    stands for a commit that was since reverted or amended, as it would not say so.
     """
-    message = " ".join(message.split())
+    if commit.kind not in (COMMIT, HINDSIGHT) or commit.later:
+        return False
+    message = " ".join(f"{commit.title} {commit.text}".split())
     return any(
-        commit.startswith(origin) or (len(quote) >= _SHORTEST_QUOTE and quote in message)
-        for origin, quote in entries
+        commit.ref.startswith(e.origin) or (len(e.text) >= _SHORTEST_QUOTE and e.text in message)
+        for e in found
+        if e.origin
     )
+
+
+def distinct(found: Sequence[Reason]) -> list[Reason]:
+    """Keep the first of each reason, and no commit that an entry among them stands for."""
+    first: dict[str, Reason] = {}
+    for reason in found:
+        first.setdefault(reason.key, reason)
+    return [reason for reason in first.values() if not is_origin(reason, found)]
+
+
+def alternate(first: Iterable[_T | None], second: Iterable[_T]) -> list[_T]:
+    """Take from each in turn. This is how lists are merged whose scores do not compare."""
+    return [each for pair in zip_longest(first, second) for each in pair if each]
 
 
 def tokens(text: str) -> int:

@@ -9,7 +9,7 @@ from gitmem.cli.frame import Block, Hint, Output, argument, switch
 from gitmem.errors import GitmemError
 from gitmem.recall import index
 from gitmem.store import conversations
-from gitmem.store.conversations import Conversation, minute_of
+from gitmem.store.conversations import OWNER, Conversation, minute_of
 from gitmem.text.wording import count, excerpt
 
 _LONGEST_TITLE = 60
@@ -79,7 +79,7 @@ def run_conversations_import(args: Args) -> Output:
     imported = importing.import_transcripts(args.repo, args.files)
     output.warn(*imported.warnings)
     if imported.turns:
-        index.using(args.repo, lambda opened: opened.sync_conversations(args.repo))
+        index.using(args.repo, lambda opened: opened.sync_conversations(args.repo, OWNER))
     yield imported._asdict()
     if imported.transcripts:
         new = count(imported.turns, "new turn")
