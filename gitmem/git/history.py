@@ -1,4 +1,4 @@
-"""Queries about history: of commits and branches, and, through GitPython, of files and lines."""
+"""Queries about history, and the index that speeds them up. GitPython walks one file's."""
 
 import os
 import re

@@ -107,15 +107,21 @@ class _Tied(NamedTuple):
 
 
 def behind(
-    repo: Repo, rev: str, traces: Sequence[Trace], focus: Focus, task: Task, most: int
+    repo: Repo,
+    rev: str,
+    traces: Sequence[Trace],
+    focus: Focus,
+    task: Task,
+    most: int,
+    may_cite: Sequence[str] = (),
 ) -> list[Reason]:
     """The reasons among the `most` closely tied commits, best first. A bare one is weak."""
     found: dict[str, _Tied] = {}
     for age, each in enumerate(filter(None, (_tie(trace, focus) for trace in traces))):
         found.setdefault(each.trace.commit, each._replace(score=each.score / (1 + age) ** _BY_AGE))
     tied = {t.trace.commit: t for t in sorted(found.values(), key=lambda t: -t.score)[:most]}
-    # A commit that follows another up is a recent one, or else changed the same file.
-    others = [trace.commit for trace in traces[:_SEARCHED]]
+    # Unless it is known to, a commit that follows another up is recent or changed the same file.
+    others = [*may_cite, *(trace.commit for trace in traces[:_SEARCHED])]
     related = [id for each in tied.values() for id in each.replacers[:_MAX_LATER]]
     citers = history.mentioning(repo, rev, [id[:7] for id in tied], _SEARCHED, others + related)
     read = {each.id: each for each in (*commits.by_id(repo, [*tied, *related]), *citers)}
@@ -163,7 +169,9 @@ def behind(
     return sorted(kept.values(), key=lambda each: (each.weak, -each.score))
 
 
-def with_later(repo: Repo, found: Sequence[Reason], seconds: float) -> list[Reason]:
+def with_later(
+    repo: Repo, found: Sequence[Reason], seconds: float, may_cite: Sequence[str] = ()
+) -> list[Reason]:
     """Give the commits that a search found their whole text, and what replaced or amended them."""
     ids = [each.ref for each in found if each.kind == COMMIT]
     deadline, traces, known = time.monotonic() + seconds, list[Trace](), dict[str, Reason]()
@@ -177,9 +185,8 @@ def with_later(repo: Repo, found: Sequence[Reason], seconds: float) -> list[Reas
                     traces += [each for each in since if each.commit == id]
         traces.sort(key=lambda trace: trace.lines.keys() <= _MARKS.keys())
         traces += [Trace(id, "", 0, {}) for id in ids]
-        known |= {
-            each.ref: each for each in behind(repo, "HEAD", traces, Focus(), NO_TASK, len(ids))
-        }
+        whole = behind(repo, "HEAD", traces, Focus(), NO_TASK, len(ids), may_cite)
+        known |= {each.ref: each for each in whole}
     return [
         r._replace(text=redact(k.text), note=k.note, later=k.later)
         if (k := known.get(r.ref))

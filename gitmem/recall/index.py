@@ -28,6 +28,7 @@ MAX_COMMITS = 50_000
 FAULTS = (sqlite3.Error, ArithmeticError, AttributeError, TypeError, ValueError)
 _BATCH = 250
 _BUSY_SECONDS = 10
+_MOST_CITING = 8
 
 _T = TypeVar("_T")
 _Read = Callable[[str], list[Document] | None]
@@ -134,6 +135,12 @@ class Index:
         expression = " OR ".join(f'"{term}"' for term in terms) or '""'
         for (id,) in self._db.execute(_MATCHES, (expression, source)).fetchall():
             yield from self._select("id = ?", id)
+
+    def citing(self, commit: str) -> list[str]:
+        """The few commits whose messages are likeliest to give this one's id."""
+        # The stemmer may have cut two letters from an id of seven.
+        rows = self._db.execute(f"{_MATCHES} LIMIT {_MOST_CITING}", (f'"{commit[:5]}"*', HISTORY))
+        return [each.key for (id,) in rows.fetchall() for each in self._select("id = ?", id)]
 
     def at(self, source: str, key: str) -> list[Document]:
         return self._select("source = ? AND key = ? ORDER BY id", source, os.fsencode(key))

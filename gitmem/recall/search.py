@@ -261,10 +261,13 @@ class _Search:
             score = min(score, top * hit.score / hits[0].score)
             result = reason_of(self._disk, hit.document, hit.replaces)
             found.append(result._replace(score=round(score, 3), weak=hit.weak, via=hit.via))
-        if any(each.kind == COMMIT for each in found):
+        if ids := [each.ref for each in found if each.kind == COMMIT]:
             from gitmem.recall import commit_reasons
 
-            found = commit_reasons.with_later(repo, found, seconds)
+            citing = {other for id in ids for other in self._index.citing(id)}
+            # Until it is current, the index may hold the commits of another branch.
+            here = [id for id in sorted(citing) if history.contains(repo, "HEAD", id)]
+            found = commit_reasons.with_later(repo, found, seconds, here)
         return conversations.with_related(self._index, self._options.reader, found)
 
     def at_named_code(self, prompt: str, seconds: Callable[[], float]) -> list[Reason]:

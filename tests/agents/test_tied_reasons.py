@@ -223,6 +223,15 @@ def test_a_commit_that_a_search_found_gets_its_amendment_too(project, fix):
     assert [each.ref for each in reason.later] == [later] and later[:10] in reason.note
 
 
+def test_an_old_revert_comes_with_a_commit_that_a_search_found(project, fix, monkeypatch):
+    monkeypatch.setattr(commit_reasons, "_SEARCHED", 1)
+    project.git("revert", "--no-edit", "HEAD")
+    revert = project.git("rev-parse", "HEAD")
+    project.commit("Go on", {"notes.txt": "More.\n"})
+    said = project.mem("recall", "gateway charges the card on each attempt").out
+    assert f"reverted by {revert[:10]}" in said
+
+
 def test_out_of_time_it_says_less_and_leaves_the_rest_to_a_job(
     project, agent, fix, detached, monkeypatch
 ):
