@@ -84,7 +84,7 @@ def site(repo: Repo, config: Config, options: Options, progress: Progress) -> Bu
     disk, tracked = Snapshot.disk(repo), set(listing.tracked(repo))
     whole = disk.store
     hidden = {} if options.drafts else {e.path: e for e in whole if not e.reviewed}
-    private = _private(repo, whole, tracked, is_local=not options.output)
+    private = _private(disk, whole, tracked, is_local=not options.output)
     # Otherwise what lies in one person's work tree would decide which links are broken.
     store = whole.changed(dict.fromkeys(hidden.keys() - tracked | private.keys()))
     shown = [e for e in store.everything() if e.path not in hidden and e.path not in private]
@@ -127,14 +127,14 @@ def _usual_folder(repo: Repo) -> str:
     return usual
 
 
-def _private(repo: Repo, store: Store, tracked: set[str], *, is_local: bool) -> dict[str, str]:
+def _private(disk: Snapshot, store: Store, tracked: set[str], *, is_local: bool) -> dict[str, str]:
     """Return the entries that are no part of the repository, each with the reason."""
-    shared = tracked.union(listing.untracked(repo, layout.STORE))
+    shared = tracked.union(disk.untracked)
     ignored = [entry.path for entry in store if entry.path not in shared]
     # Someone who keeps the whole store out of git may still browse it, in the ignored folder.
     if is_local and len(ignored) == len(store):
         ignored = []
-    root, found = os.path.realpath(repo.root), dict.fromkeys(ignored, "git ignores it")
+    root, found = os.path.realpath(disk.repo.root), dict.fromkeys(ignored, "git ignores it")
     # A clone's symlink could name an ignored file, such as `.env`, to have it published.
     for entry in store.everything():
         real = os.path.realpath(absolute := os.path.join(root, *entry.path.split("/")))

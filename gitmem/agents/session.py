@@ -62,6 +62,9 @@ def answer(event: Event) -> str:
 
 def _overview(event: Event, repo: Repo, *, remind: bool) -> str:
     """The overview, or nothing if this conversation already has it."""
+    with event.conversation() as state:
+        # A resumed conversation is spared the search for stale entries.
+        remind = remind and _KEY not in state.shown
     store, program = load_store(repo), _program()
     entries = [each for each in store if each.readable and not store.is_retired(each)]
     offered = [each for each in entries if event.config.recall.inject_mined or not each.mined]

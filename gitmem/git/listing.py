@@ -10,7 +10,7 @@ from gitmem.system import files
 
 SYMLINK_MODE, SUBMODULE_MODE = "120000", "160000"
 # What `states` says of a path.
-TRACKED, LEFT_OUT, DELETED = "H", "S", "R"
+TRACKED, LEFT_OUT, _DELETED = "H", "S", "R"
 UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 _EMPTY_BLOB_IDS = (b" e69de29bb2d1d643", b" 473a0f4c3be8a936")
 
@@ -47,29 +47,17 @@ def is_ignored(repo: Repo, path: str) -> bool:
     return repo.ask("check-ignore", "--", f"./{path}") is not None
 
 
-def untracked(repo: Repo, folder: str) -> list[str]:
-    """The files in a folder that git neither tracks nor ignores."""
-    return split_z(repo.git(*UNTRACKED, "--", folder))
-
-
-def states(
-    repo: Repo, *folders: str, deleted: bool = False, new: bool = False
-) -> list[tuple[str, str]]:
-    """The state and path of each file in the index. A deleted file is listed as both.
-
-    `deleted` looks at the disk, and `new` adds the untracked files that git does not ignore.
-    """
-    kinds = ["--cached", "--deleted"] if deleted else ["--cached"]
-    if new:
-        kinds += ["--others", "--exclude-standard"]
-    rows = split_z(repo.git("ls-files", "-z", "-t", *kinds, "--", *folders))
+def states(repo: Repo, *folders: str, new: bool = False) -> list[tuple[str, str]]:
+    """The state and path of each file in the index. `new` adds those that git does not ignore."""
+    command = UNTRACKED if new else ("ls-files", "-z")
+    rows = split_z(repo.git(*command, "-t", "--cached", "--", *folders))
     return [(row[0], row[2:]) for row in rows]
 
 
-def present(repo: Repo, *, new: bool = False) -> set[str]:
-    """The paths of `states`, less those that were deleted from the disk."""
-    rows = states(repo, deleted=True, new=new)
-    return {path for _, path in rows} - {path for state, path in rows if state == DELETED}
+def present(repo: Repo) -> set[str]:
+    """The tracked files, less those that were deleted from the disk."""
+    rows = split_z(repo.git("ls-files", "-z", "-t", "--cached", "--deleted"))
+    return {row[2:] for row in rows} - {row[2:] for row in rows if row[0] == _DELETED}
 
 
 def in_index(repo: Repo, *folders: str) -> Blobs:

@@ -309,7 +309,9 @@ class Disk(Snapshot):
     @cached_property
     def _link_targets(self) -> list[str]:
         """Tracked files, the store's new ones, and skills, which are often untracked."""
-        paths = listing.present(self.repo).union(listing.untracked(self.repo, layout.STORE))
+        paths = set(self.paths) - {
+            p for p in self.untracked if not p.startswith(f"{layout.STORE}/")
+        }
         for skills in SKILL_FOLDERS:
             with suppress(OSError):
                 paths.update(skills + name for name in os.listdir(f"{self.repo.root}/{skills}"))
