@@ -12,7 +12,7 @@ from gitmem.git import changes
 from gitmem.git.changes import Change
 from gitmem.git.repo import Repo
 from gitmem.lint import fix, rules, run
-from gitmem.lint.broken_links import LostTargets
+from gitmem.lint.fix import LostTargets
 from gitmem.store import layout, packs
 from gitmem.store.entry import CONFLICT
 from gitmem.store.findings import ERROR, Finding

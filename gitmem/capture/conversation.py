@@ -5,7 +5,7 @@ import re
 from collections import deque
 from typing import NamedTuple
 
-from gitmem.capture import mechanical, sources, transcript
+from gitmem.capture import sources, transcript, worth
 from gitmem.capture.comments import CODE_NAME
 from gitmem.capture.draft import Draft, MinedChange
 from gitmem.capture.lessons import find_lessons, mine
@@ -58,7 +58,7 @@ def read(repo: Repo, path: str, threshold: float, commit: Commit | None = None) 
         warnings.append(f"{cause}; split the file to learn from all of it")
 
     made = mine(commit or commits.uncommitted(repo), threshold)
-    if not commit and not any(map(mechanical.is_authored, made.diffs)) and repo.commit_id("HEAD"):
+    if not commit and not any(map(worth.is_authored, made.diffs)) and repo.commit_id("HEAD"):
         made = mine(commits.read(repo, "HEAD"), threshold)
     diffs = sorted(made.diffs, key=lambda diff: is_support(diff.path))[:_MAX_FILES]
     rev = "HEAD" if made.commit.id else ""

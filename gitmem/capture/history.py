@@ -12,10 +12,9 @@ from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
-from gitmem.capture import drafted, lessons, markers, mechanical, sources
+from gitmem.capture import drafted, lessons, markers, sources, worth
 from gitmem.capture.comments import BINDING_LINE, MARKED_LINE, comment_openers
 from gitmem.capture.draft import Draft, MinedChange, Quote
-from gitmem.capture.worth import score
 from gitmem.code.outline import Outline
 from gitmem.git import changes, commits, history, lineage, listing
 from gitmem.git.commits import Commit
@@ -282,7 +281,7 @@ def drafts(repo: Repo, episode: Episode, change: MinedChange) -> list[Draft]:
 
 def _is_bug_fix(subject: str) -> bool:
     says_so = reasons.is_fix(subject) or " fix" in subject.lower()
-    return says_so and "typo" not in subject and not mechanical.is_chore(subject, ())
+    return says_so and "typo" not in subject and not worth.is_chore(subject, ())
 
 
 def _is_product(path: str) -> bool:
@@ -299,4 +298,4 @@ def _score(commit: Commit) -> float:
 def _skim(commit: Commit) -> float:
     """Score a body as if all of it were a reason. One too short to explain anything scores 0."""
     body = reasons.without_trailers(commit.body[:_LONGEST_SKIM])
-    return score(body, commit.subject, (), is_clear=True) if reasons.length(body) >= 7 else 0
+    return worth.score(body, commit.subject, (), is_clear=True) if reasons.length(body) >= 7 else 0

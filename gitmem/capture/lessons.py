@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from gitmem.capture import markers, mechanical
+from gitmem.capture import markers, worth
 from gitmem.capture.comments import Comment, added_comments, binding_sentence, letters
 from gitmem.capture.draft import Draft, MinedChange, Quote, shortened, statement, summary
-from gitmem.capture.worth import score
 from gitmem.git.commits import Commit, FileDiff
 from gitmem.text import reasons
 from gitmem.text.paths import is_support
@@ -45,7 +44,7 @@ def find_lessons(
     in_store = bool(diffs) and all(diff.path.startswith(".pensieve/") for diff in diffs)
     if in_store or is_machine_made(subject, author):
         return []
-    authored = [diff for diff in diffs if mechanical.is_authored(diff)]
+    authored = [diff for diff in diffs if worth.is_authored(diff)]
     # The comments that a revert brings back are not new.
     comments = [] if reasons.is_revert(message) else list(added_comments(authored))
     if marked := _marked_lessons(message, comments, diffs):
@@ -54,7 +53,7 @@ def find_lessons(
     best = max(found, key=lambda draft: draft.score, default=None)
     if not best or best.score < threshold:
         return []
-    is_chore = best.signal != "breaking-change" and mechanical.is_chore(subject, diffs)
+    is_chore = best.signal != "breaking-change" and worth.is_chore(subject, diffs)
     return [] if is_chore else [best]
 
 
@@ -148,7 +147,7 @@ def _message_lesson(message: str, diffs: Sequence[FileDiff]) -> Iterator[Draft]:
     gist = next(whole, best.text)
     if gist.startswith(("because ", "so ", "which ", "and ")):
         gist = f"{subject} {gist}"
-    rating = score(text, subject, paths, is_clear=is_clear)
+    rating = worth.score(text, subject, paths, is_clear=is_clear)
     yield Draft(signal.layer, _title(subject, best), quotes, rating, signal.name, summary(gist))
 
 
@@ -161,7 +160,7 @@ def _binding_lessons(comments: list[Comment], diffs: Sequence[FileDiff]) -> Iter
         text = redact(comment.text)
         if (sentence := binding_sentence(text, diff)) and letters([sentence]) not in removed():
             title = f"{comment.path.rpartition('/')[2]}: {shortened(sentence)}"
-            rating = score(text, "", [diff.path], is_clear=not is_support(diff.path))
+            rating = worth.score(text, "", [diff.path], is_clear=not is_support(diff.path))
             quotes = (Quote(text, comment=comment),)
             yield Draft("knowledge", title, quotes, rating, "constraint", summary(text))
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from gitmem.capture import conversation, mechanical, sources
+from gitmem.capture import conversation, sources, worth
 from gitmem.capture.comments import added_comments
 from gitmem.capture.conversation import Conversation
 from gitmem.capture.draft import Draft, MinedChange, Quote
@@ -73,7 +73,7 @@ def from_change(writer: Writer, model: Model, change: MinedChange) -> list[Draft
     if any(lesson.explicit for lesson in change.lessons):
         return sources.cited_drafts(repo, change)
     is_by_a_machine = is_machine_made(commit.subject, commit.author)
-    if not diffs or is_by_a_machine or mechanical.is_chore(commit.subject, diffs):
+    if not diffs or is_by_a_machine or worth.is_chore(commit.subject, diffs):
         return []
     limit = input_limit(model.config, commit.message)
     message = capped(commit.message, int(limit * _MESSAGE_SHARE))
@@ -160,7 +160,7 @@ def of_diff(diffs: Sequence[FileDiff], room: int) -> Excerpt:
     chosen = [
         diff
         for diff in diffs
-        if diff.hunks and mechanical.is_authored(diff) and not re.search(_PRIVATE_FILE, diff.path)
+        if diff.hunks and worth.is_authored(diff) and not re.search(_PRIVATE_FILE, diff.path)
     ]
     chosen.sort(key=lambda diff: (is_support(diff.path), diff.added + diff.removed))
     chosen = chosen[: max(1, room // _MIN_FILE_ROOM)]

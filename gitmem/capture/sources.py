@@ -6,12 +6,11 @@ from datetime import date
 from functools import partial
 from itertools import islice, zip_longest
 
-from gitmem.capture import mechanical
+from gitmem.capture import worth
 from gitmem.capture.comments import Comment, comment_openers
 from gitmem.capture.draft import Draft, MinedChange, Quote
 from gitmem.code.anchors import touched
 from gitmem.code.outline import Outline
-from gitmem.errors import GitmemError
 from gitmem.git import history
 from gitmem.git.commits import FileDiff
 from gitmem.git.repo import Repo
@@ -19,6 +18,7 @@ from gitmem.store.items import Source, parse
 from gitmem.store.snapshot import Snapshot
 from gitmem.system import files
 from gitmem.system.process import stoppable
+from gitmem.text.keys import without_layout
 from gitmem.text.paths import is_manifest, is_support, is_test
 from gitmem.text.redact import redact
 
@@ -71,7 +71,9 @@ def cite(
     if rev:
         now = repo.blobs([f"{rev}:{diff.path}" for diff in chosen])
     else:
-        now = then = [blob or _on_disk(repo, d.path) for d, blob in zip(chosen, then, strict=True)]
+        # An unstaged edit has no blob. One to a submodule or to a symlink may not be readable.
+        read = Snapshot.disk(repo).read_or_empty
+        now = then = [blob or read(d.path) or None for d, blob in zip(chosen, then, strict=True)]
     cited = []
     for diff, content, as_left in zip(chosen, now, then, strict=True):
         if content is not None and len(content) > budget:
@@ -87,16 +89,8 @@ def cite(
     symbols = [item for item in every if parse(item).symbol]
     named = [item for item in symbols if parse(item).symbol.rpartition(".")[2] in names]
     found = (named or symbols or every)[:MAX_SOURCES]
-    others = (d.path for d in diffs if d.status != "D" and mechanical.is_authored(d))
+    others = (d.path for d in diffs if d.status != "D" and worth.is_authored(d))
     return _without_busy_files(repo, found or [str(Source(p)) for p in islice(others, _MAX_FILES)])
-
-
-def _on_disk(repo: Repo, path: str) -> bytes | None:
-    """Read an unstaged edit, unless it is to a submodule or a symlink out of the project."""
-    try:
-        return Snapshot.disk(repo).read(path)
-    except GitmemError:
-        return None
 
 
 def _without_busy_files(repo: Repo, items: Sequence[str]) -> tuple[str, ...]:
@@ -111,7 +105,7 @@ def _without_busy_files(repo: Repo, items: Sequence[str]) -> tuple[str, ...]:
 
 def _subject_files(diffs: Sequence[FileDiff], quotes: Sequence[Quote]) -> list[FileDiff]:
     """Choose the files that the quotes are about: those they name, then product code by size."""
-    usable = [d for d in diffs if d.status != "D" and d.hunks and mechanical.is_authored(d)]
+    usable = [d for d in diffs if d.status != "D" and d.hunks and worth.is_authored(d)]
     if comment := _comment_of(quotes):
         return [diff for diff in usable if diff.path == comment.path]
     text = " ".join(quote.text for quote in quotes)
@@ -172,11 +166,11 @@ def survives(repo: Repo, diffs: Sequence[FileDiff], quotes: Sequence[Quote]) -> 
     """
     added, removed, about = [], [], _subject_files(diffs, quotes)
     for diff, content in zip(about, repo.blobs([f"HEAD:{d.path}" for d in about]), strict=True):
-        lines = set(map(mechanical.bare, files.text_of(content or b"").splitlines()))
-        new = [mechanical.bare(text) for _, text in _changed_lines(diff, quotes)]
+        lines = set(map(without_layout, files.text_of(content or b"").splitlines()))
+        new = [without_layout(text) for _, text in _changed_lines(diff, quotes)]
         distinct = [text for text in new if len(text) >= _DISTINCT_LINE]
         added += [text in lines for text in distinct or filter(None, new)]
-        old = (mechanical.bare(line) for hunk in diff.hunks for line in hunk.removed)
+        old = (without_layout(line) for hunk in diff.hunks for line in hunk.removed)
         removed += [bool(lines) and text not in lines for text in old if text]
     held = added or removed
     return bool(held) and 2 * sum(held) >= len(held)

@@ -1,17 +1,106 @@
-"""Working out the repairs that are certain."""
+"""Where a broken link's target went, as far as git saw, and the repairs that are certain."""
 
-from collections.abc import Sequence
+import os
+import shlex
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
 
-from gitmem.git.repo import Repo
-from gitmem.lint import broken_links
+from gitmem.git import changes, listing
+from gitmem.git.changes import Change
+from gitmem.git.repo import GitFailed, Repo
 from gitmem.lint.rules import BROKEN_LINK, UNKNOWN_PREDECESSOR
 from gitmem.lint.run import LintHit
-from gitmem.markdown import frontmatter
+from gitmem.markdown import frontmatter, sections
 from gitmem.markdown.links import SUPERSEDES, Link, replace_links
 from gitmem.store import entry as entry_parser
+from gitmem.store import layout
 from gitmem.store.entry import MISPLACED, Entry, target_of
+from gitmem.store.resolve import SKILL_FOLDERS
+from gitmem.store.snapshot import load_store
 from gitmem.store.store import Store
+from gitmem.system import files
 from gitmem.text.keys import grouped
+
+
+class LostTargets:
+    """Where files went, by the renames and deletions in `history`, which is oldest first."""
+
+    def __init__(self, repo: Repo, store: Store, history: Sequence[Change]) -> None:
+        self._repo = repo
+        self._store = store
+        self._moves = {change.old_path: change for change in history if change.status in "DR"}
+        entries = [entry_parser.parse(path, b"") for path in self._moves if layout.is_entry(path)]
+        self._gone = Store(entries, lambda path: b"", lambda: self._moves)
+
+    def old_path(self, entry: Entry, target: str) -> str | None:
+        paths = self._gone.resolve(target, entry.path)
+        return paths[0] if len(paths) == 1 else None
+
+    def new_path(self, entry: Entry, target: str) -> str | None:
+        path = self.old_path(entry, target)
+        for _ in self._moves:
+            move = self._moves.get(path or "")
+            if not move or not self._is_rename(move):
+                break
+            path = move.path
+            if found := self._store.resolve(path):
+                return found[0]
+        return None
+
+    def _is_rename(self, move: Change) -> bool:
+        """Front matter and headings alone make git take two short entries for one."""
+        if move.status != "R" or not layout.is_entry(move.old_path) or move.old_id == move.new_id:
+            return move.status == "R"
+        old, new = self._repo.blobs([move.old_id, move.new_id])
+        if new is None and move.path in self._store.by_path:
+            new = self._store.read(move.path)
+        before, after = (entry_parser.parse(move.path, data or b"") for data in (old, new))
+        own = _own_lines(old)
+        return before.title == after.title or 2 * len(own & _own_lines(new)) > len(own)
+
+    @cached_property
+    def _on_disk(self) -> Store:
+        return load_store(self._repo)
+
+    def explain(self, entry: Entry, target: str) -> str:
+        """Say why a link to `target` is broken, or nothing if git does not know."""
+        if path := self.new_path(entry, target):
+            return f"it was renamed to {path}; run `git mem lint --fix`, then stage this file"
+        for path in (*self._on_disk.resolve(target, entry.path), target):
+            if reason := self._why_not_tracked(path):
+                return reason
+        if path := self.old_path(entry, target):
+            return f"this change deletes {layout.name_of(path)}; remove the link, or keep the file"
+        return ""
+
+    def _why_not_tracked(self, path: str) -> str:
+        absolute = os.path.join(self._repo.root, path)
+        if not os.path.exists(absolute) or not files.inside(self._repo.root, absolute):
+            return ""
+        if os.path.isdir(absolute) and not path.startswith(SKILL_FOLDERS):
+            return "that is a folder; link to a file in it"
+        if listing.is_ignored(self._repo, path):
+            return f"{path} exists but git ignores it, so teammates will not have it"
+        return f"the file exists but is not staged; run `git add -- {shlex.quote(path)}`"
+
+
+def _own_lines(data: bytes | None) -> set[str]:
+    lines = sections.body(files.text_of(data or b"")).split("\n")
+    return {line for line in lines if line[:1] not in ("", "#") and "[[" not in line}
+
+
+def _moves_in_history(repo: Repo, targets: Iterable[str]) -> list[Change]:
+    """Renames in the store's past and in the work tree, and of targets that are plain paths."""
+    if not repo.commit_id("HEAD"):
+        return []
+    found = changes.log(repo, "--reverse", "--diff-filter=R", paths=[layout.STORE])
+    for target in (target for target in targets if "." in target or "/" in target):
+        # A target that leads out of the repository is no path to git.
+        with suppress(GitFailed):
+            for last in changes.log(repo, "--max-count=1", "--diff-filter=D", paths=[target])[:1]:
+                found += changes.log(repo, "--no-walk", "--diff-filter=R", last.commit)
+    return found + changes.between(repo, "HEAD")
 
 
 def repairable(repo: Repo, store: Store, found: Sequence[LintHit]) -> list[LintHit]:
@@ -28,7 +117,7 @@ def repairable(repo: Repo, store: Store, found: Sequence[LintHit]) -> list[LintH
     targets = {link.target for _, link in broken} | {hit.problem.parts[0] for hit in unknown}
     if not targets:
         return certain
-    moved = broken_links.LostTargets(repo, store, broken_links.in_history(repo, targets))
+    moved = LostTargets(repo, store, _moves_in_history(repo, targets))
     for hit in unknown:
         if moved.new_path(hit.entry, hit.problem.parts[0]):
             written = frontmatter.as_list(hit.entry.fields[SUPERSEDES])
@@ -41,7 +130,7 @@ def repairable(repo: Repo, store: Store, found: Sequence[LintHit]) -> list[LintH
     return certain
 
 
-def _renamed(store: Store, moved: broken_links.LostTargets, entry: Entry, item: str) -> str:
+def _renamed(store: Store, moved: LostTargets, entry: Entry, item: str) -> str:
     """An item of `supersedes`, under the name that its entry or record has now."""
     is_lost = not store.resolve(target_of(item), entry.path)
     found = is_lost and store.at(moved.new_path(entry, target_of(item)) or "")
