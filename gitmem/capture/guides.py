@@ -11,9 +11,8 @@ from gitmem.errors import GitmemError
 from gitmem.markdown.frontmatter import as_list
 from gitmem.markdown.statements import Statement, statements
 from gitmem.render.routes import AGENTS, CODEX_LIMIT
-from gitmem.store import items, layout
+from gitmem.store import items, layout, records
 from gitmem.store.entry import MAX_ENTRY_BYTES, RECORD, Entry
-from gitmem.store.records import read as records
 from gitmem.store.records.discover import CONTRIBUTING, INSTRUCTION_FILE
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store

@@ -22,7 +22,7 @@ from gitmem.markdown.statements import statements
 from gitmem.store import items
 from gitmem.store.entry import Entry
 from gitmem.store.items import Source
-from gitmem.store.records.read import text_of
+from gitmem.store.records import text_of
 from gitmem.store.snapshot import Snapshot
 from gitmem.text.wording import one_of
 

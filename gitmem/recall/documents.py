@@ -11,9 +11,9 @@ from gitmem.markdown.links import DESTINATION
 from gitmem.recall import passages
 from gitmem.recall.results import COMMIT, CONVERSATION, ENTRY, PAGE, Reason
 from gitmem.store import layout
+from gitmem.store import records as record_parser
 from gitmem.store.conversations import Conversation, minute_of
 from gitmem.store.entry import INSTRUCTIONS, RECORD, RETIRED, STORE, Entry
-from gitmem.store.records import read as record_parser
 from gitmem.store.records.markup import may_be_a_log
 from gitmem.store.store import Store
 from gitmem.text import words

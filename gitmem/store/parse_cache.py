@@ -8,9 +8,8 @@ from typing import Any
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.markdown.links import Link
-from gitmem.store import items
+from gitmem.store import items, records
 from gitmem.store.entry import Entry, parse, unreadable
-from gitmem.store.records import read as records
 from gitmem.text import globs
 
 # What a file is parsed as. `records.discover` has the other kinds.

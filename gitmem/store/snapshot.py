@@ -16,9 +16,9 @@ from gitmem.errors import GitmemError
 from gitmem.git import listing
 from gitmem.git.repo import CHUNK, BlobReader, Repo, split_z
 from gitmem.store import layout, parse_cache
+from gitmem.store import records as record_parser
 from gitmem.store.entry import INSTRUCTIONS, MAX_ENTRY_BYTES, Entry, parse, unreadable
 from gitmem.store.records import discover, instructions
-from gitmem.store.records import read as record_parser
 from gitmem.store.records.discover import ENDINGS
 from gitmem.store.resolve import SKILL_FOLDERS
 from gitmem.store.store import Store

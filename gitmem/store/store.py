@@ -11,8 +11,8 @@ from gitmem.markdown.document import parse
 from gitmem.markdown.links import Link
 from gitmem.store import entry as entry_parser
 from gitmem.store import items, layout
+from gitmem.store import records as record_parser
 from gitmem.store.entry import LIVE, RETIRED, STORE, Entry, target_of
-from gitmem.store.records import read as record_parser
 from gitmem.store.resolve import Paths, Resolver
 from gitmem.store.succession import Claim, Succession
 from gitmem.store.ties import MENTION, SOURCE_SCOPE, Ties

@@ -5,7 +5,7 @@ import pytest
 
 from gitmem.markdown import sections
 from gitmem.store.entry import RECORD
-from gitmem.store.records import discover, read
+from gitmem.store.records import connected, discover, parse, text_of
 from gitmem.store.snapshot import Snapshot
 
 BODY = "\n## Context\n\nThings were slow.\n\n## Decision\n\nWe cache.\n"
@@ -17,7 +17,7 @@ def store(project):
 
 
 def record(text, path="docs/adr/0002-cache.md"):
-    return read.parse(path, text.encode(), RECORD)
+    return parse(path, text.encode(), RECORD)
 
 
 def found(project):
@@ -26,7 +26,7 @@ def found(project):
 
 def successions(texts):
     """Pairs of an old record and its successor, by number."""
-    records = read.connected([record(text, path) for path, text in texts.items()])
+    records = connected([record(text, path) for path, text in texts.items()])
     pairs = {(old, each.path) for each in records for old in each.supersedes}
     pairs |= {(each.path, new) for each in records for new in each.fields["superseded_by"]}
     return {tuple(discover.numbered(discover.stem_of(path))[0] for path in pair) for pair in pairs}
@@ -231,7 +231,7 @@ def test_a_summary_stops_before_a_table():
 @pytest.mark.parametrize("mark", ["[[_TOC_]]", "[[toc]]", "[TOC]"])
 def test_the_mark_for_a_table_of_contents_is_no_summary_and_no_link(mark):
     text = f"# T\n\n{mark}\n\n## Context\n\nLogs differ.\n"
-    assert sections.summary(read.text_of("adr/1-a.md", text.encode())) == "Logs differ."
+    assert sections.summary(text_of("adr/1-a.md", text.encode())) == "Logs differ."
     assert record(text).links == []
 
 
@@ -244,7 +244,7 @@ def test_restructured_text():
     entry = record(text, "adr/0002-a.rst")
     assert (entry.title, str(entry.created)) == ("Use `lru`", "2021-05-03")
     assert successions({"adr/0002-a.rst": text, "adr/0003-b.rst": ""}) == {("2", "3")}
-    assert read.text_of(entry.path, text.encode()).count("\n") == text.count("\n")
+    assert text_of(entry.path, text.encode()).count("\n") == text.count("\n")
 
 
 def test_asciidoc():
@@ -322,14 +322,14 @@ def test_what_replaced_what(head, pairs):
 def test_a_number_that_repeats_means_the_nearest_record_or_none():
     texts = {"adr/a/0002-x.md": "Supersedes ADR-1", "adr/c/0003-x.md": "Supersedes ADR-1"}
     texts |= dict.fromkeys(["adr/a/0001-y.md", "adr/b/0001-z.md"], "")
-    records = read.connected([record(text, path) for path, text in texts.items()])
+    records = connected([record(text, path) for path, text in texts.items()])
     assert [each.supersedes for each in records[:2]] == [["adr/a/0001-y.md"], []]
 
 
 def test_of_two_records_with_one_number_the_successor_is_the_one_that_links_back():
     texts = {"adr/0001-a.md": "Superseded by ADR-2", "adr/0002-b.md": ""}
     texts["adr/0002-c.md"] = "We undo [that](0001-a.md)."
-    records = read.connected([record(text, path) for path, text in texts.items()])
+    records = connected([record(text, path) for path, text in texts.items()])
     assert records[0].fields["superseded_by"] == ["adr/0002-c.md"]
 
 
@@ -454,7 +454,7 @@ def test_no_text_makes_the_reader_fail(extension):
     chance = random.Random(7)
     for _ in range(300):
         text = "".join(chance.choices(pieces, k=30))
-        entry = read.connected([record(f"x{text}", f"adr/0002-a.{extension}")])[0]
+        entry = connected([record(f"x{text}", f"adr/0002-a.{extension}")])[0]
         assert entry.own_standing in ("live", "proposed", "retired")
 
 

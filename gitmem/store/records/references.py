@@ -10,7 +10,7 @@ from gitmem.store.records import discover
 from gitmem.text.keys import grouped
 
 SUCCESSION_KEYS = ("supersedes", "superseded_by", "partly_supersedes", "partly_superseded_by")
-# The relation of an ordinary Markdown link, until `read.connected` finds its record.
+# The relation of an ordinary Markdown link, until `connected` finds its record.
 TO_A_FILE = "file"
 
 _LINK = (
