@@ -225,4 +225,4 @@ def stoppable(work: Callable[[], list[T]]) -> list[T]:
 
 
 if __name__ == "__main__":
-    _serve(getattr(import_module(sys.argv[1]), sys.argv[2]), sys.stdin.buffer, sys.stdout.buffer)
+    _serve(getattr(import_module(sys.argv[1]), sys.argv[2]), os.fdopen(0, "rb"), os.fdopen(1, "wb"))
