@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, pairwise
 
 from gitmem.errors import GitmemError
 from gitmem.git import changes, commits
@@ -40,11 +40,11 @@ def _walk(repo: Repo, *selection: str, paths: Sequence[str]) -> list[Change]:
 
 def of_file(repo: Repo, path: str, limit: int) -> Iterator[Change]:
     """What HEAD's commits did to a file, newest first, through its renames."""
-    # Most callers stop after a few.
-    newest = _walk(repo, "--follow", f"--max-count={_FEW}", paths=[path])
-    yield from newest
-    if len(newest) == _FEW:
-        yield from _walk(repo, "--follow", f"--max-count={limit}", paths=[path])[_FEW:]
+    # Most callers stop at the first, or after a few, and each further one may be years back.
+    for known, most in pairwise((0, 1, _FEW, limit)):
+        yield from (found := _walk(repo, "--follow", f"--max-count={most}", paths=[path]))[known:]
+        if len(found) < most:
+            return
 
 
 def line_origins(repo: Repo, path: str, lines: Collection[int]) -> dict[int, str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -170,13 +171,16 @@ def plain(markdown: str) -> str:
 
 def find_anchor(anchors: Sequence[str], fragment: str) -> str | None:
     """Which of a document's anchors a link's `#fragment` means."""
-    known = {
-        anchor_key(spelled): title for title in anchors[::-1] for spelled in (plain(title), title)
-    }
-    wanted = last_part(fragment)
+    known, wanted = _by_key(tuple(anchors)), last_part(fragment)
     # GitHub numbers a repeated heading.
     spellings = map(anchor_key, (fragment, wanted, re.sub(r"-\d+$", "", wanted)))
     return next((known[spelled] for spelled in spellings if spelled in known), None)
+
+
+@lru_cache
+def _by_key(anchors: tuple[str, ...]) -> dict[str, str]:
+    """A long page may be linked to hundreds of times."""
+    return {anchor_key(text): title for title in anchors[::-1] for text in (plain(title), title)}
 
 
 def is_named(title: str, fragment: str) -> bool:
