@@ -22,6 +22,7 @@ from gitmem.config.load import Config
 from gitmem.git import commits
 from gitmem.git.repo import Repo
 from gitmem.hindsight.server import Caller
+from gitmem.recall.search import Options
 from gitmem.store.snapshot import Snapshot
 
 SETS = Path(__file__).with_name("recall")
@@ -74,9 +75,8 @@ def command(repo, config):
 
 def hook(repo, config):
     def ask(text):
-        answer = recall.for_prompt(
-            Snapshot.disk(repo), config, text, 1, Caller(), lambda e: e.path in PRELOADED
-        )
+        options = Options(loads=lambda entry: entry.path in PRELOADED)
+        answer = recall.for_prompt(Snapshot.disk(repo), config, text, 1, Caller(), options)
         return [each.ref for each in answer.results]
 
     return ask

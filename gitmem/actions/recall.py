@@ -1,6 +1,6 @@
 """Answering a question or an agent's prompt from the index and Hindsight together."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from gitmem.config.load import Config
@@ -12,7 +12,6 @@ from gitmem.recall import query as queries
 from gitmem.recall.results import HINDSIGHT, Answer, Reason, alternate, distinct
 from gitmem.recall.search import DEFAULT_LIMIT, FOR_PERSON, Options
 from gitmem.store.conversations import Reader
-from gitmem.store.entry import Entry
 from gitmem.store.snapshot import Snapshot
 from gitmem.system import Progress, no_progress
 from gitmem.text import words
@@ -60,15 +59,14 @@ def for_prompt(
     prompt: str,
     seconds: float,
     caller: Caller,
-    loads: Callable[[Entry], bool] = FOR_PERSON.loads,
+    options: Options,
     own_session: str = "",
-    reader: Reader | None = None,
 ) -> Answer:
     """What is sure enough to inject unasked. Hindsight gets at most `seconds` to answer.
 
-    It leaves out the instruction files that the host `loads`, and the turns of its `own_session`.
+    It leaves out the server's copy of the turns of its `own_session`.
     """
-    options = Options(config.recall.inject_mined, loads, _model(config), reader)
+    options = options._replace(include_mined=config.recall.inject_mined, model=_model(config))
     answer = search.for_prompt(disk, prompt, options) if disk else Answer([], False, [])
     if not server.enabled(config):
         return answer

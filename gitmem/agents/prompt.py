@@ -12,6 +12,7 @@ from gitmem.capture.transcript import spoken
 from gitmem.recall.commit_reasons import Task
 from gitmem.recall.query import is_routine
 from gitmem.recall.results import Reason
+from gitmem.recall.search import Options
 from gitmem.store.entry import Entry
 from gitmem.text import globs
 from gitmem.text.redact import redact
@@ -40,15 +41,10 @@ def answer(event: Event) -> str:
         event.log("no recall: it is switched off, or the prompt is too short")
         return ""
     own_session = "" if state.compacted or event.payload.subagent else event.payload.session
+    loads = partial(_is_in_context, event, state.shown)
+    options = Options(loads=loads, reader=reader, shown=state.shown)
     found = recall.for_prompt(
-        event.disk,
-        config,
-        query,
-        event.seconds_left,
-        event.caller,
-        partial(_is_in_context, event, state.shown),
-        own_session,
-        reader,
+        event.disk, config, query, event.seconds_left, event.caller, options, own_session
     )
     event.log(found.warning or f"{len(found.results)} memories clear the relevance floor")
     return _inject(event, found.results) if found.results else ""

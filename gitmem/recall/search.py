@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -27,9 +27,9 @@ from gitmem.system.process import OutOfTime, time_limit
 from gitmem.text import words
 
 DEFAULT_LIMIT = 5
-# A prompt waits this long in all, and for any one step: new commits, names, or a file's history.
-# Most take a tenth of that. The rest is so that a build beside the agent costs it no reasons.
-PROMPT_SECONDS, _STEP_SECONDS = 1.5, 0.5
+# A prompt waits this long in all, and for each of two steps: new commits, and then names and files'
+# histories. Most take a tenth of that. The rest is so that a build beside it costs no reasons.
+PROMPT_SECONDS, _STEP_SECONDS = 1.5, 0.6
 # A prompt indexes what it can of this many commits, and leaves the rest to the background.
 _PROMPT_COMMITS = 3000
 # How many candidates of each source are scored.
@@ -46,13 +46,14 @@ class Options(NamedTuple):
     """Whether to include mined drafts, and which instruction files the agent already `loads`.
 
     With the name of a `model`, the search goes by meaning too. Only a `reader` is handed kept
-    conversations.
+    conversations. What has one of the `shown` keys will not be given again, so it is not checked.
     """
 
     include_mined: bool = True
     loads: Callable[[Entry], bool] = lambda entry: False
     model: str = ""
     reader: Reader | None = None
+    shown: Container[str] = ()
 
     def shown_for(self, store: Store, entry: Entry) -> list[Entry]:
         """Return what may be shown for an entry: itself, its successors, or nothing."""
@@ -100,15 +101,12 @@ def for_prompt(disk: Snapshot, prompt: str, options: Options = FOR_AGENT) -> Ans
     """What is sure enough to inject unasked. If it takes too long, the background catches up."""
     repo, deadline = disk.repo, time.monotonic() + PROMPT_SECONDS
 
-    def seconds() -> float:
-        return max(min(deadline - time.monotonic(), _STEP_SECONDS), 0)
-
     def choose(opened: Index) -> list[Reason]:
-        with time_limit(max(deadline - time.monotonic(), 0.001)):
+        with time_limit(_until(deadline)):
             opened.sync_files(disk)
             opened.sync_conversations(repo, options.reader)
         is_current = False
-        with suppress(OutOfTime), time_limit(max(seconds(), 0.001)):
+        with suppress(OutOfTime), time_limit(min(_until(deadline), _STEP_SECONDS)):
             is_current = opened.sync_history(repo, newest=_PROMPT_COMMITS)
         search = _Search(disk, opened, options, prompt, DEFAULT_LIMIT, is_prompt=True)
         query = search.query
@@ -118,10 +116,10 @@ def for_prompt(disk: Snapshot, prompt: str, options: Options = FOR_AGENT) -> Ans
         if not is_current:
             index.update_in_background(repo)
             hits = [hit for hit in hits if _is_on_this_branch(repo, hit.document)]
-        by_name = []
+        by_name, end = [], min(deadline, time.monotonic() + _STEP_SECONDS)
         if query.is_report or re.search(_SPELLED_AS_CODE, prompt):
-            by_name = search.at_named_code(prompt, seconds)
-        found = results.alternate(by_name, search.results(hits, seconds()))
+            by_name = search.at_named_code(prompt, end)
+        found = results.alternate(by_name, search.results(hits, _until(end)))
         # Commits follow what the team wrote or said.
         return results.distinct(sorted(found, key=lambda each: (each.weak, each.kind == COMMIT)))
 
@@ -255,13 +253,14 @@ class _Search:
         A passage comes with the others on its subject. A commit comes whole, with its revert, and
         with what replaced it if `seconds` suffice.
         """
-        repo, found = self._disk.repo, []
+        repo, shown, found = self._disk.repo, self._options.shown, []
         top = score = max((hit.relevance for hit in hits), default=0)
         for hit in hits:
             score = min(score, top * hit.score / hits[0].score)
-            result = reason_of(self._disk, hit.document, hit.replaces)
+            if (result := hit.document.reason).key not in shown:
+                result = reason_of(self._disk, hit.document, hit.replaces)
             found.append(result._replace(score=round(score, 3), weak=hit.weak, via=hit.via))
-        if ids := [each.ref for each in found if each.kind == COMMIT]:
+        if ids := [each.ref for each in found if each.kind == COMMIT and each.key not in shown]:
             from gitmem.recall import commit_reasons
 
             citing = {other for id in ids for other in self._index.citing(id)}
@@ -270,7 +269,7 @@ class _Search:
             found = commit_reasons.with_later(repo, found, seconds, here)
         return conversations.with_related(self._index, self._options.reader, found)
 
-    def at_named_code(self, prompt: str, seconds: Callable[[], float]) -> list[Reason]:
+    def at_named_code(self, prompt: str, end: float) -> list[Reason]:
         """Return the reasons behind the code that a prompt names. Broad rules wait for a read."""
         # Most prompts name no code.
         from gitmem.recall import commit_reasons, named_code, reasons
@@ -284,10 +283,14 @@ class _Search:
             return is_cited and entry in self._options.shown_for(store, entry)
 
         by_place = []
-        for place in named_code.places(self._disk, prompt, self.query, seconds()):
-            found = reasons.at(self._disk.repo, store, place, task, seconds(), reader)
+        for place in named_code.places(self._disk, prompt, self.query, _until(end)):
+            found = reasons.at(self._disk.repo, store, place, task, _until(end), reader)
             by_place.append(list(filter(is_specific, found)))
         return named_code.best(by_place)
+
+
+def _until(end: float) -> float:
+    return max(end - time.monotonic(), 0)
 
 
 def _is_on_this_branch(repo: Repo, document: Document) -> bool:
