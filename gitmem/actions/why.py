@@ -30,8 +30,6 @@ def why(
 
     The number counts the entries that cover only other parts of the same file.
     """
-    if limit < 0:
-        raise GitmemError("--limit cannot be negative", "give 0 or more")
     disk = Snapshot.disk(repo)
     place = _locate(Moves(disk), typed)
     found = reasons.at(repo, disk.store, place, reader=reader)

@@ -1,7 +1,7 @@
 """Printing findings as GitHub annotations, SARIF, or GitLab's Code Quality report."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gitmem import __version__
@@ -11,6 +11,7 @@ from gitmem.text.keys import digest
 from gitmem.text.redact import redact
 
 FORMATS = ("github", "sarif", "gitlab")
+_SARIF = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0"}
 
 
 class Annotations(NamedTuple):
@@ -23,39 +24,24 @@ class Annotations(NamedTuple):
 
     def print(self, format: str) -> None:
         if format == "sarif":
-            print_sarif(self.findings, self.summaries, self.command)
+            output.print_json({**_SARIF, "runs": [self._sarif_run()]})
         elif format == "gitlab":
-            print_gitlab(self.findings)
+            output.print_json(list(_gitlab_issues(self.findings)))
         else:
-            print_github(self.findings)
-            output.say_line(*filter(None, [self.total]))
+            for finding in self.findings:
+                output.command_for_ci(_github_command(finding))
+            if self.total:
+                output.say_line(self.total)
 
-
-def print_github(findings: Iterable[Finding]) -> None:
-    for finding in findings:
-        path, title = (_escaped(text, ":,") for text in (finding.path, finding.rule))
-        place = f"file={path},line={finding.line},col={finding.column},title={title}"
-        # A step shows ten annotations of a kind. The rest are read in the log, without `place`.
-        first, *rest = redact(finding.message).split("\n")
-        message = "\n".join([f"{first} ({finding.path}:{finding.line})", *rest])
-        output.command_for_ci(f"::{finding.severity} {place}::{_escaped(message)}")
-
-
-def _escaped(text: str, also: str = "") -> str:
-    return text.translate({ord(each): f"%{ord(each):02X}" for each in f"%\r\n{also}"})
-
-
-def print_sarif(findings: Iterable[Finding], summaries: Mapping[str, str], command: str) -> None:
-    rules = [{"id": rule, "shortDescription": {"text": text}} for rule, text in summaries.items()]
-    run = {
-        "tool": {"driver": {"name": "gitmem", "version": __version__, "rules": rules}},
-        # Code scanning keeps one upload for each tool and category, the part before the slash.
-        "automationDetails": {"id": f"gitmem-{command}/"},
-        "columnKind": "unicodeCodePoints",
-        "results": [_sarif_result(finding) for finding in findings],
-    }
-    schema = "https://json.schemastore.org/sarif-2.1.0.json"
-    output.print_json({"$schema": schema, "version": "2.1.0", "runs": [run]})
+    def _sarif_run(self) -> dict[str, object]:
+        rules = [{"id": id, "shortDescription": {"text": x}} for id, x in self.summaries.items()]
+        return {
+            "tool": {"driver": {"name": "gitmem", "version": __version__, "rules": rules}},
+            # Code scanning keeps one upload for each tool and category, the part before the slash.
+            "automationDetails": {"id": f"gitmem-{self.command}/"},
+            "columnKind": "unicodeCodePoints",
+            "results": list(map(_sarif_result, self.findings)),
+        }
 
 
 def _sarif_result(finding: Finding) -> dict[str, object]:
@@ -75,20 +61,28 @@ def _sarif_result(finding: Finding) -> dict[str, object]:
     }
 
 
-def print_gitlab(findings: Iterable[Finding]) -> None:
+def _github_command(finding: Finding) -> str:
+    path, title = (_escaped(text, ":,") for text in (finding.path, finding.rule))
+    place = f"file={path},line={finding.line},col={finding.column},title={title}"
+    # A step shows ten annotations of a kind. The rest are read in the log, without `place`.
+    first, *rest = redact(finding.message).split("\n")
+    message = "\n".join([f"{first} ({finding.path}:{finding.line})", *rest])
+    return f"::{finding.severity} {place}::{_escaped(message)}"
+
+
+def _escaped(text: str, also: str = "") -> str:
+    return text.translate({ord(each): f"%{ord(each):02X}" for each in f"%\r\n{also}"})
+
+
+def _gitlab_issues(findings: Sequence[Finding]) -> Iterator[dict[str, object]]:
     """GitLab compares branches by fingerprint, so each is unique, and holds no line number."""
     seen: Counter[tuple[str, str, str]] = Counter()
-    issues = []
     for path, line, _, rule, severity, message in findings:
         seen[path, rule, message] += 1
-        identity = ascii((path, rule, message, seen[path, rule, message]))
-        issues.append(
-            {
-                "description": message,
-                "check_name": rule,
-                "fingerprint": digest(identity),
-                "severity": "major" if severity == ERROR else "minor",
-                "location": {"path": path, "lines": {"begin": line}},
-            }
-        )
-    output.print_json(issues)
+        yield {
+            "description": message,
+            "check_name": rule,
+            "fingerprint": digest(ascii((path, rule, message, seen[path, rule, message]))),
+            "severity": "major" if severity == ERROR else "minor",
+            "location": {"path": path, "lines": {"begin": line}},
+        }

@@ -18,6 +18,8 @@ _ESCAPES = {code: ascii(chr(code))[1:-1] for code in [*_UNSAFE, *range(0x2066, 0
 # the `##[`, `##vso[` and `##teamcity[` of GitHub, Azure and TeamCity. GitLab's need an escape code.
 _LINE_COMMAND = r"(?m)^([^!-~\n]*+)(?=::[A-Za-z])"
 _INLINE_COMMAND = r"(?i)(##(?:vso|teamcity)?)\["
+# Lines break at spaces, and between Chinese characters, but not before their punctuation.
+_PIECE = r" *(?:[\u3400-\u9fff][，。；：、！？）]*|[^ \u3400-\u9fff]+)"
 
 
 def prepare() -> None:
@@ -42,14 +44,19 @@ def one_line(text: str) -> str:
     return _inert(redact(text).replace("\n", "\\n"))
 
 
-def wrap(text: str, indent: int) -> list[str]:
-    """Break a paragraph into lines for the terminal, after masking secrets that span words."""
+def wrap(line: str, indent: int) -> list[str]:
+    """Break a line for the terminal, once it is safe. A name stays whole, so it can be copied."""
     import shutil
-    import textwrap
+    from unicodedata import east_asian_width
 
-    width = max(40, min(shutil.get_terminal_size().columns, 100) - indent)
-    paragraph = " ".join(redact(text).split())
-    return textwrap.wrap(paragraph, width, break_long_words=False, break_on_hyphens=False)
+    room = max(20, min(shutil.get_terminal_size().columns, 100) - indent)
+    broken: list[str] = []
+    for piece in re.findall(_PIECE, one_line(line).expandtabs(4)):
+        if broken and sum(1 + (east_asian_width(c) in "WF") for c in broken[-1] + piece) <= room:
+            broken[-1] += piece
+        else:
+            broken.append(piece.lstrip() if broken else piece)
+    return broken
 
 
 def verbatim(text: str) -> None:

@@ -42,9 +42,9 @@ class Workspace:
     are, until `relink` repairs all of them in one pass over the store.
     """
 
-    def __init__(self, repo: Repo, config: Config) -> None:
+    def __init__(self, repo: Repo, config: Config, start: Store | None = None) -> None:
         self.repo, self.config, self.today = repo, config, date.today()
-        self.start = self._store = self._linked = load_store(repo)
+        self.start = self._store = self._linked = load_store(repo) if start is None else start
         self.changes: dict[str, bytes | File | None] = {}
         self.expected: dict[str, bytes | None] = {}
         self._unparsed: dict[str, bytes | None] = {}

@@ -15,9 +15,9 @@ from gitmem.markdown.frontmatter import Value
 from gitmem.markdown.links import replace_links
 from gitmem.refine import journal, transaction
 from gitmem.refine.journal import File
+from gitmem.refine.workspace import Workspace
 from gitmem.render import outputs, refresh
 from gitmem.setup import init, pensieve
-from gitmem.store import entry as entry_parser
 from gitmem.store import layout
 from gitmem.store.entry import Entry
 from gitmem.store.snapshot import load_store
@@ -43,14 +43,12 @@ class Migration:
     def __init__(self, repo: Repo, config: Config) -> None:
         self._repo, self._config = repo, config
         self.actions: list[Action] = []
-        self._changes: dict[str, bytes | File | None] = {}
-        self._expected: dict[str, bytes | None] = {}
         self._came_from: dict[str, str] = {}
         init.require_checked_out(repo)
         old_stores = pensieve.find(repo)
         if not old_stores:
             layout.require_store(repo)
-        self._before = load_store(repo) if layout.has_store(repo) else _empty(repo)
+        self._space = Workspace(repo, config, None if layout.has_store(repo) else _empty(repo))
         self._restore_folders()
         own = pensieve.own_store(repo)
         moves = {folder.path: self._move_in(folder) for folder in (own, *old_stores)}
@@ -68,8 +66,8 @@ class Migration:
 
     def apply(self) -> tuple[str, list[str]]:
         """Returns the folder that holds the old files, if there were any, and warnings."""
-        repo, config = self._repo, self._config
-        number = transaction.apply(repo, "migrate", self._changes, expected=self._expected)
+        repo, config, space = self._repo, self._config, self._space
+        number = transaction.apply(repo, "migrate", space.changes, expected=space.expected)
         init.make_folders(repo)
         if not number:
             return "", refresh.refresh(repo, config, "migrate").warnings
@@ -77,26 +75,17 @@ class Migration:
         transaction.apply(repo, "migrate", generated, derived=generated, joins=number)
         return f"{journal.TRASH}/{number:06}", warnings
 
-    def _after(self) -> Store:
-        changes = self._changes.items()
-        return self._before.changed({p: c.data if isinstance(c, File) else c for p, c in changes})
-
-    def _read(self, path: str) -> File | None:
-        found = self._changes.get(path, journal.read_file(self._repo, path))
-        return File(found) if isinstance(found, bytes) else found
-
     def _is_taken(self, name: str) -> bool:
-        return any(map(self._read, layout.paths_of(name)))
+        return any(map(self._space.file, layout.paths_of(name)))
 
     def _place(self, path: str, content: bytes | File | None) -> None:
         found = journal.read_file(self._repo, listing.real_path(self._repo, path))
-        self._expected.setdefault(path, found and found.data)
-        self._changes[path] = content
+        self._space.expected.setdefault(path, found and found.data)
+        self._space.write(path, content)
 
     def _edit(self, path: str, data: bytes, why: str) -> None:
-        self.actions.append(Action(EDIT if self._read(path) else CREATE, path, why))
-        placed = self._changes.get(path)
-        self._place(path, placed._replace(data=data) if isinstance(placed, File) else data)
+        self.actions.append(Action(EDIT if self._space.file(path) else CREATE, path, why))
+        self._place(path, data)
 
     def _restore_folders(self) -> None:
         self.actions += [Action(CREATE, f"{each}/") for each in init.missing_folders(self._repo)]
@@ -108,21 +97,21 @@ class Migration:
         def fits(name: str, path: str) -> bool:
             if os.path.isdir(self._repo.path(path)):
                 return False
-            if there := self._read(path):
-                here = self._read(f"{folder.path}/{name}")
+            if there := self._space.file(path):
+                here = self._space.file(f"{folder.path}/{name}")
                 return here is not None and here.data == there.data
             return not (layout.is_entry(path) and self._is_taken(layout.name_of(path)))
 
         places = pensieve.places(folder.data, fits)
         for name, path in places.items():
             old = f"{folder.path}/{name}"
-            if self._read(path):
+            if self._space.file(path):
                 self.actions.append(Action(REMOVE, old, f"{path} is the same"))
             else:
                 clash = path != f"{layout.STORE}/{pensieve.modern(name)}"
                 why = "its name was taken; `git mem refine` can merge the two" if clash else ""
                 self.actions.append(Action(MOVE, old, why, path))
-                self._place(path, self._read(old))
+                self._place(path, self._space.file(old))
                 self._came_from[path] = old
             self._place(old, None)
         for name in folder.generated:
@@ -142,11 +131,10 @@ class Migration:
     def _follow_links(self, folder: str, places: dict[str, str]) -> None:
         """Keep each link on the entry that it led to within its own store."""
         moved = {f"{layout.STORE}/{name}": path for name, path in places.items()}
-        before, after = self._before, self._after()
+        before, after = self._space.start, self._space.store
         if folder != layout.STORE:
-            before = _empty(self._repo).changed(
-                {old: self._expected[folder + old.removeprefix(layout.STORE)] for old in moved}
-            )
+            old = {f"{layout.STORE}/{n}": self._space.expected[f"{folder}/{n}"] for n in places}
+            before = _empty(self._repo).changed(old)
         for entry in before.own:
             path = moved.get(entry.path, entry.path)
             came_from = folder + entry.path.removeprefix(layout.STORE)
@@ -159,12 +147,12 @@ class Migration:
                 if goal and after.resolve(link.target, path) != (goal,):
                     replacements[link] = after.resolve.respell(link, path, goal)
             if replacements:
-                file = entry_parser.decode(path, after.read(path))
-                text = replace_links(file.text, replacements)
-                self._edit(path, file.encode(text), "links follow the moves")
+                file = self._space.read(path)
+                data = file.encode(replace_links(file.text, replacements))
+                self._edit(path, data, "links follow the moves")
 
     def _complete_front_matter(self) -> None:
-        store = self._after()
+        store = self._space.store
         incomplete = [entry for entry in store.own if _missing_keys(entry)]
         edits = history.by_file(self._repo, (layout.STORE, *pensieve.FOLDERS) if incomplete else ())
         for entry in incomplete:
@@ -172,7 +160,7 @@ class Migration:
             if os.path.islink(os.path.join(self._repo.root, old)):
                 self.actions.append(Action(KEEP, old, "a symlink; its target lacks front matter"))
                 continue
-            file = entry_parser.decode(entry.path, store.read(entry.path))
+            file = self._space.read(entry.path)
             written = date.fromtimestamp(os.path.getmtime(self._repo.path(old)))
             days = [commit.day for commit in edits.get(old, ())] or [written]
             try:
@@ -185,7 +173,7 @@ class Migration:
 
     def _replace_instructions(self) -> None:
         if self._config.routes.enabled:
-            store = outputs.committable(self._repo, self._after())
+            store = outputs.committable(self._repo, self._space.store)
             for path, data, why in pensieve.blocks_replaced(self._repo, self._config, store):
                 self._edit(path, data, why)
 
@@ -193,7 +181,7 @@ class Migration:
         """Move Pensieve's subagent's notes to ours, appending where a name is taken."""
         for name in pensieve.notes(self._repo):
             old, new = f"{pensieve.THEIR_NOTES}/{name}", f"{pensieve.OUR_NOTES}/{name}"
-            theirs, ours = self._read(old), self._read(new)
+            theirs, ours = self._space.file(old), self._space.file(new)
             if theirs is None or theirs.is_symlink or (ours and ours.is_symlink):
                 self.actions.append(Action(KEEP, old, "a symlink"))
                 continue

@@ -54,3 +54,34 @@ def test_links_to_names_outside_ascii_resolve_in_any_locale(project):
 def test_a_closed_pipe_is_quiet(project):
     project.entry("maxims/a", "word\n" * 100_000)
     assert project.run("sh", "-c", "git mem show a | head -1").err == ""
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("refine --undo a", "--undo does not go with ENTRY"),
+        ("refine --undo --compress", "--undo does not go with --compress"),
+        ("refine --apply x --with claude", "--apply does not go with --with"),
+        ("self-improve HEAD --pull 3", "REV does not go with --pull"),
+        ("self-improve --transcript x --pull 3", "--transcript does not go with --pull"),
+        ("self-improve --apply x", "give --history with it"),
+        ("check --stdin-filename a --replay 3", "--stdin-filename does not go with --replay"),
+        ("lint --root . --since HEAD", "--since does not go with --root"),
+        ("graph --depth 0", "give --focus with it"),
+        ("pr --number 3", "give --post with it"),
+        ("install claude --api-token x", "give --api-url or --daemon with it"),
+        ("why a --limit -1", "give 0 or more"),
+    ],
+)
+def test_flags_that_do_not_fit_are_refused_before_anything_is_done(project, words, said):
+    result = project.mem(*words.split())
+    assert (result.code, said in result.err, project.snapshot()) == (2, True, {})
+
+
+@pytest.mark.parametrize("command", ["list", "recall pelican", "pack list", "conversations list"])
+def test_advice_for_a_person_does_not_come_with_json(project, command):
+    project.mem("init", "--no-hooks")
+    words = [*command.split(), *["--due"] * (command == "list")]
+    as_text, as_json = project.mem(*words), project.mem(*words, "--format=json")
+    assert (as_text.out, as_text.err.count("\n")) == ("", 1)
+    assert (bool(as_json.json), as_json.err) == (True, "")

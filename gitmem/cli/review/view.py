@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
@@ -39,12 +38,9 @@ _MOVES = {
     EXTRACT: "{} entries repeat a passage: extract it, and link to it",
     PRINCIPLE: "{} special cases: replace them with their principle",
 }
-_WIDEST = 100
 _MOST_SHARED_LINES, _MOST_BODY_LINES = 14, 16
 # A line end inside a paragraph or a quotation, but not before a new item, row or heading.
 _SOFT_BREAK = r"(?<![>\n])\n>?+ *+(?![-*+] |[#|\n]|\d+[.)] )"
-# Lines break at spaces, and between Chinese characters, but not before their punctuation.
-_PIECE = r" *(?:[\u3400-\u9fff][，。；：、！？）]*|[^ \u3400-\u9fff]+)"
 
 
 class View:
@@ -55,16 +51,9 @@ class View:
         self.console = Console(highlight=False, soft_wrap=True)
 
     def line(self, text: str = "", style: str = "", lead: Text | str = "") -> None:
-        """Wrap under the end of `lead`. A name is never split, so that it can be copied."""
+        """Wrap under the end of `lead`."""
         lead = Text(lead) if isinstance(lead, str) else lead
-        width = min(self.console.width, _WIDEST) - lead.cell_len
-        rows = [""]
-        for piece in re.findall(_PIECE, output.one_line(text).expandtabs(4)):
-            if rows[-1] and cell_len(rows[-1] + piece) > width:
-                rows.append(piece.lstrip())
-            else:
-                rows[-1] += piece
-        for row in rows:
+        for row in output.wrap(text, lead.cell_len) or [""]:
             whole = lead + Text(output.safe(row), style)
             whole.rstrip()
             self.console.print(whole)

@@ -3,7 +3,6 @@
 import json
 import os
 import zlib
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,12 +70,10 @@ class Target(NamedTuple):
 
     def delete(self, place: ConfigPlace) -> None:
         """Delete a file, and the folders that this empties, up to the host's own."""
-        path, top = self.path(place), self.path(self.host.folder)
-        os.unlink(path)
-        with suppress(OSError):
-            while path.startswith(top + os.sep):
-                path = os.path.dirname(path)
-                os.rmdir(path)
+        os.unlink(path := self.path(place))
+        above, _ = os.path.split(top := self.path(self.host.folder))
+        if path.startswith(top + os.sep):
+            files.remove_empty_folders(above, files.relative(path, above))
 
 
 def guides_for(host: Host) -> dict[ConfigPlace, str]:
