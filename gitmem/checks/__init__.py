@@ -15,11 +15,11 @@ BY_CONTENT = (TEXT, SYNTAX, IMPORTS)
 INVALID, UNCHECKED = "invalid-check", "unchecked-file"
 # The key under which an entry keeps the names that waivers may still call it by.
 FORMERLY = "formerly"
-_LONGEST_CODE = 120
+_MAX_EXCERPT = 120
 
 
 class CheckBlock(NamedTuple):
-    """What a `gitmem-check` block says, in values that a cache can hold.
+    """The contents of a `gitmem-check` block, as plain values that can be cached.
 
     `pattern` is a regular expression, or for a syntax check ast-grep's configuration as JSON.
     For an imports check it is `{"imports": [MODULE]}`.
@@ -49,7 +49,7 @@ class CheckBlock(NamedTuple):
 
 
 def _has_word(text: str, word: str) -> bool:
-    """`format` is not in `information`. A digit may end another token, as in Python's `1if a`."""
+    """Whether `word` occurs whole. A digit may touch it, as in Python's `1if a`."""
     return word in text and bool(re.search(rf"{word}(?<![A-Za-z_]{word})(?![A-Za-z_])", text))
 
 
@@ -67,7 +67,7 @@ class Check(NamedTuple):
         return not self.is_written_in(path) and self.block.scope.covers(path)
 
     def is_written_in(self, path: str) -> bool:
-        """Whether the file holds this check, whose own examples would match."""
+        """Whether the file defines this check, and so would match through its examples."""
         return path == self.path and self.block.kind in BY_CONTENT
 
 
@@ -89,9 +89,10 @@ class Fault(NamedTuple):
 
 
 class Violation(NamedTuple):
-    """`code` is the line that matched, and `reason` is why the entry says what it does.
+    """A place where a check is broken.
 
-    `comment` would waive it, if its file can hold one.
+    `code` is the line that matched, and `reason` the entry's rationale. `comment` is the waiver
+    to write there, or "" if the file's format has no comments.
     """
 
     path: str
@@ -110,20 +111,19 @@ class Violation(NamedTuple):
 
     @property
     def place(self) -> tuple[str, int]:
-        """The line is 0 where the whole file is at fault."""
+        """The path and line. The line is 0 if the whole file is at fault."""
         return self.path, self.line if self.check.block.kind in BY_CONTENT else 0
 
     @property
     def finding(self) -> Finding:
-        """Its rule is the entry's name."""
         return Finding(self.path, self.line, self.column, self.entry, self.severity, self.message)
 
     @property
     def excerpt(self) -> str:
-        return shortened(self.code, _LONGEST_CODE)
+        return shortened(self.code, _MAX_EXCERPT)
 
     def advice(self) -> Iterator[str]:
-        """Yield lines on the rule, why it holds, and how to waive it."""
+        """Yield lines that give the rule, its reason, and how to waive it."""
         yield f"Rule:  {self.check.title} ({self.check.path})"
         if self.reason:
             yield f"Why:   {self.reason}"
@@ -139,21 +139,21 @@ class Violation(NamedTuple):
         return {**self.finding._asdict(), "entry": self.entry, **about}
 
 
-def explain(violations: Sequence[Violation], most: int | None = None) -> Iterator[str]:
-    """Yield lines with each entry's findings, at most `most` of them, and then its advice."""
-    for found in grouped((each.entry, each) for each in violations).values():
-        shown = found[:most]
-        for each in shown:
-            yield str(each.finding)
-            if each.code:
-                yield f"    | {each.excerpt}"
-        if len(shown) < len(found):
-            yield f"    and {len(found) - len(shown)} more; `git mem check` lists them all"
+def explain(violations: Sequence[Violation], limit: int | None = None) -> Iterator[str]:
+    """Yield lines with each entry's findings, at most `limit` of them, and then its advice."""
+    for group in grouped((each.entry, each) for each in violations).values():
+        shown = group[:limit]
+        for violation in shown:
+            yield str(violation.finding)
+            if violation.code:
+                yield f"    | {violation.excerpt}"
+        if len(shown) < len(group):
+            yield f"    and {len(group) - len(shown)} more; `git mem check` lists them all"
         yield from dict.fromkeys(f"  {line}" for each in shown for line in each.advice())
 
 
 class Waived(NamedTuple):
-    """`line` is 0 where a commit message waives the whole file."""
+    """A waiver, where it applies. `line` is 0 if a commit message waives the whole file."""
 
     path: str
     line: int
@@ -169,7 +169,7 @@ def where(path: str, line: int) -> str:
 
 
 class Enforced(NamedTuple):
-    """`unused` are waivers that waive nothing."""
+    """The result of running checks. `unused` are the waivers that waive nothing."""
 
     violations: list[Violation]
     waived: list[Waived]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from gitmem.checks import (
@@ -24,7 +24,7 @@ from gitmem.checks import (
     waivers,
 )
 from gitmem.checks.compare import CheckedFile, Comparison, Sides, Spot
-from gitmem.checks.searcher import MOST_MATCHES, TOO_SLOW, Answer, Search, Searcher
+from gitmem.checks.searcher import MAX_MATCHES, TOO_SLOW, Answer, Search, Searcher
 from gitmem.code.symbols import HAS_PARSER
 from gitmem.errors import GitmemError
 from gitmem.git import commits
@@ -40,15 +40,15 @@ from gitmem.text.paths import extension, is_markdown
 from gitmem.text.wording import count
 
 _NO_REASON = " (its waiver gives no reason after `--`)"
-_TOO_EARLY = " (it changed after the commit that waives it)"
-_DONE = {"M": "edited", "T": "replaced", "D": "deleted", "R": "renamed"}
+_CHANGED_SINCE = " (it changed after the commit that waives it)"
+_VERBS = {"M": "edited", "T": "replaced", "D": "deleted", "R": "renamed"}
 _MAX_BYTES = 4_000_000
-_UNREAD = f"is over {_MAX_BYTES // 10**6} MB, or unreadable"
+_UNREADABLE = f"is over {_MAX_BYTES // 10**6} MB, or unreadable"
 # As in git, a file is binary if it has a NUL this near its start.
 _BINARY_PROBE = 8000
 
 
-class _File(NamedTuple):
+class _CoveredFile(NamedTuple):
     """A changed file, with the checks that cover it now and those that did before the change."""
 
     change: Change
@@ -57,9 +57,9 @@ class _File(NamedTuple):
 
 
 class Enforcer(ExitStack):
-    """Runs checks, in a `with`. `earlier` are those from before the change, if it changes any.
+    """A context manager that runs checks. `earlier` are the checks from before the change.
 
-    `unsaved` has what an editor holds in place of a file on disk.
+    `unsaved` has an editor's buffers, which are read in place of the files on disk.
     `unchecked` gathers the files that a check covers and could not search, over all runs,
     and `too_slow` has such a file for each entry whose check took too long on one.
     """
@@ -72,8 +72,8 @@ class Enforcer(ExitStack):
         self._disk, self._blobs = Snapshot.disk(repo), BlobReader(repo)
         # In a replay, one commit's old version of a file is the next one's new version.
         self._file = lru_cache(maxsize=256)(self._read)
-        # Matches are small and slow to find, so they outlast the text.
-        self._found: dict[tuple[str, str], dict[Search, Answer]] = defaultdict(dict)
+        # Matches are small and slow to find, so they are kept for longer than the text.
+        self._answers: dict[tuple[str, str], dict[Search, Answer]] = defaultdict(dict)
         self._searcher = Searcher()
         self._earlier, self._unsaved = earlier, unsaved
         self.unchecked: set[Fault] = set()
@@ -84,94 +84,95 @@ class Enforcer(ExitStack):
     def run(
         self, checks: Sequence[Check], changes: Sequence[Change], focus: set[str] | None = None
     ) -> Enforced:
-        """With `focus`, only the findings in those files."""
+        """Find what the changes newly break or waive. With `focus`, only in those files."""
         changed = _with_checks(changes, checks, self._earlier)
         focused = [file for file in changed if focus is None or file.change.path in focus]
-        if brought := self._compare(set(checks), focused):
+        if introduced := self._compare(set(checks), focused):
             # Files that only lose matches matter once a match may have come from them.
-            brought = self._compare({spot.check for spot in brought}, changed, losses=True)
-        violations, waived, _ = _outcome(self._by_path(changed), brought)
+            introduced = self._compare({spot.check for spot in introduced}, changed, losses=True)
+        violations, waived, _ = _outcome(self._by_path(changed), introduced)
         return Enforced(
             [each for each in violations if focus is None or each.path in focus],
             [each for each in waived if focus is None or each.path in focus],
         )
 
-    def replay(self, checks: Sequence[Check], line: Sequence[str]) -> Iterator[Enforced]:
-        """Yield what each commit brought, given the id of its parent next in `line`, or ""."""
-        steps = list(pairwise(line))
+    def replay(self, checks: Sequence[Check], history: Sequence[str]) -> Iterator[Enforced]:
+        """Yield what each commit introduced. In `history`, an id precedes its parent's, or ""."""
+        steps = list(pairwise(history))
         changed = of_commits(self._repo, steps) if checks else {}
         for commit, parent in steps:
-            found = self.run(checks, changed.get(commit, []))
-            yield with_trailers(self._repo, found, parent, commit)
+            outcome = self.run(checks, changed.get(commit, []))
+            yield with_trailers(self._repo, outcome, parent, commit)
 
     def survey(self, checks: Sequence[Check], added: Sequence[Change]) -> Enforced:
-        """Every match in files that are all taken as added, and the waivers that have none."""
+        """Find every violation, old or new, and the unused waivers. Pass the files as additions."""
         listed = _with_checks(added, checks)
         violations, waived = list(self._by_path(listed)), []
         unused: list[Waived] = []
         for file in listed:
             faults, path = len(self.unchecked), file.change.path
-            found = self._compare(set(file.now), [file])
-            outcome = _outcome((), found)
+            spots = self._compare(set(file.now), [file])
+            outcome = _outcome((), spots)
             violations += outcome.violations
             waived += outcome.waived
             # Entries show waivers as examples.
             is_code = file.now or not path.startswith(f"{STORE}/")
             source = is_code and self._file(path, file.change.new_id)
             if source and source.waivers and len(self.unchecked) == faults:
-                unused += _unused_waivers(source, found)
+                unused += _unused_waivers(source, spots)
         return Enforced(sorted(violations), sorted(waived), unused)
 
     def _compare(
-        self, checks: set[Check], changed: list[_File], losses: bool = False
+        self, checks: set[Check], changed: list[_CoveredFile], losses: bool = False
     ) -> list[Spot]:
-        """What the checks newly find. Without `losses`, only in files where they match now."""
+        """The checks' new matches. Only with `losses` are files that no longer match compared."""
         sides: dict[Check, list[Sides]] = defaultdict(list)
         for change, now, then in changed:
             path = change.path
-            due = {c for c in now + then if c in checks and c.block.kind in BY_CONTENT}
+            to_run = {c for c in now + then if c in checks and c.block.kind in BY_CONTENT}
             if change.old_id == change.new_id and extension(path) == extension(change.old_path):
                 # Moving a file changes only what its relative imports mean.
-                due -= {check for check in set(now) & set(then) if check.block.kind != IMPORTS}
-            if change.is_submodule or not due:
+                to_run -= {check for check in set(now) & set(then) if check.block.kind != IMPORTS}
+            if change.is_submodule or not to_run:
                 continue
-            now = [check for check in now if check in due]
+            now = [check for check in now if check in to_run]
             after = self._spots(path, change.new_id, now, now, path)
-            then = [check for check in then if check in due and (losses or after.get(check))]
+            then = [check for check in then if check in to_run and (losses or after.get(check))]
             # What a file only loses can make nothing new, so it need not be readable.
             needed = [check for check in then if after.get(check)]
             before = self._spots(change.old_path, change.old_id, then, needed, path)
-            for check in due - (set(now) - after.keys()) - (set(then) - before.keys()):
+            failed = (set(now) - after.keys()) | (set(then) - before.keys())
+            for check in to_run - failed:
                 if before.get(check) or after.get(check):
                     old = self._file(change.old_path, change.old_id) if check in before else None
                     sides[check].append((path, old, before.get(check, []), after.get(check, [])))
-        return [spot for c in sides for spot in Comparison(c.block).brought(sides[c])]
+        return [spot for c in sides for spot in Comparison(c.block).introduced(sides[c])]
 
     def _spots(
         self, path: str, blob: str, checks: list[Check], needed: list[Check], new_path: str
     ) -> dict[Check, list[Spot]]:
-        """Search one version of a file. A check that cannot is left out, and noted if `needed`."""
+        """Search one version of a file. A check that fails is omitted, and recorded if `needed`."""
         if not checks:
             return {}
         if not (source := self._file(path, blob)):
             for check in needed:
                 if check.block.scope.may_parse(path):
-                    self._note(check, path, _UNREAD)
+                    self._record_unchecked(check, path, _UNREADABLE)
             return {}
         searches = {check: _search_in(source, check) for check in checks}
-        answers, found = self._found[path, blob], {}
+        answers, spots = self._answers[path, blob], {}
         wanted = [each for each in searches.values() if each and each not in answers]
         answers |= self._searcher.find(source.text, wanted)
         for check, search in searches.items():
             answer = answers[search] if search else []
             if not isinstance(answer, str):
-                found[check] = list(source.spots(check, answer, new_path))
+                spots[check] = list(source.spots(check, answer, new_path))
             if (problem := _problem(answer)) and check in needed:
-                self._note(check, path, problem)
-        return found
+                self._record_unchecked(check, path, problem)
+        return spots
 
     def _read(self, path: str, blob: str) -> CheckedFile | None:
-        """A blob, or for an id of zeros the file on disk. None if it is too large or unreadable."""
+        """Read a blob or, for an id of zeros, the file on disk. None if too large or unreadable."""
         try:
             if blob.strip("0"):
                 data = self._blobs.read(blob, _MAX_BYTES + 1)
@@ -187,42 +188,42 @@ class Enforcer(ExitStack):
         if "\0" in text[:_BINARY_PROBE]:
             return CheckedFile(path, "")
         if path.endswith(".md") and "<!-- gitmem:" in text:
-            # Our own blocks quote the rules, and so often what they forbid.
+            # Generated blocks quote the rules, and so often what they forbid.
             text = "\n".join(markup.without_generated(text.split("\n")))
         return CheckedFile(path, text) if len(data) <= _MAX_BYTES else None
 
-    def _by_path(self, changed: Sequence[_File]) -> Iterator[Violation]:
+    def _by_path(self, changed: Sequence[_CoveredFile]) -> Iterator[Violation]:
         """Run the checks that look at which files a change touches: pair, frozen and name."""
-        # A change of mode alone is no change to what a file says.
-        every, covered = [], defaultdict(list)
+        # A change of mode alone leaves the file's content as it was.
+        all_paths, covered = [], defaultdict(list)
         for change, now, then in changed:
             if change.status != "M" or change.old_id != change.new_id:
-                every.append(change.path)
+                all_paths.append(change.path)
                 for check in {c for c in now + then if c.block.kind not in BY_CONTENT}:
                     covered[check].append(change)
         for check, changes in covered.items():
             if check.block.kind == PAIR:
-                found = _unpaired(check, changes, every)
+                problems = _missing_partner(check, changes, all_paths)
             elif check.block.kind == FROZEN:
-                found = _frozen_but_changed(check, changes)
+                problems = _frozen_changes(check, changes)
             else:
-                found = self._misnamed(check, changes)
-            for path, fact in found:
-                message = f"{fact} {check.block.message}".rstrip()
+                problems = self._misnamed(check, changes)
+            for path, problem in problems:
+                message = f"{problem} {check.block.message}".rstrip()
                 yield Violation(path, 1, 1, check.block.severity, message, check)
 
     def _misnamed(self, check: Check, changes: Sequence[Change]) -> Iterator[tuple[str, str]]:
         search = Search(check.block.pattern)
         as_written = re.sub(r"\^\(\?:(.*)\)\$$", r"\1", search.pattern)
-        for path in (c.path for c in changes if check.covers(c.path) and _has_new_name(check, c)):
+        for path in (c.path for c in changes if _has_new_name(check, c)):
             name = posixpath.basename(path).replace("\n", " ")
             answer = self._searcher.find(name, [search])[search]
             if problem := _problem(answer):
-                self._note(check, path, problem)
+                self._record_unchecked(check, path, problem)
             elif not answer:
                 yield path, f"This file's name does not match '{as_written}'."
 
-    def _note(self, check: Check, path: str, problem: str) -> None:
+    def _record_unchecked(self, check: Check, path: str, problem: str) -> None:
         if problem == TOO_SLOW:
             self.too_slow.setdefault(check.entry, path)
         step = f"to exempt it, list it under `except` in {check.path}"
@@ -234,68 +235,73 @@ class Enforcer(ExitStack):
 
 
 def _search_in(source: CheckedFile, check: Check) -> Search | None:
-    """None if the check cannot match there."""
+    """The search that a check needs in a file, or None if it cannot match there."""
     block, path, text = check.block, source.path, source.text
     grammar = block.scope.grammar_for(path, text) if block.languages else ""
-    is_due = text and (grammar or not block.languages) and block.may_match(text, path)
-    return Search(block.pattern, grammar, path if grammar else "") if is_due else None
+    can_match = text and (grammar or not block.languages) and block.may_match(text, path)
+    return Search(block.pattern, grammar, path if grammar else "") if can_match else None
 
 
 def _problem(answer: Answer) -> str:
     """Why a search did not reach the end of its file, if it did not."""
     if isinstance(answer, str):
         return answer if answer == TOO_SLOW else f"cannot be searched ({answer})"
-    return f"has {MOST_MATCHES:,} matches or more" if len(answer) == MOST_MATCHES else ""
+    return f"has {MAX_MATCHES:,} matches or more" if len(answer) == MAX_MATCHES else ""
 
 
 def _unused_waivers(source: CheckedFile, spots: Iterable[Spot]) -> Iterator[Waived]:
-    """Yield those that are beside no match, unless a Markdown page only shows them as examples."""
+    """Yield the waivers that are beside no match, except for examples in a Markdown page."""
     used = {spot.waiver for spot in spots if spot.waiver and spot.waiver.is_for(spot.check)}
     is_page, lines = is_markdown(source.path), source.text.split("\n")
-    for line, some in source.waivers.items():
-        if not is_page or lines[line - 1].startswith("<!--", some[0].span[0]):
-            yield from (Waived(source.path, *each[:3]) for each in some if each not in used)
+    for line, on_line in source.waivers.items():
+        if not is_page or lines[line - 1].startswith("<!--", on_line[0].span[0]):
+            unused = (waiver for waiver in on_line if waiver not in used)
+            yield from (Waived(source.path, line, each.entry, each.reason) for each in unused)
 
 
 def _outcome(by_path: Iterable[Violation], spots: Iterable[Spot]) -> Enforced:
     violations: dict[object, Violation] = {}
     waived = set()
     for spot in spots:
-        check, note = spot.check, spot.waiver
-        message = check.block.message or check.title
-        if note and spot.is_waived:
-            waived.add(Waived(spot.path, spot.line, check.entry, note.reason))
+        path, line, column = spot.path, spot.line, spot.column
+        check, block, waiver = spot.check, spot.check.block, spot.waiver
+        if waiver and spot.is_waived:
+            waived.add(Waived(path, line, check.entry, waiver.reason))
             continue
-        if note:
-            message += _NO_REASON if note.is_for(check) else f" (its waiver is for {note.entry})"
-        comment = waivers.comment_for(spot.path, check.entry, spot.source.text, spot.line)
-        found = Violation(*spot[:3], check.block.severity, message, check, spot.code, "", comment)
+        message = block.message or check.title
+        if waiver and waiver.is_for(check):
+            message += _NO_REASON
+        elif waiver:
+            message += f" (its waiver is for {waiver.entry})"
+        comment = waivers.comment_for(path, check.entry, spot.source.text, line)
+        found = Violation(path, line, column, block.severity, message, check, spot.code)
         # A text check reports a line once, however often it matches there.
-        violations.setdefault((check, spot[: 2 if check.block.kind == TEXT else 3]), found)
+        key = (check, path, line, 0 if block.kind == TEXT else column)
+        violations.setdefault(key, found._replace(comment=comment))
     return Enforced(sorted([*by_path, *violations.values()]), sorted(waived))
 
 
 def _with_checks(
     changes: Sequence[Change], checks: Sequence[Check], earlier: Sequence[Check] = ()
-) -> list[_File]:
+) -> list[_CoveredFile]:
     """Find each file's checks through an index, since both may number in the thousands."""
     now: ScopeIndex[Check] = ScopeIndex()
     then: ScopeIndex[Check] = ScopeIndex()
-    alike: dict[object, list[Check]] = defaultdict(list)
+    by_pattern: dict[object, list[Check]] = defaultdict(list)
     for check in checks:
         now.add(check.block.scope, check)
         then.add(check.block.scope, check)
-        alike[check.block.kind, check.block.pattern, check.block.languages].append(check)
+        by_pattern[check.block.kind, check.block.pattern, check.block.languages].append(check)
     # A change may move a folder, and its check's globs with it.
     for old in (check.block for check in earlier):
-        then.add(old.scope, *alike[old.kind, old.pattern, old.languages])
+        then.add(old.scope, *by_pattern[old.kind, old.pattern, old.languages])
 
     def covering(index: ScopeIndex[Check], path: str) -> list[Check]:
-        found = (check for _, some in index.covering(path) for check in some)
+        found = (check for _, group in index.covering(path) for check in group)
         return list(dict.fromkeys(check for check in found if not check.is_written_in(path)))
 
     return [
-        _File(
+        _CoveredFile(
             change,
             [] if change.status == "D" else covering(now, change.path),
             [] if change.status == "A" else covering(then, change.old_path),
@@ -309,32 +315,33 @@ def with_trailers(
     repo: Repo, outcome: Enforced, base: str, tip: str, uncommitted: Sequence[Change] = ()
 ) -> Enforced:
     """Apply the waivers in a branch's messages, to the checks that have no line for a comment."""
-    if all(each.check.block.kind in BY_CONTENT for each in outcome.violations):
+    if all(violation.check.block.kind in BY_CONTENT for violation in outcome.violations):
         return outcome
-    # Each trailer, with what the branch had not yet done by its commit.
-    branch, trailers = f"{base}..{tip}" if base else tip, []
+    branch = f"{base}..{tip}" if base else tip
+    # Each trailer, with the changes that came after its commit.
+    trailers = []
     for commit in list(commits.log(repo, branch, patches=False)):
-        if found := waivers.in_message(commit.message):
+        if in_commit := waivers.in_message(commit.message):
             # A merge brings in what was done, and checked, on another branch.
             others = commits.log(repo, "--no-merges", branch, f"^{commit.id}", patches=False)
-            done = of_commits(repo, [(c.id, "".join(c.parents)) for c in others])
-            later = [*uncommitted, *(change for some in done.values() for change in some)]
-            trailers += [(waiver, later) for waiver in found]
+            by_commit = of_commits(repo, [(c.id, "".join(c.parents)) for c in others])
+            later = [*uncommitted, *chain.from_iterable(by_commit.values())]
+            trailers += [(waiver, later) for waiver in in_commit]
     violations, waived = [], list(outcome.waived)
-    for each in outcome.violations:
-        by_path = each.check.block.kind not in BY_CONTENT
-        named = [pair for pair in trailers if by_path and pair[0].is_for(each.check)]
-        own = [waiver for waiver, later in named if not any(_repeats(each, c) for c in later)]
-        if reason := next((trailer.reason for trailer in own if trailer.reason), ""):
-            waived.append(Waived(*each.place, each.entry, reason))
+    for violation in outcome.violations:
+        by_path = violation.check.block.kind not in BY_CONTENT
+        matching = [(w, later) for w, later in trailers if by_path and w.is_for(violation.check)]
+        valid = [w for w, later in matching if not any(_repeats(violation, c) for c in later)]
+        if reason := next((trailer.reason for trailer in valid if trailer.reason), ""):
+            waived.append(Waived(*violation.place, violation.entry, reason))
         else:
-            note = _NO_REASON if own else _TOO_EARLY if named else ""
-            violations.append(each._replace(message=each.message + note))
+            note = _NO_REASON if valid else _CHANGED_SINCE if matching else ""
+            violations.append(violation._replace(message=violation.message + note))
     return outcome._replace(violations=violations, waived=sorted(waived))
 
 
 def _repeats(violation: Violation, change: Change) -> bool:
-    """Whether a later change does again, or only now, what the violation is about."""
+    """Whether a later change is of the kind that the violation is about, so needs a new waiver."""
     check = violation.check
     if check.block.kind == PAIR:
         return check.covers(change.path) or check.covers(change.old_path)
@@ -343,7 +350,7 @@ def _repeats(violation: Violation, change: Change) -> bool:
 
 
 def new_to_all(outcomes: Sequence[Enforced]) -> Enforced:
-    """What a merge brings itself: the part that is new against each of its parents."""
+    """What a merge itself introduces: the part that is new against each of its parents."""
     first, *others = outcomes
     shared = set.intersection(*({(*v[:3], v.check) for v in each.violations} for each in outcomes))
     return Enforced(
@@ -352,22 +359,26 @@ def new_to_all(outcomes: Sequence[Enforced]) -> Enforced:
     )
 
 
-def _unpaired(check: Check, changes: list[Change], every: list[str]) -> Iterator[tuple[str, str]]:
+def _missing_partner(
+    check: Check, changes: list[Change], paths: list[str]
+) -> Iterator[tuple[str, str]]:
     changed = [c.path for c in changes if check.covers(c.path) or check.covers(c.old_path)]
     partners = check.block.partners
-    if changed and not any(globs.matches(partners, path) for path in every):
-        others = f" and {count(len(changed) - 1, 'other')}" if changed[1:] else ""
+    if changed and not any(globs.matches(partners, path) for path in paths):
+        others = f" and {count(len(changed) - 1, 'other')}" if len(changed) > 1 else ""
         yield changed[0], f"This file{others} changed without {' or '.join(partners)}."
 
 
-def _frozen_but_changed(check: Check, changes: Sequence[Change]) -> Iterator[tuple[str, str]]:
+def _frozen_changes(check: Check, changes: Sequence[Change]) -> Iterator[tuple[str, str]]:
     for change in changes:
-        if change.status in _DONE and check.covers(change.old_path):
+        if change.status in _VERBS and check.covers(change.old_path):
             origin = f" from {change.old_path}" if change.status == "R" else ""
-            yield change.path, f"This frozen file was {_DONE[change.status]}{origin}."
+            yield change.path, f"This frozen file was {_VERBS[change.status]}{origin}."
 
 
 def _has_new_name(check: Check, change: Change) -> bool:
+    if not check.covers(change.path):
+        return False
     if change.status != "R":
         return change.status == "A"
     is_same = posixpath.basename(change.path) == posixpath.basename(change.old_path)

@@ -16,18 +16,19 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 Name = tuple[str, ...]
-_Found = Iterator[tuple["SgNode", list[Name]]]
+_Imports = Iterator[tuple["SgNode", list[Name]]]
+_Reader = Callable[["SgNode", str], _Imports]
 
 _SCRIPT_ENDING = r"(?:/index)?(?:\.d)?\.[cm]?[jt]sx?$|/index$"
-# Stands for the unknown start of a name: the folders above a package, or a Go module's path.
-_SOMEWHERE = "."
-_OWN_GO_FOLDERS = ("internal", "pkg", "cmd")
+# The start of a name that cannot be known: the folders above a package, or a Go module's path.
+_ANY_PREFIX = "."
+_GO_PROJECT_FOLDERS = ("internal", "pkg", "cmd")
 
 
 def find(root: SgNode, grammar: str, path: str, modules: Sequence[str]) -> list[SgNode]:
     """The statements in the file at `path` that import one of the modules, or anything under it."""
-    read, spell = _LANGUAGES[grammar]
-    banned = [name for module in modules for name in spell(module, path)]
+    read, names_of = _LANGUAGES[grammar]
+    banned = [name for module in modules for name in names_of(module, path)]
 
     def is_banned(name: Name, module: Name) -> bool:
         if name[-1:] == ("*",) and name[:-1] == module[:-1]:
@@ -35,12 +36,12 @@ def find(root: SgNode, grammar: str, path: str, modules: Sequence[str]) -> list[
             return bool(root.find(regex=rf"\A{re.escape(module[-1])}\z"))
         return name[: len(module)] == module
 
-    found = read(root, path)
-    return [node for node, names in found if any(is_banned(n, m) for n in names for m in banned)]
+    imported = read(root, path)
+    return [node for node, names in imported if any(is_banned(n, m) for n in names for m in banned)]
 
 
 def last_words(module: str) -> list[str]:
-    """Words of which a file that imports the module has one, in its text or its path."""
+    """The module's last word, in each spelling. A file that imports it has one in text or path."""
     stem = re.sub(rf"{_SCRIPT_ENDING}|\.(?:py|rs|java)$", "", module)
     return [re.findall(r"\w+", each)[-1] for each in (stem, stem.replace("-", "_"))]
 
@@ -58,12 +59,12 @@ def _field(node: SgNode, name: str) -> str:
     return child.text() if child else ""
 
 
-def _loaded(root: SgNode, kind: str, function: str) -> Iterator[tuple[SgNode, str]]:
+def _dynamic_imports(root: SgNode, kind: str, function: str) -> Iterator[tuple[SgNode, str]]:
     """Yield each call of a function whose first argument is a string, with the string's text."""
     for call in root.find_all(kind=kind, has={"field": "function", "regex": rf"\A({function})\z"}):
         arguments = call.field("arguments")
-        given = (each for each in (arguments.children() if arguments else ()) if each.is_named())
-        first = next((each for each in given if each.kind() != "comment"), None)
+        nodes = arguments.children() if arguments else []
+        first = next((node for node in nodes if node.is_named() and node.kind() != "comment"), None)
         if first and "string" in first.kind():
             yield call, first.text().lstrip("rfu").strip("'\"`")
 
@@ -74,15 +75,15 @@ def _dotted_module(module: str, _path: str) -> list[Name]:
         module = re.sub(r"^(?:.*/)?src/(?:\w+/java/)?|\.(?:py|java)$", "", module)
     name = _parts(module)
     # One word is too little for a guess: the folder `flask/json/` is not the module `json`.
-    return [name, (_SOMEWHERE, *name)] if name[1:] else [name]
+    return [name, (_ANY_PREFIX, *name)] if len(name) > 1 else [name]
 
 
-def _python(root: SgNode, path: str) -> _Found:
+def _python(root: SgNode, path: str) -> _Imports:
     for node in _of_kinds(root, "import_statement", "import_from_statement"):
         source = _field(node, "module_name")
         names = [_field(each, "name") or each.text() for each in node.field_children("name")]
         yield node, [each for name in names or ["*"] for each in _absolute(source, name, path)]
-    for call, name in _loaded(root, "call", r"__import__|(importlib\.)?import_module"):
+    for call, name in _dynamic_imports(root, "call", r"__import__|(importlib\.)?import_module"):
         yield call, _absolute(name, "", path)
 
 
@@ -94,17 +95,17 @@ def _absolute(source: str, name: str, path: str) -> list[Name]:
     folders = tuple(path.split("/")[:-1])
     package = folders[: max(len(folders) - level + 1, 0)]
     in_src = package[package.index("src") + 1 :] if "src" in package else package
-    guesses = ((_SOMEWHERE, *package[top:], *rest) for top in range(len(package) + (level > 1)))
+    guesses = ((_ANY_PREFIX, *package[top:], *rest) for top in range(len(package) + (level > 1)))
     return [package + rest, in_src + rest, *guesses]
 
 
-def _javascript(root: SgNode, path: str) -> _Found:
+def _javascript(root: SgNode, path: str) -> _Imports:
     for node in _of_kinds(root, "import_statement", "export_statement"):
         # TypeScript's `import a = require("a")` has its source one level down.
         holder = next((c for c in node.children() if c.kind() == "import_require_clause"), node)
         if source := _field(holder, "source"):
             yield node, _specifier(source[1:-1], path)
-    for call, name in _loaded(root, "call_expression", r"import|(module\.)?require"):
+    for call, name in _dynamic_imports(root, "call_expression", r"import|(module\.)?require"):
         yield call, _specifier(name, path)
 
 
@@ -112,26 +113,26 @@ def _specifier(text: str, path: str) -> list[Name]:
     """A package, or a path from the repository root. `@/` and `~/` are the root or its `src`."""
     text = re.sub(r"^(?:node|npm):|\?.*", "", text)
     if text.startswith("."):
-        meant = [posixpath.join(posixpath.dirname(path), text)]
+        candidates = [posixpath.join(posixpath.dirname(path), text)]
     elif alias := re.match(r"[@~]/|\$(?=lib\b)", text):
         project, src, _ = f"/{path}".rpartition("/src/")
-        meant = [text[alias.end() :], f"{project}{src or '/src/'}{text[alias.end() :]}"]
+        candidates = [text[alias.end() :], f"{project}{src or '/src/'}{text[alias.end() :]}"]
     else:
         # `chart.js` is a package's whole name.
-        meant = [text]
-    paths = (posixpath.normpath(each.lstrip("/")) for each in meant)
+        candidates = [text]
+    paths = (posixpath.normpath(each.lstrip("/")) for each in candidates)
     return [tuple((re.sub(_SCRIPT_ENDING, "", p) if "/" in p else p).split("/")) for p in paths]
 
 
-def _go(root: SgNode, _path: str) -> _Found:
+def _go(root: SgNode, _path: str) -> _Imports:
     for spec in _of_kinds(root, "import_spec"):
         name = tuple(_field(spec, "path")[1:-1].split("/"))
-        yield spec, [name, *((_SOMEWHERE, *name[start:]) for start in range(1, len(name)))]
+        yield spec, [name, *((_ANY_PREFIX, *name[start:]) for start in range(1, len(name)))]
 
 
 def _go_module(module: str, _path: str) -> list[Name]:
     name = tuple(module.split("/"))
-    return [name, (_SOMEWHERE, *name)] if name[0] in _OWN_GO_FOLDERS else [name]
+    return [name, (_ANY_PREFIX, *name)] if name[0] in _GO_PROJECT_FOLDERS else [name]
 
 
 def _outermost(nodes: list[SgNode]) -> Iterator[SgNode]:
@@ -143,8 +144,8 @@ def _outermost(nodes: list[SgNode]) -> Iterator[SgNode]:
             yield node
 
 
-def _java(root: SgNode, _path: str) -> _Found:
-    """A full name in the code needs no import statement, and counts as one."""
+def _java(root: SgNode, _path: str) -> _Imports:
+    """Yield the imports, and the qualified names in code, which need no import."""
     kinds = ("scoped_identifier", "scoped_type_identifier", "field_access")
     plain = {"any": [{"kind": kind} for kind in kinds], "regex": r"\A[\w$.\s]+\z"}
     rules: Any = [{"kind": "import_declaration"}, {"kind": "package_declaration"}, plain]
@@ -153,23 +154,22 @@ def _java(root: SgNode, _path: str) -> _Found:
             yield node, [_parts(re.sub(r"^import\s+(?:static\s)?", "", node.text()))]
 
 
-def _rust(root: SgNode, path: str) -> _Found:
-    """A full path in the code needs no `use`, and counts as one."""
+def _rust(root: SgNode, path: str) -> _Imports:
+    """Yield the `use` declarations, and the qualified paths in code, which need no `use`."""
     crate, file = _rust_place(path)
     kinds = "use_declaration extern_crate_declaration scoped_identifier scoped_type_identifier"
     blocks = [(block.range(), _field(block, "name")) for block in _of_kinds(root, "mod_item")]
     for node in _outermost(_of_kinds(root, *kinds.split())):
-        at, names = node.range().start.index, []
-        here = file + tuple(name for r, name in blocks if r.start.index < at < r.end.index)
+        offset, names = node.range().start.index, []
+        here = file + tuple(name for r, name in blocks if r.start.index < offset < r.end.index)
         is_crate = node.kind() == "extern_crate_declaration"
         tree = node.field("name") if is_crate else node.field("argument") or node
         for name in _use_tree(tree) if tree else ():
-            ups = next((n for n, part in enumerate(name) if part != "super"), len(name))
-            inside = (
-                name if name[:1] == ("crate",) else here[: max(len(here) - ups, 1)] + name[ups:]
-            )
-            inside = tuple(part for part in inside if part != "self")
-            names += [name, inside, (crate, *inside[1:])]
+            supers = next((n for n, part in enumerate(name) if part != "super"), len(name))
+            parent = here[: max(len(here) - supers, 1)]
+            full = name if name[:1] == ("crate",) else parent + name[supers:]
+            full = tuple(part for part in full if part != "self")
+            names += [name, full, (crate, *full[1:])]
         yield node, names
     for node in root.find_all(kind="attribute", regex=r"\bderive\("):
         yield node, [_parts(name) for name in re.findall(r"\w+(?:::\w+)+", node.text())]
@@ -199,8 +199,8 @@ def _rust_module(module: str, _path: str) -> list[Name]:
     return [_parts(module.replace("-", "_"))]
 
 
-# For each grammar: its reader, and the names that a module in a check stands for.
-_LANGUAGES: dict[str, tuple[Callable[[SgNode, str], _Found], Callable[[str, str], list[Name]]]] = {
+# For each grammar: its reader, and what turns a module in a check into names.
+_LANGUAGES: dict[str, tuple[_Reader, Callable[[str, str], list[Name]]]] = {
     "python": (_python, _dotted_module),
     **dict.fromkeys(("javascript", "typescript", "tsx"), (_javascript, _specifier)),
     "go": (_go, _go_module),

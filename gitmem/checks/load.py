@@ -10,11 +10,11 @@ from gitmem.store.entry import Entry
 from gitmem.store.findings import ERROR, WARNING
 from gitmem.store.store import Store
 
-# For a block's text: a problem, its line, and if there is no problem the Block as a plain tuple.
+# For a block's text: a problem, its line, and if there is none, the CheckBlock as a tuple.
 _Parsed = tuple[str, int, tuple[Any, ...]]
 # Lint and the checks themselves both ask, within one commit.
 _parsed: dict[str, _Parsed] = {}
-_MOST_SAVED = 2000
+_MAX_CACHED = 2000
 
 
 class Loaded(NamedTuple):
@@ -28,11 +28,11 @@ def live(repo: Repo, store: Store) -> Loaded:
 
 
 def of(entries: Iterable[Entry], repo: Repo | None = None) -> Loaded:
-    """The checks of these entries, whatever their standing. `repo` lends its cache."""
-    holders = [entry for entry in entries if entry.check_blocks]
-    _parse_new({text for entry in holders for _, text in entry.check_blocks}, repo)
+    """The checks of these entries, whether or not they are enforced. `repo` gives the cache."""
+    with_checks = [entry for entry in entries if entry.check_blocks]
+    _parse_new({text for entry in with_checks for _, text in entry.check_blocks}, repo)
     loaded = Loaded([], [])
-    for entry in holders:
+    for entry in with_checks:
         for line, text in entry.check_blocks:
             problem, offset, values = _parsed[text]
             if problem:
@@ -47,7 +47,7 @@ def of(entries: Iterable[Entry], repo: Repo | None = None) -> Loaded:
 
 
 def former_names(entry: Entry) -> tuple[str, ...]:
-    """The names that waivers may still use for an entry. A pack's are as its author knew them."""
+    """The earlier names that waivers may still use for an entry, with its pack's prefix."""
     prefix = f"{layout.PACKS}{entry.pack}/" if entry.pack else ""
     return tuple(prefix + name for name in entry.listed(FORMERLY))
 
@@ -64,13 +64,13 @@ def _parse_new(texts: Collection[str], repo: Repo | None) -> None:
         from gitmem.checks import parser
         from gitmem.code.symbols import HAS_PARSER
 
-        for text, found in zip(new, parser.parse(new), strict=True):
-            if isinstance(found, CheckBlock):
-                _parsed[text] = "", 0, tuple(found)
+        for text, result in zip(new, parser.parse(new), strict=True):
+            if isinstance(result, CheckBlock):
+                _parsed[text] = "", 0, tuple(result)
             else:
-                _parsed[text] = str(found), found.line, ()
-            # Alone among faults, this one may be the machine's.
+                _parsed[text] = str(result), result.line, ()
+            # A timeout may come from a busy machine, so it is not cached.
             if _parsed[text][0] != parser.SLOW_EXAMPLES:
                 saved[text] = _parsed[text]
         if cache and HAS_PARSER:
-            cache.write(dict(list(saved.items())[-_MOST_SAVED:]))
+            cache.write(dict(list(saved.items())[-_MAX_CACHED:]))

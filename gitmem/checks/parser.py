@@ -37,9 +37,9 @@ _KINDS = {
     "frozen": (FROZEN,),
     "named": (NAME,),
 }
-_OWN_KEYS = ("language", "constraints", "utils", "with")
-_KEYS = (*_KINDS, *_OWN_KEYS, "in", "except", "message", "severity", "fails", "passes")
-_WHEN_MISSED = {
+_KIND_SPECIFIC_KEYS = ("language", "constraints", "utils", "with")
+_KEYS = (*_KINDS, *_KIND_SPECIFIC_KEYS, "in", "except", "message", "severity", "fails", "passes")
+_ADVICE_FOR_MISSED_EXAMPLE = {
     SYNTAX: "a pattern must be valid code by itself",
     IMPORTS: "give a whole import statement, and name the module in full",
     TEXT: "a pattern sees one line at a time, without the line's ending",
@@ -56,7 +56,7 @@ class Invalid(Exception):
 
 
 def read(fields: "Fields") -> CheckBlock:
-    """Raises Invalid. Nothing is run here: `_try_examples` finds out whether the patterns work."""
+    """Build a block, or raise Invalid. Its patterns are not run: `_try_examples` does that."""
     key = fields.main_key()
     kind = _KINDS[key][0]
     block = CheckBlock(
@@ -87,7 +87,7 @@ def read(fields: "Fields") -> CheckBlock:
 
 
 def render(values: Mapping[str, str | list[str]]) -> str:
-    """Those of the values that are not empty, as YAML."""
+    """Write the values that are not empty as YAML."""
     given = {key: value for key, value in values.items() if value}
     return yaml.safe_dump(given, sort_keys=False, allow_unicode=True, width=MAX_CHECK_CHARACTERS)
 
@@ -124,7 +124,7 @@ class Fields:
         if not self.values[keys[0]]:
             raise self.invalid(keys[0], "is empty; if it starts with #, put it in single quotes")
         for key in self.values:
-            if key in _OWN_KEYS and key not in _KINDS[keys[0]]:
+            if key in _KIND_SPECIFIC_KEYS and key not in _KINDS[keys[0]]:
                 raise self.invalid(key, f"means nothing beside `{keys[0]}`; remove it")
         return keys[0]
 
@@ -202,7 +202,7 @@ def _config(fields: Fields, key: str) -> dict[str, Any]:
 
 
 def _with_imports(block: CheckBlock, fields: Fields) -> CheckBlock:
-    """A module covers all that is under it, so a wildcard at its end adds nothing."""
+    """Fill in an imports check. A module covers all under it, so a final wildcard is dropped."""
     typed = (name.strip() for each in fields.texts(IMPORTS) for name in each.split(","))
     modules = [re.sub(r"(?:[./:]+\*+|/\.\.\.|/)$", "", name.removeprefix("./")) for name in typed]
     for name in modules:
@@ -210,9 +210,9 @@ def _with_imports(block: CheckBlock, fields: Fields) -> CheckBlock:
             advice = "name a module in full, such as app.web, src/web or crate::web"
             raise fields.invalid(IMPORTS, f"has `{name}`, which is no module; {advice}")
     languages = _languages(fields) if fields.texts("language") else WITH_IMPORTS
-    if other := [name for name in languages if name not in WITH_IMPORTS]:
+    if others := [name for name in languages if name not in WITH_IMPORTS]:
         advice = f"use `pattern`, or {', '.join(WITH_IMPORTS)}"
-        raise fields.invalid("language", f"is {other[0]}, whose imports are not read; {advice}")
+        raise fields.invalid("language", f"is {others[0]}, whose imports are not read; {advice}")
     words = tuple(dict.fromkeys(word for name in modules for word in imports.last_words(name)))
     pattern = json.dumps({IMPORTS: modules})
     return block._replace(pattern=pattern, languages=languages, needs=(words,))
@@ -229,7 +229,7 @@ def _languages(fields: Fields) -> tuple[str, ...]:
 
 
 def _needs(rule: Any) -> tuple[tuple[str, ...], ...]:
-    """Groups of words, of which any text that matches a rule has one each. They spare a parse."""
+    """Groups of words, such that a match has one of each. A file without them is not parsed."""
     if not isinstance(rule, dict):
         return ()
     needs: list[tuple[str, ...]] = []
@@ -246,7 +246,7 @@ def _needs(rule: Any) -> tuple[tuple[str, ...], ...]:
 
 
 def parse(texts: Iterable[str]) -> Iterator[CheckBlock | Invalid]:
-    """For the text of each block, what it says or what is wrong with it."""
+    """For the text of each block, yield the block or what is wrong with it."""
     with Searcher() as searcher:
         for text in texts:
             try:
@@ -260,7 +260,7 @@ def parse(texts: Iterable[str]) -> Iterator[CheckBlock | Invalid]:
 
 
 def _try_examples(block: CheckBlock, fields: Fields, searcher: Searcher) -> None:
-    """Raises Invalid unless the pattern runs, flags all of `fails`, and none of `passes`."""
+    """Raise Invalid unless the pattern runs, flags all of `fails`, and none of `passes`."""
     line = fields.lines[fields.main_key()]
 
     def is_found(search: Search, text: str) -> bool:
@@ -272,9 +272,9 @@ def _try_examples(block: CheckBlock, fields: Fields, searcher: Searcher) -> None
             raise Invalid(f"the check's {what} is invalid: {found.rstrip('.')}", line)
         return bool(found) and block.may_match(text, search.path)
 
-    def flags(example: str, search: Search, place: str) -> bool:
+    def flags(example: str, search: Search, context: str) -> bool:
         if block.kind in BY_CONTENT:
-            return is_found(search, (place.replace("…", example) + "\n").replace("\r\n", "\n"))
+            return is_found(search, (context.replace("…", example) + "\n").replace("\r\n", "\n"))
         if block.kind == NAME:
             return not is_found(search, example.rpartition("/")[2] + "\n")
         # For a pair or frozen check, an example is the paths that one change edits.
@@ -284,15 +284,16 @@ def _try_examples(block: CheckBlock, fields: Fields, searcher: Searcher) -> None
 
     paths = _example_paths(block)
     searches = [Search(block.pattern, g, path) for g in block.languages or [""] for path in paths]
-    for search in searches if block.pattern else ():
+    # An invalid pattern is reported even if there are no examples.
+    for search in (each for each in searches if each.pattern):
         is_found(search, "")
     # An example is often one statement or member, which its language does not allow by itself.
-    # What must pass is tried in the same places in which the other examples failed.
-    trials = [(search, place) for search in searches for place in patterns.places(search.grammar)]
+    # What must pass is tried in the same contexts in which the other examples failed.
+    trials = [(each, context) for each in searches for context in patterns.contexts(each.grammar)]
     used = [(search, "…") for search in searches if search.path == paths[0]]
     for example in fields.texts("fails"):
         if not (trial := next((each for each in trials if flags(example, *each)), None)):
-            advice = _WHEN_MISSED.get(block.kind, "fix one of them")
+            advice = _ADVICE_FOR_MISSED_EXAMPLE.get(block.kind, "fix one of them")
             problem = f"the check does not flag `{_short(example)}`, which is under `fails`"
             raise Invalid(f"{problem}; {advice}", fields.lines["fails"])
         used.append(trial)
@@ -303,7 +304,7 @@ def _try_examples(block: CheckBlock, fields: Fields, searcher: Searcher) -> None
 
 
 def _example_paths(block: CheckBlock) -> list[str]:
-    """Where an example's relative import may stand: where the check holds, or near a module."""
+    """Paths at which to try an example's relative import: in scope, or near a module."""
     if block.kind != IMPORTS:
         return [""]
     folders = [re.sub(r"[^/]*[*{].*|[^/]*\.\w+$", "", glob).strip("/") for glob in block.within]

@@ -1,7 +1,7 @@
 """From a pattern as its author typed it to the ast-grep rule that finds what they meant.
 
 ast-grep parses a pattern as a whole file, and compares token by token. So a pattern is first
-written in each of its equivalent spellings, and each of those is read in every place where it is
+written in each of its equivalent spellings, and each of those is parsed in each context where it is
 valid code: as a statement, an expression, a type, a member.
 """
 
@@ -22,8 +22,8 @@ _C = ("void x() { … }", "void x() { …; }", "int _ = …;", "… _;")
 _JAVASCRIPT = ("try {} …", "_ = {…}", "class X { … }", "… class X {}")
 _TYPESCRIPT = (*_JAVASCRIPT, "let _: …")
 _JSX = "<_ … />"
-# Where a piece of code may stand that is not a whole file. `…` is the piece.
-_PLACES = {
+# Code that makes a whole file of a fragment. `…` marks where the fragment goes.
+_CONTEXTS = {
     "c": _C,
     "cpp": _C,
     "csharp": (*_IN_METHOD, *_IN_CLASS, _AFTER_TRY, "class X { object _ = …; }"),
@@ -58,7 +58,9 @@ _QUOTES = {
     "solidity": "\"'",
     "yaml": "\"'",
 }
-_ANY = r"\$\$\$[A-Z_0-9]*"
+_ANY_NODES = r"\$\$\$[A-Z_0-9]*"
+# `$$$` may match nothing, and then its comma goes too.
+_OPTIONAL_ARGUMENTS = rf"{_ANY_NODES}\s*,\s*|,\s*{_ANY_NODES}(?=\s*[^\w\s,])"
 # For each grammar, parts of a pattern and the other ways in which code may spell them.
 _SPELLINGS = (
     ((*_SCRIPTS, "kotlin", "dart"), r"(?<=[\w)])\.(?=[\w$])", ("?.",)),
@@ -78,21 +80,22 @@ _SPELLINGS = (
 _STRING = r"""(?P<quote>["'`])(?:\\.|(?!(?P=quote))[^\\])*(?P=quote)"""
 # A formatter puts a value that is too long for its line in brackets.
 _WRAPPED = r"^(return |[\w$.]+ = )(?!\$+\w*$)(.+?)(;?)$"
-_MOST_SPELLINGS = 100
+_MAX_SPELLINGS = 100
 
 
 @cache
 def config(pattern: str, grammar: str) -> Any:
-    """ast-grep's configuration for a check's, which is in JSON."""
-    return json.loads(pattern, object_hook=partial(_as_meant, grammar))
+    """The configuration to give ast-grep, from a check's JSON, with every pattern expanded."""
+    return json.loads(pattern, object_hook=partial(_expanded, grammar))
 
 
-def places(grammar: str) -> tuple[str, ...]:
-    """Texts in which `…` marks where a piece of code may stand. The first is the whole file."""
-    return "…", *_PLACES.get(grammar, ())
+def contexts(grammar: str) -> tuple[str, ...]:
+    """Templates in which `…` marks where a fragment may go. The first is the whole file."""
+    return "…", *_CONTEXTS.get(grammar, ())
 
 
-def _as_meant(grammar: str, rule: dict[str, Any]) -> dict[str, Any]:
+def _expanded(grammar: str, rule: dict[str, Any]) -> dict[str, Any]:
+    """Replace a rule's `pattern` with the alternatives for all its spellings and readings."""
     pattern = rule.get("pattern")
     if not isinstance(pattern, str) or re.fullmatch(r"\s*\$+[A-Z_0-9]*\s*", pattern):
         return rule
@@ -100,9 +103,9 @@ def _as_meant(grammar: str, rule: dict[str, Any]) -> dict[str, Any]:
     # What is valid nowhere is left to ast-grep, which tolerates some errors and explains the rest.
     readings: list[object] = [*_readings(typed, grammar)] or [typed]
     # Without its brackets, Ruby's `puts()` would be any use of the name.
-    readings += [
-        r for other in others if not other.isidentifier() for r in _readings(other, grammar)
-    ]
+    for other in others:
+        if not other.isidentifier():
+            readings += _readings(other, grammar)
     choices: list[object] = [{"pattern": reading} for reading in readings]
     if grammar == "json" and (pair := re.fullmatch(r'("[^"]*")\s*:\s*\$[A-Z_]+', typed)):
         # `$NAME` is no value in JSON.
@@ -112,12 +115,12 @@ def _as_meant(grammar: str, rule: dict[str, Any]) -> dict[str, Any]:
         generator = {"has": {"field": "arguments", "kind": "generator_expression"}}
         function = {"field": "function", "pattern": call[1]}
         choices.append({"kind": "call", "has": function, "all": [generator]})
-    texts = [{"regex": regex} for regex in _uncompared(typed, grammar)]
+    texts = [{"regex": regex} for regex in _literal_regexes(typed, grammar)]
     rest = {key: value for key, value in rule.items() if key != "pattern"}
     return {**rest, "all": [{"any": choices}, *texts, *rule.get("all", ())]}
 
 
-def _uncompared(pattern: str, grammar: str) -> Iterator[str]:
+def _literal_regexes(pattern: str, grammar: str) -> Iterator[str]:
     """Regular expressions for the literal text that ast-grep would let differ.
 
     Some grammars keep a string's characters out of the tree, and PHP's `$_GET` looks like `$NAME`.
@@ -125,10 +128,12 @@ def _uncompared(pattern: str, grammar: str) -> Iterator[str]:
     if grammar == "php":
         names = re.findall(r"\$(_(?:GET|POST|REQUEST|COOKIE|SESSION|SERVER|FILES|ENV))\b", pattern)
         yield from (rf"\${name}\b" for name in names)
-    strings = (each[0][1:-1] for each in re.finditer(_STRING, pattern) if grammar in _QUOTES)
+    texts = [match[0][1:-1] for match in re.finditer(_STRING, pattern) if grammar in _QUOTES]
     if grammar == "yaml":
-        pattern = " ".join(re.findall(r"(?<=: )[\w./:@-]+$", pattern))
-    for text in (*strings, *(pattern.split() if grammar in ("yaml", "markdown") else ())):
+        texts += re.findall(r"(?<=: )[\w./:@-]+$", pattern)
+    elif grammar == "markdown":
+        texts += pattern.split()
+    for text in texts:
         if not re.search(r"[$\\\n]", text):
             yield rf"""(?:^|[\s"'`\[,]){re.escape(text)}(?:$|[\s"'`\]}},:])"""
 
@@ -139,27 +144,25 @@ def is_hindered_by_comments(pattern: str) -> bool:
 
 
 def _spellings(pattern: str, grammar: str) -> list[str]:
-    """The pattern itself first. `$$$` may stand for nothing, and then takes its comma along."""
+    """The equivalent ways to write a pattern, starting with the pattern itself."""
     quotes = _QUOTES.get(grammar, "")
-    forms: list[tuple[str, tuple[str, ...]]] = [
-        (rf"{_ANY}\s*,\s*|,\s*{_ANY}(?=\s*[^\w\s,])", ("",))
-    ]
+    forms: list[tuple[str, tuple[str, ...]]] = [(_OPTIONAL_ARGUMENTS, ("",))]
     forms += [(part, others) for grammars, part, others in _SPELLINGS if grammar in grammars]
     pieces: list[list[str]] = []
     position = 0
-    for found in re.finditer("|".join([_STRING, *(part for part, _ in forms)]), pattern):
-        choices = [found[0]]
+    for token in re.finditer("|".join([_STRING, *(part for part, _ in forms)]), pattern):
+        choices, inner = [token[0]], token[0][1:-1]
         for part, others in forms:
-            if match := re.compile(part).match(pattern, found.start()):
+            if match := re.compile(part).match(pattern, token.start()):
                 choices += map(match.expand, others)
-        if (found["quote"] or "-") in quotes and not re.search(r"""["'`]""", found[0][1:-1]):
-            choices += [quote + found[0][1:-1] + quote for quote in quotes]
-        pieces += [[pattern[position : found.start()]], list(dict.fromkeys(choices))]
-        position = found.end()
+        if token["quote"] and token["quote"] in quotes and not re.search(r"""["'`]""", inner):
+            choices += [quote + inner + quote for quote in quotes]
+        pieces += [[pattern[position : token.start()]], list(dict.fromkeys(choices))]
+        position = token.end()
     pieces.append([pattern[position:]])
     # A long pattern has too many. Its dots and brackets are the first to stay as typed.
     for piece in sorted(pieces, key=lambda piece: piece[0] not in ".("):
-        if math.prod(map(len, pieces)) > _MOST_SPELLINGS:
+        if math.prod(map(len, pieces)) > _MAX_SPELLINGS:
             del piece[1:]
     spellings = list(map("".join, product(*pieces)))
     if grammar in ("python", *_SCRIPTS):
@@ -170,12 +173,12 @@ def _spellings(pattern: str, grammar: str) -> list[str]:
 def _readings(pattern: str, grammar: str) -> Iterator[dict[str, str]]:
     """For each tree that the pattern can be, a context in which ast-grep reads it so."""
     # As ast-grep does, make each `$NAME` a word. A lone word is no valid body of a block.
-    code = re.sub(rf"(?<=[{{;])\s*{_ANY}(?=\s*}})", lambda body: " " * len(body[0]), pattern)
+    code = re.sub(rf"(?<=[{{;])\s*{_ANY_NODES}(?=\s*}})", lambda body: " " * len(body[0]), pattern)
     code = re.sub(r"\$+(?=[A-Z_])|\$\$\$", lambda signs: "_" * len(signs[0]), code)
     seen = set()
-    for place in places(grammar):
-        start = place.index("…")
-        root = symbols.parse(place.replace("…", code), grammar)
+    for context in contexts(grammar):
+        start = context.index("…")
+        root = symbols.parse(context.replace("…", code), grammar)
         span = (start, start + len(code) + (grammar == "markdown"))
         whole = [n for n in root.find_all(regex="") if n.is_named() and symbols.span(n) == span]
         if not whole or whole[-1] == root or root.find(kind="ERROR"):
@@ -183,13 +186,14 @@ def _readings(pattern: str, grammar: str) -> Iterator[dict[str, str]]:
         kind = whole[-1].kind()
         first = root.find(kind=kind)
         shape = tuple(node.kind() for node in whole[-1].find_all(regex=""))
-        if shape not in seen and first and symbols.span(first) == span and _is_meant(kind, pattern):
+        is_selected = first and symbols.span(first) == span
+        if is_selected and shape not in seen and _is_intended(kind, pattern):
             seen.add(shape)
-            yield {"context": place.replace("…", pattern), "selector": kind}
+            yield {"context": context.replace("…", pattern), "selector": kind}
 
 
-def _is_meant(kind: str, pattern: str) -> bool:
-    """`f(x)` is no declaration, `name` is not in `a.name`, and `a = 1` is no argument."""
+def _is_intended(kind: str, pattern: str) -> bool:
+    """Whether a pattern's author can have meant this kind of node: `f(x)` is no declaration."""
     if kind in ("keyword_argument", "jsx_attribute"):
         return " = " not in pattern
     is_declaration = kind.endswith(("_signature", "declaration", "_specifier"))

@@ -25,13 +25,15 @@ _Spans = list[tuple[int, int]]
 
 TOO_SLOW = "takes too long to search"
 # Comparing matches takes time too, and no limit here would stop that.
-MOST_MATCHES = 10_000
-# What one search of one text may take, in seconds of the processor. Each search that is stopped
-# halves the first part for all that follow, down to what is still ample for a sound pattern.
-_FIRST_ALLOWANCE, _LEAST_ALLOWANCE, _PER_CHARACTER = 0.4, 0.05, 3e-6
+MAX_MATCHES = 10_000
+# CPU seconds for one search. Each timeout halves it, down to what is ample for a sound pattern.
+_FIRST_ALLOWANCE, _MIN_ALLOWANCE = 0.4, 0.05
 _PARSE_ALLOWANCE = 1
-_MOST_QUOTED, _DEEPEST_MACRO = 2000, 6
-_COMMENT, _MACRO = r"(?:#|/[/*]|--)", r"!(?<=[\w\s]!)[\s\w]*+[(\[{]"
+_SECONDS_PER_CHARACTER = 3e-6
+_MAX_QUOTED = 2000
+_MAX_MACRO_DEPTH = 6
+_COMMENT = r"(?:#|/[/*]|--)"
+_MACRO = r"!(?<=[\w\s]!)[\s\w]*+[(\[{]"
 
 
 class Search(NamedTuple):
@@ -46,7 +48,7 @@ class Search(NamedTuple):
 
 
 class Searcher(process.Worker):
-    """Use it in a `with`."""
+    """A context manager that runs searches in a child process, and restarts it after a timeout."""
 
     def __init__(self) -> None:
         super().__init__(_answers)
@@ -63,17 +65,17 @@ class Searcher(process.Worker):
             if stopped := next((step for step in steps if step not in answers), None):
                 lost = [each for each in pending if each.grammar == stopped.grammar]
                 found |= dict.fromkeys([stopped] if stopped.pattern else lost, TOO_SLOW)
-                self._allowance = max(self._allowance / 2, _LEAST_ALLOWANCE)
+                self._allowance = max(self._allowance / 2, _MIN_ALLOWANCE)
         return found
 
 
 def _answers(text: str, steps: list[tuple[str, str, str]], allowance: float) -> Iterator[Answer]:
-    """Yield the answer to each search, in a child process that one which is too slow ends."""
+    """Yield the answer to each search. Runs in the child, which a slow search terminates."""
     # `re` warns of `[[:alpha:]]`, which it would read as something else.
     warnings.simplefilter("error", FutureWarning)
     for step in map(Search._make, steps):
         seconds = allowance if step.pattern else _PARSE_ALLOWANCE
-        process.end_after(seconds + len(text) * _PER_CHARACTER)
+        process.end_after(seconds + len(text) * _SECONDS_PER_CHARACTER)
         yield answer(text, step)
     # Freeing a tree takes a while, and now is when the parent is busy.
     _trees.cache_clear()
@@ -84,7 +86,7 @@ def answer(text: str, search: Search) -> Answer:
     """Run a search in this process, with no limit of time."""
     try:
         found = _in_trees(text, *search) if search.grammar else _in_lines(text, search.pattern)
-        return list(islice(found, MOST_MATCHES))
+        return list(islice(found, MAX_MATCHES))
     # A panic in ast-grep is no Exception.
     except BaseException as error:
         causes = re.findall(r"(?m)^ +(?:\d+|error): (.*)", str(error).partition("\nStack")[0])
@@ -97,12 +99,12 @@ def _lines(text: str) -> list[str]:
 
 
 def _in_lines(text: str, pattern: str) -> Iterator[Match]:
-    """Each match on a line counts, so that their number does not depend on the wrapping."""
+    """Yield every match on every line, so that their number does not depend on the wrapping."""
     regex, lines = re.compile(pattern), _lines(text)
     for number in compress(count(1), map(regex.search, lines)):
         for index, match in enumerate(regex.finditer(lines[number - 1])):
             if match[0] or not index:
-                yield number, match.start() + 1, number, match[0][:_MOST_QUOTED]
+                yield number, match.start() + 1, number, match[0][:_MAX_QUOTED]
 
 
 def _in_trees(text: str, pattern: str, grammar: str, path: str) -> Iterator[Match]:
@@ -114,16 +116,15 @@ def _in_trees(text: str, pattern: str, grammar: str, path: str) -> Iterator[Matc
     if patterns.is_hindered_by_comments(pattern) and re.search(rf"[,(\[]\s*+{_COMMENT}", text):
         trees = _trees(_without_comments(text, trees[0][0]), grammar, path)
     config = patterns.config(pattern, grammar)
+    modules = config.get("imports")
     for root, spans in trees:
-        modules = config.get("imports")
-        for node in (
-            imports.find(root, grammar, path, modules) if modules else root.find_all(config)
-        ):
+        nodes = imports.find(root, grammar, path, modules) if modules else root.find_all(config)
+        for node in nodes:
             start, end = node.range().start, node.range().end
             before = bisect_right(spans, start.index, key=lambda each: each[0])
             if before and end.index <= spans[before - 1][1]:
                 last = end.line + 1 if end.column or end.line == start.line else end.line
-                quoted = text[start.index : min(end.index, start.index + _MOST_QUOTED)]
+                quoted = text[start.index : min(end.index, start.index + _MAX_QUOTED)]
                 yield start.line + 1, start.column + 1, last, quoted
 
 
@@ -131,9 +132,9 @@ def _in_trees(text: str, pattern: str, grammar: str, path: str) -> Iterator[Matc
 def _trees(text: str, grammar: str, path: str) -> list[tuple[Any, _Spans]]:
     """The file's tree and, for Rust, one for each depth of macros, with the spans of each."""
     if extension(path) in languages.COMPONENTS:
-        text = _only(text, [code for code, _ in languages.scripts_in(path, text)])
+        text = _keep_only(text, [code for code, _ in languages.scripts_in(path, text)])
     trees = [(parse(text, grammar), [(0, len(text))])]
-    while grammar == "rust" and len(trees) < _DEEPEST_MACRO:
+    while grammar == "rust" and len(trees) < _MAX_MACRO_DEPTH:
         root, spans = trees[-1]
         if not any(re.search(_MACRO, text[start:end]) for start, end in spans):
             break
@@ -143,16 +144,16 @@ def _trees(text: str, grammar: str, path: str) -> list[tuple[Any, _Spans]]:
 
 
 def _without_comments(text: str, root: Any) -> str:
-    found = root.find_all(regex=rf"\A{_COMMENT}")
+    nodes = root.find_all(regex=rf"\A{_COMMENT}")
     code, position = [], 0
-    for start, end in (span(node) for node in found if node.kind().endswith("comment")):
+    for start, end in (span(node) for node in nodes if node.kind().endswith("comment")):
         if start >= position:
             code.append((position, start))
             position = end
-    return _only(text, [*code, (position, len(text))])
+    return _keep_only(text, [*code, (position, len(text))])
 
 
-def _only(text: str, spans: _Spans) -> str:
+def _keep_only(text: str, spans: _Spans) -> str:
     """The text with all else blanked, so that what is kept stays on its line and column."""
     pieces, position = [], 0
     for start, end in [*spans, (len(text), len(text))]:
@@ -173,7 +174,9 @@ def _with_macros_opened(text: str, root: Any) -> tuple[str, _Spans]:
         bodies = [span(part) for part in parts if part.kind() == "token_tree"]
         if not bodies:
             continue
-        code = _only(text[start:end], [(first - start, last - start) for first, last in bodies])
+        code = _keep_only(
+            text[start:end], [(first - start, last - start) for first, last in bodies]
+        )
         opener, is_item = text[bodies[0][0]], macro.parent().kind() == "declaration_list"
         if macro.kind() == "macro_definition":
             # A function, with a block for each rule.

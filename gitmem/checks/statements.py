@@ -12,7 +12,7 @@ from itertools import accumulate
 from gitmem.text.languages import LEXEMES
 
 _OPENERS = {")": "(", "]": "[", "}": "{"}
-# What stands before a brace that opens a value, not a block of statements.
+# What comes before a brace that opens a value, not a block of statements.
 _BEFORE_VALUE = r"(?:[=(,:\[?|&<]|\b(?:return|import|export|const|let|var))\s*\Z|\w\Z"
 _ENDS_OPEN = r"(?:[\\=?|&%]|[\w)]\.|=>|\A:|(?<!\+)\+|\s[-*/])\Z"
 _STARTS_OPEN = r"\.(?!\.|/)|[?|]|&&|[:+] |as "
@@ -21,9 +21,9 @@ _LOOK_BACK = 80
 
 
 class Statements:
-    """Lines count from 1. A block's header is one statement, and each in its body another.
+    """A file's lines, counted from 1 and grouped by statement. A block's header is a statement.
 
-    `comment` is the sign that starts the language's comments. Without one, each line stands alone.
+    `comment` is the sign that starts the language's comments. Without one, no lines are grouped.
     """
 
     def __init__(self, text: str, comment: str) -> None:
@@ -47,12 +47,12 @@ class Statements:
     def item_at(self, line: int) -> list[int]:
         """The lines of the argument, list item or tag that holds a line of a longer statement."""
         lines = self.lines_of(line)
-        own = self._bracketed.get(line, range(line, line + 1))
-        ends = [each for each in lines if self._code[each].endswith(_ITEM_ENDS)]
-        openers = [each for each in lines if self._code[each].endswith(("(", "[", "{"))]
-        after = max((each for each in ends + openers if each < own[0]), default=0)
-        last = min((each for each in ends if each >= own[-1]), default=lines[-1])
-        return [each for each in lines if after < each <= last]
+        bracketed = self._bracketed.get(line, range(line, line + 1))
+        ends = [n for n in lines if self._code[n].endswith(_ITEM_ENDS)]
+        openers = [n for n in lines if self._code[n].endswith(("(", "[", "{"))]
+        after = max((n for n in ends + openers if n < bracketed[0]), default=0)
+        last = min((n for n in ends if n >= bracketed[-1]), default=lines[-1])
+        return [n for n in lines if after < n <= last]
 
     def closed_by(self, line: int) -> range:
         """The lines of the block that this line closes, with its header, if it closes one."""
@@ -65,7 +65,7 @@ class Statements:
     def next_code(self, line: int, step: int) -> int:
         """The nearest line after (1) or before (-1) that holds code, or 0."""
         others = range(line + step, len(self._code) if step > 0 else 0, step)
-        return next((each for each in others if self._code[each]), 0)
+        return next((other for other in others if self._code[other]), 0)
 
     def _join(self, code: str) -> None:
         starts = [0, *accumulate(len(line) + 1 for line in code.split("\n"))]

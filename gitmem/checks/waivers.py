@@ -3,11 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from gitmem.checks import Check
 from gitmem.checks.statements import Statements
 from gitmem.store import layout
+from gitmem.text.keys import grouped
 from gitmem.text.languages import COMPONENTS, STRING, comment_forms, written_in
 from gitmem.text.paths import extension
 
@@ -30,15 +32,15 @@ _STRING_OR_COMMENT = (
     rf"|(?P<string>{STRING})"
     r"|#|//|/\*|<!--|--|\(\*|\{-|\{\{!|[;%](?=[\s;%]*+(?i:gitmem-allow))"
 )
-_LONGEST_LINE = 2000
-_LONGEST_COMMENT = 10
+_MAX_LINE_LENGTH = 2000
+_MAX_COMMENT_LINES = 10
 
 
 class Waiver(NamedTuple):
-    """`entry` is as it was typed. `span` is where it stands on its line, counting from 0.
+    """A request to exempt code from an entry's checks. With no `reason` it waives nothing.
 
-    With no `reason` it waives nothing. `below` is the line after its comment, and `alone` says
-    that the comment's own line holds no code.
+    `entry` is as it was typed, and `span` is the comment's columns, from 0. `below` is the line
+    after the comment, and `alone` is true if the comment's line has no code.
     """
 
     line: int
@@ -52,7 +54,7 @@ class Waiver(NamedTuple):
         return any(map(self.names, (check.entry, *check.former_names)))
 
     def names(self, entry: str) -> bool:
-        """By the entry's name or path, or by the name's last word, with or without its date."""
+        """Whether it refers to the entry: by name, by path, or by slug with or without the date."""
         typed = layout.name_of(self.entry.strip("[]`\"',:")).casefold()
         name = entry.casefold()
         slug = layout.slug_of(name)
@@ -63,12 +65,12 @@ class Waiver(NamedTuple):
 def in_text(text: str) -> dict[int, list[Waiver]]:
     """The waivers in a file's comments, by line."""
     lines = text.split("\n") if MARK in text.lower() else []
-    found = (
-        list(_in_comment(lines, number))
+    return grouped(
+        (number, waiver)
         for number, line in enumerate(lines, 1)
-        if MARK in line.lower() and len(line) <= _LONGEST_LINE
+        if MARK in line.lower() and len(line) <= _MAX_LINE_LENGTH
+        for waiver in _in_comment(lines, number)
     )
-    return {waivers[0].line: waivers for waivers in found if waivers}
 
 
 def _in_comment(lines: list[str], number: int) -> Iterator[Waiver]:
@@ -80,11 +82,11 @@ def _in_comment(lines: list[str], number: int) -> Iterator[Waiver]:
         start, body = comment.span()
         opener = re.match(r"[ \t{]*?(#|//|/\*|--)", line)
         alone, below = bool(opener) or not line[:start].strip(" \t{"), number + 1
-        # The comment can go on: with the rest of a reason, or a directive that must come last.
-        for following in lines[number : number + _LONGEST_COMMENT - 1] if alone else ():
-            if not following.lstrip().startswith(opener[1] if opener else comment[0].strip()):
-                break
-            below += 1
+        if alone:
+            # The comment can go on: with the rest of a reason, or a directive that must come last.
+            sign = opener[1] if opener else comment[0].strip()
+            following = lines[number : number + _MAX_COMMENT_LINES - 1]
+            below += len(list(takewhile(lambda text: text.lstrip().startswith(sign), following)))
     else:
         return
     marks = [m.start() for m in re.finditer(f"(?i){MARK}:", line) if m.start() >= body]
@@ -93,11 +95,11 @@ def _in_comment(lines: list[str], number: int) -> Iterator[Waiver]:
         span = (start if mark == marks[0] else mark, mark + len(text))
         if text.rstrip().endswith("--") and below > number + 1:
             text += re.split(_COMMENT_END, lines[number])[0].lstrip(" \t#/*;-")
-        yield from (Waiver(number, *each, span, below, alone) for each in _parsed(text))
+        yield from (Waiver(number, entry, why, span, below, alone) for entry, why in _parsed(text))
 
 
 def _comment_before_waiver(line: str) -> re.Match[str] | None:
-    """The last sign before the waiver, since an earlier one may be code, as in `a // b`."""
+    """The last comment sign before the waiver. An earlier one may be code, as in `a // b`."""
     signs = re.finditer(_STRING_OR_COMMENT, line)
     before = [m for m in signs if not m["string"] and MARK in line[m.end() :].lower()]
     first_waiver = line.lower().find(MARK, before[0].end()) if before else 0
@@ -106,10 +108,10 @@ def _comment_before_waiver(line: str) -> re.Match[str] | None:
 
 def _end_of_block_comment(lines: list[str], number: int) -> int:
     """The last line of the comment of several lines that holds this one, or 0."""
-    for first in range(number, max(number - _LONGEST_COMMENT, 0), -1):
+    for first in range(number, max(number - _MAX_COMMENT_LINES, 0), -1):
         for opener, closer in map(str.split, _BLOCK_COMMENTS):
             if lines[first - 1].lstrip().startswith(opener):
-                rest = enumerate(lines[first - 1 : number + _LONGEST_COMMENT], first)
+                rest = enumerate(lines[first - 1 : number + _MAX_COMMENT_LINES], first)
                 last = next((each for each, text in rest if closer in text), 0)
                 return last if last >= number and last > first else 0
     return 0
@@ -117,13 +119,13 @@ def _end_of_block_comment(lines: list[str], number: int) -> int:
 
 def _parsed(text: str) -> list[tuple[str, str]]:
     """Each entry that a waiver at the start of the text names, with the reason."""
-    match = re.match(_WAIVER, text)
-    names = re.findall(r"[^\s,]+", match[1] or match[3]) if match else []
-    return [(name, _reason(match[2])) for name in names if match]
+    if not (match := re.match(_WAIVER, text)):
+        return []
+    return [(name, _reason(match[2])) for name in re.findall(r"[^\s,]+", match[1] or match[3])]
 
 
 def in_message(message: str) -> list[Waiver]:
-    """Any line counts, since squashing leaves the trailers of a branch in the middle."""
+    """The waivers on any line of a commit message, as squashing leaves trailers in the middle."""
     lines = re.sub(_FOLDED, lambda match: " ".join(match[0].split()), message).split("\n")
     return [Waiver(0, *each) for line in lines for each in _parsed(line.lstrip(" \t*-"))]
 
@@ -139,30 +141,31 @@ def by_line(
 ) -> dict[int, list[Waiver]]:
     """The waivers that apply to each of `starts`, the lines on which one check's matches start."""
     near: dict[int, list[Waiver]] = defaultdict(list)
-    for waiver in (each for found in reversed(waivers.values()) for each in found):
-        reaches = ([n for n in lines if n in starts] for lines in _reaches(waiver, statements))
-        hits = list(filter(None, reaches))
-        # A second waiver for one entry in one place is meant for what the first does not reach.
-        free = (
-            h for h in hits if not (waiver.alone and waiver.entry in (w.entry for w in near[h[0]]))
-        )
-        for line in next(free, hits[0] if hits else ()):
+    for waiver in chain.from_iterable(reversed(waivers.values())):
+        targets = ([n for n in lines if n in starts] for lines in _targets(waiver, statements))
+        hits = [lines for lines in targets if lines]
+        if not hits:
+            continue
+        if waiver.alone:
+            # A second waiver for one entry in one place is meant for what the first does not cover.
+            hits.sort(key=lambda lines: any(w.entry == waiver.entry for w in near[lines[0]]))
+        for line in hits[0]:
             near[line].append(waiver)
     return near
 
 
-def _reaches(waiver: Waiver, statements: Statements) -> Iterator[Collection[int]]:
-    """Yield the lines that a waiver may be meant for. The first that hold a match count."""
-    own = waiver.line
+def _targets(waiver: Waiver, statements: Statements) -> Iterator[Collection[int]]:
+    """Yield the groups of lines that a waiver may be meant for, the likeliest first."""
+    line = waiver.line
     if waiver.alone:
         # The rest of its own comment may hold a match, such as a TODO.
-        yield range(own, waiver.below)
+        yield range(line, waiver.below)
     else:
-        yield from _from_line(own, statements)
-        yield statements.closed_by(own)
-    yield from _from_line(waiver.below, statements)
+        yield from _targets_from(line, statements)
+        yield statements.closed_by(line)
+    yield from _targets_from(waiver.below, statements)
     # A formatter turns `if (a) { b }` into a block, and moves a comment after `{` into the block.
-    above = statements.next_code(own, -1)
+    above = statements.next_code(line, -1)
     if waiver.alone and statements.code(above).endswith("{"):
         yield statements.lines_of(above)
     if waiver.alone and re.match(_CONTROL, statements.code(waiver.below)):
@@ -170,8 +173,8 @@ def _reaches(waiver: Waiver, statements: Statements) -> Iterator[Collection[int]
         yield statements.lines_of(statements.next_code(last, 1))
 
 
-def _from_line(line: int, statements: Statements) -> Iterator[Collection[int]]:
-    """At either end of a statement a waiver is for all of it, and inside first for its item."""
+def _targets_from(line: int, statements: Statements) -> Iterator[Collection[int]]:
+    """Yield the line's statement, but first its list item if the line is in the middle of it."""
     lines = statements.lines_of(line)
     if line not in (lines[0], lines[-1]):
         yield statements.item_at(line)

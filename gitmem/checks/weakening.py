@@ -19,7 +19,7 @@ WEAKENED = "weakened-check"
 
 
 class Weakened(NamedTuple):
-    """`check` is as it was. `how` follows its name: "was removed", "no longer covers src/a.py".
+    """A check, as it was before a change weakened it. `how` is a phrase such as "was removed".
 
     `hidden` is what it would have found in the same change, and now goes unreported or only warns.
     """
@@ -38,9 +38,9 @@ class Weakened(NamedTuple):
         hides = f", which hides {count(len(self.hidden), 'new violation')}" if self.hidden else ""
         message = f"the check of {self.entry} {self.how}{hides}"
         before = f"{self.entry} would have said, before this change: "
-        return [
-            Finding(self.check.path, self.check.line, 1, WEAKENED, WARNING, message),
-            *(Finding(*each[:3], WEAKENED, WARNING, before + each.message) for each in self.hidden),
+        return [Finding(self.check.path, self.check.line, 1, WEAKENED, WARNING, message)] + [
+            Finding(each.path, each.line, each.column, WEAKENED, WARNING, before + each.message)
+            for each in self.hidden
         ]
 
     def as_json(self) -> dict[str, object]:
@@ -53,13 +53,13 @@ def compare(
 ) -> Iterator[Weakened]:
     """Yield what a change that leads to `store` weakens. A check may move to another entry."""
     after, broken = now.checks, {each.entry for each in now.broken}
-    blocks, kept = {check.block for check in after}, {check.block for check in before}
+    new_blocks, old_blocks = {check.block for check in after}, {check.block for check in before}
     for old in before:
-        if old.block in blocks:
+        if old.block in new_blocks:
             continue
         if matching := [new for new in after if _finds_as_much(new, old)]:
             how = _loss(repo, old, matching, changed)
-        elif any(new.entry == old.entry and new.block not in kept for new in after):
+        elif any(new.entry == old.entry and new.block not in old_blocks for new in after):
             how = "looks for something else"
         elif old.entry in broken:
             how = "is now broken"
@@ -72,7 +72,7 @@ def compare(
 
 
 def with_hidden(weakened: Weakened, then: Sequence[Violation], now: Enforced) -> Weakened:
-    """With the violations that the old checks find, `then`, and the new ones do not."""
+    """Fill in `hidden`: the violations that the old checks find, `then`, and the new do not."""
     reported = {(each.path, each.line, each.severity) for each in now.violations}
     hidden = [
         each
@@ -84,7 +84,7 @@ def with_hidden(weakened: Weakened, then: Sequence[Violation], now: Enforced) ->
 
 
 def _finds_as_much(new: Check, old: Check) -> bool:
-    """Whether one pattern finds all that another does is known only in the plainest cases."""
+    """Whether `new` finds all that `old` does. Only the simplest cases are recognised."""
     now, was = new.block, old.block
     if now.kind != was.kind or not set(was.languages) <= set(now.languages):
         return False
@@ -101,7 +101,7 @@ def _finds_as_much(new: Check, old: Check) -> bool:
 
 
 def _choices(pattern: str) -> list[object]:
-    """A syntax check's configuration, once for each alternative of its `any`, or modules."""
+    """The modules of an imports check, or a syntax check once for each alternative of its `any`."""
     config = json.loads(pattern)
     if IMPORTS in config:
         return list(config[IMPORTS])
@@ -111,24 +111,25 @@ def _choices(pattern: str) -> list[object]:
 
 
 def _loss(repo: Repo, old: Check, matching: list[Check], changed: Sequence[Change]) -> str:
+    """Describe what the `matching` checks no longer enforce of `old`, or return ""."""
     if old.block.severity == ERROR:
         matching = [new for new in matching if new.block.severity == ERROR]
     if not matching:
         return "only warns"
-    was, *scopes = ((*c.block.scope[:3], c.block.partners) for c in (old, *matching))
+    blocks = [check.block for check in (old, *matching)]
+    was, *scopes = ((b.within, b.files, b.excepted, b.partners) for b in blocks)
     if was in scopes:
         return ""
     files = [*(change.path for change in changed), *listing.tracked(repo)]
     renamed = {change.path: change.old_path for change in changed if change.status == "R"}
-    # Files that do not exist yet are stood for by one made-up path for each glob, unless the glob
-    # only follows files that moved.
+    # One made-up path for each glob represents future files, unless the glob follows a move.
     moved = [*renamed, *renamed.values()]
-    named = {
+    samples = {
         _sample(glob): glob
         for glob in (glob for scope in (was, *scopes) for part in scope for glob in part)
         if not any(globs.matches([glob.lstrip("!")], path) for path in moved)
     }
-    for path, name in (*((path, path) for path in files), *named.items(), ("x", "every file")):
+    for path, name in (*((path, path) for path in files), *samples.items(), ("x", "every file")):
         before = renamed.get(path, path)
         if old.covers(before) and not any(new.covers(path) for new in matching):
             return f"no longer covers {name.lstrip('!')}"
@@ -140,5 +141,6 @@ def _loss(repo: Repo, old: Check, matching: list[Check], changed: Sequence[Chang
 
 
 def _sample(glob: str) -> str:
+    """Make up a path that the glob matches."""
     path = re.sub(r"\{([^{},]*)[^{}]*\}|\[(\w)[^]]*\]", r"\1\2", glob.lstrip("!").lstrip("/"))
     return re.sub(r"\*+|\?|(?<=/)$", "x", path.removeprefix("./"))

@@ -21,7 +21,7 @@ def new(before, after):
         (p, None, spots(**{p: before.get(p, [])}), spots(**{p: after.get(p, [])}))
         for p in before | after
     )
-    return [f"{spot.path}:{spot.line}" for spot in Comparison(CHECK.block).brought(list(sides))]
+    return [f"{spot.path}:{spot.line}" for spot in Comparison(CHECK.block).introduced(list(sides))]
 
 
 def test_of_equal_lines_the_added_one_is_reported():
