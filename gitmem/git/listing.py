@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Callable
 
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Env, Repo, split_z
@@ -11,7 +12,7 @@ from gitmem.system import files
 SYMLINK_MODE, SUBMODULE_MODE = "120000", "160000"
 # What `states` says of a path.
 TRACKED, LEFT_OUT, _DELETED = "H", "S", "R"
-UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
+_UNTRACKED = ("--others", "--exclude-standard")
 _EMPTY_BLOB_IDS = (b" e69de29bb2d1d643", b" 473a0f4c3be8a936")
 
 # The mode and the blob's id, by path.
@@ -47,10 +48,16 @@ def is_ignored(repo: Repo, path: str) -> bool:
     return repo.ask("check-ignore", "--", f"./{path}") is not None
 
 
+def untracked(repo: Repo) -> Callable[[], list[str]]:
+    """Start to list the files that git neither tracks nor ignores. Call the result to get them."""
+    output = repo.begin("ls-files", "-z", *_UNTRACKED)
+    return lambda: split_z(output())
+
+
 def states(repo: Repo, *folders: str, new: bool = False) -> list[tuple[str, str]]:
     """The state and path of each file in the index. `new` adds those that git does not ignore."""
-    command = UNTRACKED if new else ("ls-files", "-z")
-    rows = split_z(repo.git(*command, "-t", "--cached", "--", *folders))
+    kinds = ("--cached", *_UNTRACKED) if new else ("--cached",)
+    rows = split_z(repo.git("ls-files", "-z", "-t", *kinds, "--", *folders))
     return [(row[0], row[2:]) for row in rows]
 
 

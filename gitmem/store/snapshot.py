@@ -14,7 +14,7 @@ from itertools import accumulate
 from gitmem.config.load import load_team
 from gitmem.errors import GitmemError
 from gitmem.git import listing
-from gitmem.git.repo import CHUNK, BlobReader, Repo, split_z
+from gitmem.git.repo import CHUNK, BlobReader, Repo
 from gitmem.store import layout, parse_cache
 from gitmem.store import records as record_parser
 from gitmem.store.entry import INSTRUCTIONS, MAX_ENTRY_BYTES, Entry, parse, unreadable
@@ -270,7 +270,7 @@ class Disk(Snapshot):
 
     def __init__(self, repo: Repo, walk: bool) -> None:
         super().__init__(repo, None)
-        self._walk = [repo.begin(*listing.UNTRACKED)] if walk else []
+        self._walk = [listing.untracked(repo)] if walk else []
         self._sparse: dict[tuple[str, ...], set[str]] = {}
 
     @cached_property
@@ -279,8 +279,8 @@ class Disk(Snapshot):
 
     @cached_property
     def untracked(self) -> Sequence[str]:
-        """The files that git neither tracks nor ignores. No other listing takes as long."""
-        return split_z(self._walk.pop()() if self._walk else self.repo.git(*listing.UNTRACKED))
+        wait = self._walk.pop() if self._walk else listing.untracked(self.repo)
+        return wait()
 
     @cached_property
     def modified(self) -> set[str]:
