@@ -5,13 +5,14 @@ import posixpath
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from gitmem import lint as linter
 from gitmem.checks import load
 from gitmem.config.load import Config
 from gitmem.errors import GitmemError
 from gitmem.git import changes
 from gitmem.git.changes import Change
 from gitmem.git.repo import Repo
-from gitmem.lint import fix, rules, run
+from gitmem.lint import fix, rules
 from gitmem.lint.fix import LostTargets
 from gitmem.store import layout, packs
 from gitmem.store.entry import CONFLICT
@@ -41,17 +42,17 @@ def lint(
 ) -> Linted:
     """The whole store. `select` names rules to run, whatever the config says."""
     layout.require_store(repo)
-    chosen = run.enabled(config) if select is None else run.selected(select)
+    chosen = linter.enabled(config) if select is None else linter.selected(select)
     base = changes.branch_point(repo, since) if since else None
     changed = changes.staged(repo, base) if staged else []
     if base and not staged:
         changed = changes.between(repo, base)
 
-    def examine() -> tuple[Store, list[run.LintHit]]:
+    def examine() -> tuple[Store, list[linter.LintHit]]:
         store = Snapshot.index(repo).store if staged else load_store(repo)
-        hits = run.hits(store, chosen)
+        hits = linter.hits(store, chosen)
         if base and hits:
-            hits = run.introduced(hits, Snapshot.commit(repo, base).store, changed)
+            hits = linter.introduced(hits, Snapshot.commit(repo, base).store, changed)
         return store, hits
 
     repaired = []
@@ -67,7 +68,7 @@ def lint(
                 repaired = [hit.entry.path for hit in certain]
     if repaired or not repair:
         store, hits = examine()
-    warnings = run.unknown_in(config) + [
+    warnings = linter.unknown_in(config) + [
         f"{path} is not read as an entry; check its folder, name and letter case"
         for path in sorted(filter(layout.is_misplaced, walk(repo.root, layout.STORE)))
     ]
@@ -75,7 +76,7 @@ def lint(
         f"every entry of the pack {name} was deleted; restore them, or run `git mem pack remove`"
         for name in sorted({*packs.names(store)} - {entry.pack for entry in store})
     ]
-    findings = run.describe(store, hits, LostTargets(repo, store, changed).explain)
+    findings = linter.describe(store, hits, LostTargets(repo, store, changed).explain)
     return Linted(store, findings, warnings, repaired)
 
 
@@ -89,16 +90,16 @@ def folder(path: str, select: Sequence[str] | None = None) -> Linted:
     store = load_folder(root, as_store=as_store)
     repo = Repo.find()
     prefix = files.relative(root, repo.root if repo else ".")
-    hits = run.hits(store, rules.RULES if select is None else run.selected(select))
-    found = run.describe(store, hits)
+    hits = linter.hits(store, rules.RULES if select is None else linter.selected(select))
+    found = linter.describe(store, hits)
     return Linted(store, [f._replace(path=posixpath.normpath(f"{prefix}/{f.path}")) for f in found])
 
 
 def with_repairs(repo: Repo, config: Config, store: Store) -> list[tuple[Finding, bool]]:
     """Each finding in the store, and whether `lint --fix` repairs it."""
-    hits = run.hits(store, run.enabled(config))
+    hits = linter.hits(store, linter.enabled(config))
     certain = {(hit.entry.path, hit.rule.name) for hit in fix.repairable(repo, store, hits)}
-    return [(found, (found.path, found.rule) in certain) for found in run.describe(store, hits)]
+    return [(found, (found.path, found.rule) in certain) for found in linter.describe(store, hits)]
 
 
 def errors_after_edit(config: Config, store: Store, paths: Collection[str]) -> list[Finding]:
@@ -111,7 +112,7 @@ def errors_after_edit(config: Config, store: Store, paths: Collection[str]) -> l
         or any(slug in link.target for slug in gone for link in entry.links)
         or any(slug in target for slug in gone for target in entry.supersedes)
     ]
-    return run.describe(store, run.hits(store, run.errors(config), entries))
+    return linter.describe(store, linter.hits(store, linter.errors(config), entries))
 
 
 def commit(
@@ -127,15 +128,15 @@ def commit(
     repo = head.repo
     # The rules have no repository, and without its cache they would try each check's examples.
     load.of(store, repo)
-    chosen = [rule for rule in run.enabled(config) if rule.at_commit or not only_new]
+    chosen = [rule for rule in linter.enabled(config) if rule.at_commit or not only_new]
     paths = {p for change in staged for p in (change.path, change.old_path) if layout.is_entry(p)}
     edited = [entry for entry in store if entry.path in paths or not only_new]
-    hits = run.hits(store, [rule for rule in chosen if not rule.reads_text])
-    hits += run.hits(store, [rule for rule in chosen if rule.reads_text], edited)
+    hits = linter.hits(store, [rule for rule in chosen if not rule.reads_text])
+    hits += linter.hits(store, [rule for rule in chosen if rule.reads_text], edited)
     for parent, changed in ((head, staged), (Snapshot.commit(repo, "MERGE_HEAD"), merged)):
         if hits and only_new and changed is not None:
-            hits = run.introduced(hits, parent.store, changed)
-    findings = run.describe(store, hits, LostTargets(repo, store, staged).explain)
+            hits = linter.introduced(hits, parent.store, changed)
+    findings = linter.describe(store, hits, LostTargets(repo, store, staged).explain)
     if merged is not None and any(rule.name == CONFLICT for rule in chosen):
         findings += _conflicts_in_code(repo, store, paths)
     return findings

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from gitmem import lint
 from gitmem.actions import check
 from gitmem.checks import Check, load
 from gitmem.config.load import Config
 from gitmem.errors import GitmemError, NewerFormat
 from gitmem.git import clone, listing
 from gitmem.git.repo import Repo, without_credentials
-from gitmem.lint import run as lint
 from gitmem.refine import journal
 from gitmem.refine.workspace import Workspace
 from gitmem.store import layout, packs

@@ -8,6 +8,7 @@ from datetime import date
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from gitmem import lint
 from gitmem.actions.stats import trends
 from gitmem.actions.verify import verify
 from gitmem.checks import load as checks
@@ -18,7 +19,6 @@ from gitmem.errors import GitmemError
 from gitmem.git import commits, history, listing
 from gitmem.git.commits import Commit
 from gitmem.git.repo import Repo
-from gitmem.lint import run
 from gitmem.markdown import sections
 from gitmem.markdown.document import Document
 from gitmem.recall import reasons
@@ -210,7 +210,7 @@ def _excerpt(outline: Outline, symbol: str, behind: list[Commit]) -> Excerpt | N
 
 def _add_concerns(config: Config, store: Store, pages: Mapping[str, Page], due: set[str]) -> None:
     current = [p.entry for p in pages.values() if p.entry.origin == STORE and not p.retired]
-    for hit in run.hits(store, run.errors(config), current):
+    for hit in lint.hits(store, lint.errors(config), current):
         pages[hit.entry.path].concerns[hit.problem.message] = BROKEN
     for path in due & pages.keys():
         pages[path].concerns["this draft is due for review"] = DUE

@@ -9,8 +9,8 @@ from functools import cached_property
 from gitmem.git import changes, listing
 from gitmem.git.changes import Change
 from gitmem.git.repo import GitFailed, Repo
+from gitmem.lint import LintHit
 from gitmem.lint.rules import BROKEN_LINK, UNKNOWN_PREDECESSOR
-from gitmem.lint.run import LintHit
 from gitmem.markdown import frontmatter, sections
 from gitmem.markdown.links import SUPERSEDES, Link, replace_links
 from gitmem.store import entry as entry_parser

@@ -7,11 +7,11 @@ from datetime import date
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from gitmem import lint
 from gitmem.config.load import Config
 from gitmem.errors import GitmemError
 from gitmem.git.listing import real_path
 from gitmem.git.repo import Repo
-from gitmem.lint import run as lint
 from gitmem.lint.rules import BROKEN_LINK
 from gitmem.markdown import frontmatter
 from gitmem.markdown.links import SUPERSEDES, Link

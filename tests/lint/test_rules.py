@@ -1,6 +1,6 @@
 import pytest
 
-from gitmem.lint import run
+from gitmem import lint
 from gitmem.lint.rules import RULES, SUMMARIES
 from gitmem.store.store import Store
 from tests.support.project import entry_text
@@ -79,7 +79,7 @@ CASES = [
 def check(texts, disabled=()):
     contents = {f".pensieve/{name}.md": text.encode() for name, text in texts.items()}
     store = Store([], lambda path: b"", list).changed(contents)
-    return run.describe(store, run.hits(store, [r for r in RULES if r.name not in disabled]))
+    return lint.describe(store, lint.hits(store, [r for r in RULES if r.name not in disabled]))
 
 
 @pytest.mark.parametrize(("rule", "texts", "message"), CASES, ids=[case[0] for case in CASES])
