@@ -8,7 +8,7 @@ from gitmem.store.items import Source
 FRESH, MOVED, CHANGED, MISSING = "fresh", "moved", "changed", "missing"
 # What a verdict is on: an item of `sources`, or something that the text mentions.
 SOURCE, PATH, NAME, SCRIPT = "source", "path", "name", "script"
-# How the detail starts where a source could not be compared. Its state stays fresh.
+# The start of `detail` if a source could not be compared. Its state stays fresh.
 NOT_CHECKED = "not checked"
 # The front matter key that lists the lost files and names which an entry mentions on purpose.
 GONE = "gone"
@@ -24,10 +24,10 @@ RULES = {
 
 
 class Verdict(NamedTuple):
-    """`item` is as the entry spells it: a source item, or a path, name or script in its text.
+    """The state of one `item` of an entry: a source, or a path, name or script in its text.
 
-    For those in the text, `source` is the file that was it or had it, and `commit` removed it
-    unless the work tree did. `line` is in the text for them, and else in the code.
+    For an item in the text, `source` is the file that it names or that defined it, `commit` removed
+    it ("" if uncommitted), and `line` is in the text. For a source, `line` is in the code.
     """
 
     entry: Entry
@@ -47,7 +47,7 @@ class Verdict(NamedTuple):
 
     @property
     def is_stale(self) -> bool:
-        """Code that only moved leaves the entry true."""
+        """Whether the entry may now be untrue. Code that only moved leaves it true."""
         return self.state in (CHANGED, MISSING)
 
     @property

@@ -21,16 +21,16 @@ from gitmem.system import files
 from gitmem.text.wording import nearest, one_of
 
 # `touched` runs inside a commit, and reducing a larger file to tokens would be felt there.
-_QUICK_BYTES = 100_000
+_MAX_TOKENIZED_BYTES = 100_000
 # A shorter file is as narrow a source as one long function.
-_LONG_FILE = 100
+_MIN_WRAPPER_LINES = 100
 
 # A source or a path in prose, and its new text.
 Repair = tuple[Verdict, str]
 
 
 class Anchor(NamedTuple):
-    """`note` is anything that the person who named the source should know about it."""
+    """A source item with its fingerprint, and any `note` for the person who named it."""
 
     item: str
     note: str = ""
@@ -52,12 +52,12 @@ def resolve(repo: Repo, typed: str) -> Anchor:
 
 
 def readings(repo: Repo, typed: str) -> list[Source]:
-    """What a typed place may mean, likeliest first. All are inside the repository."""
+    """The sources in the repository that a typed place may mean, likeliest first."""
     source = items.parse(typed if "#" in typed else typed.replace("::", "#", 1))
-    found = [source._replace(path=repo.relative(source.path or ".")), source]
+    candidates = [source._replace(path=repo.relative(source.path or ".")), source]
     if "#" in typed or "%" in typed:
-        found.append(Source(repo.relative(typed)))
-    inside = [reading for reading in found if source.path and not reading.is_outside]
+        candidates.append(Source(repo.relative(typed)))
+    inside = [reading for reading in candidates if source.path and not reading.is_outside]
     if not inside:
         cause = f"{source.path} is outside the repository" if source.path else "the path is empty"
         raise GitmemError(cause, "name a file or a folder in the work tree")
@@ -97,6 +97,7 @@ def unreadable(outline: Outline) -> str:
 
 
 def describe(outline: Outline, name: str) -> str:
+    """A note on anything unusual in how a symbol or file is fingerprinted, or ""."""
     if outline.is_broken and not name:
         return f"{unreadable(outline)}, so the file is compared as text"
     if outline.lacks_parser or outline.is_too_slow:
@@ -107,29 +108,29 @@ def describe(outline: Outline, name: str) -> str:
     return ""
 
 
-def touched(outline: Outline, lines: Iterable[int], most: int | None = None) -> list[str]:
-    """Items for the symbols that cover these lines, most lines first; else one for the file."""
+def touched(outline: Outline, lines: Iterable[int], limit: int | None = None) -> list[str]:
+    """Source items for the symbols on these lines, most lines first, or else one for the file."""
     path, owners = outline.path, outline.owners()
     counts = Counter(owners[line] for line in lines if line in owners)
     for name in _wrappers(outline, owners):
         del counts[name]
-    sources = (Source(path, n, outline.fingerprint(n)) for n, _ in counts.most_common(most))
-    if found := [str(source) for source in sources if source.fingerprint]:
-        return found
-    is_large = len(outline.content) > _QUICK_BYTES
+    sources = (Source(path, n, outline.fingerprint(n)) for n, _ in counts.most_common(limit))
+    if symbol_items := [str(source) for source in sources if source.fingerprint]:
+        return symbol_items
+    is_large = len(outline.content) > _MAX_TOKENIZED_BYTES
     return [str(Source(path, "", outline.raw_fingerprint if is_large else outline.fingerprint()))]
 
 
 def _wrappers(outline: Outline, owners: dict[int, str]) -> list[str]:
-    """The modules and classes that are a long file by another name: any edit changes them."""
+    """The modules and classes that span most of a long file, so that any edit changes them."""
     total, owned = outline.text.count("\n"), Counter(owners.values())
     spans = {name: sum(s.last - s.first + 1 for s in outline.symbols[name]) for name in owned}
-    wide = [name for name, span in spans.items() if span >= max(_LONG_FILE, 0.8 * total)]
+    wide = [name for name, span in spans.items() if span >= max(_MIN_WRAPPER_LINES, 0.8 * total)]
     return [name for name in wide if owned[name] < 0.8 * spans[name]]
 
 
 def repairs(verdicts: Iterable[Verdict], *, accept: bool) -> list[Repair]:
-    """Each item that should change, with its new text. Only `accept` lets a change pass."""
+    """Each item to rewrite, with its new text. Only `accept` renews a changed fingerprint."""
     found = []
     for verdict in verdicts:
         source, current = verdict.source, verdict.current
@@ -164,9 +165,9 @@ def repaired(
     file = decode(entry.path, data)
     text = file.text
     require_resolved(entry.path, text)
-    for verdict, span in changes:
+    for verdict, new_text in changes:
         if verdict.is_prose:
-            text = text.replace(f"`{verdict.item}`", f"`{span}`")
+            text = text.replace(f"`{verdict.item}`", f"`{new_text}`")
     if new_items := {verdict.item: new for verdict, new in changes if not verdict.is_prose}:
         old = frontmatter.parse(files.with_lf(text)).fields.get("sources", [])
         fields = {"sources": [new_items.get(i, i) for i in frontmatter.as_list(old)], **fields}

@@ -19,20 +19,20 @@ from gitmem.store.snapshot import Snapshot
 from gitmem.text.keys import grouped
 
 _MAX_COMMITS = 500
-# Of one file's old versions: some ten of a file that is too big to parse.
-_MAX_READ = 100_000_000
+# For all old versions of one file. That is about ten of a file that is too big to parse.
+_MAX_BYTES_READ = 100_000_000
 _MAX_DIFFED_LINES = 20_000
 
 
 class Culprit(NamedTuple):
-    """No `commit` means that the change is not committed. `hunk` runs from then to now."""
+    """The commit that changed cited code, or None if uncommitted, and a diff from then to now."""
 
     commit: Commit | None
     hunk: list[str]
 
 
 def find_culprits(repo: Repo, verdicts: Iterable[Verdict]) -> dict[Source, Culprit]:
-    """Leaves out a source whose anchored code history lacks: squashed away, or too shallow."""
+    """Find what changed each stale source, except where history is squashed or too shallow."""
     stale = [v for v in verdicts if v.is_stale and v.source.is_comparable]
     now_at = {v.source: v.current.path for v in stale if v.current}
     by_file = grouped((v.source.path, v.source) for v in stale if not v.source.is_outside)
@@ -66,7 +66,7 @@ def _last_versions(
         bytes_read += 5 * MAX_PARSED_BYTES if outline.is_too_big else len(head)
         return outline
 
-    def held_by(outline: Outline | None) -> set[Source]:
+    def fresh_in(outline: Outline | None) -> set[Source]:
         return {s for s in pending if outline and outline.matches(s.symbol, s.fingerprint)}
 
     # The work tree's own changes come first, as edits that no commit has made.
@@ -74,11 +74,12 @@ def _last_versions(
     logs = (history.of_file(repo, path, _MAX_COMMITS) for path in paths)
     for edit in chain(uncommitted, chain.from_iterable(logs)):
         then = version(edit.old_id, edit.old_path)
-        if then and (lost := held_by(then)):
-            lost -= held_by(version(edit.new_id, edit.path)) if edit.commit else set()
+        if then and (lost := fresh_in(then)):
+            if edit.commit:
+                lost -= fresh_in(version(edit.new_id, edit.path))
             yield from ((source, edit.commit, then) for source in lost)
             pending -= lost
-        if not pending or bytes_read > _MAX_READ:
+        if not pending or bytes_read > _MAX_BYTES_READ:
             return
 
 

@@ -26,7 +26,7 @@ from gitmem.text.paths import is_foreign, is_prose
 
 # A code span that is one name, such as `Pool.take(fresh=True)`, `MAX_SIZE` or `--dry-run`.
 _NAMING = r"(?:--|[@$.])?((?:[A-Za-z_][\w-]*+(?:\.|::|#|->)?)++)(?:[(<\[=].*)?"
-_SHORTEST = 4
+_MIN_NAME_LENGTH = 4
 _RUNNER = r"\b(npm(?= run )|pnpm|yarn|bun|make|just)(?: run)? ([A-Za-z][\w:.-]*\w)"
 # These need no script, although one may once have had the name.
 _BUILT_IN = (
@@ -36,18 +36,20 @@ _BUILT_IN = (
 _MAKE = (r"(?i)(?:gnu)?makefile|.*\.mk", r"(?m)^(?:[\w.-]+ +)*{}(?: +[\w.-]+)* *:(?!=)")
 _JUST = (r"(?i)\.?justfile|.*\.just", r"(?m)^(?:@|alias )?{}(?: [^:\n]*)?:")
 _NPM = (r"package\.json", r'(?s)"scripts"\s*:.*?"{}"\s*:')
-# How a project makes a name its own where no parser can tell: by a keyword, as a key, or in quotes.
+# How code defines a name, where no parser can tell: by a keyword, as a key, or in quotes.
 _KEYWORD = r"\b(?:def|class|fun|func|fn|function|const|let|var|val|type|struct|enum|define) +"
 _DEFINED = (
     rf"(?m){_KEYWORD}{{0}}\b"
     r"""|^[ \t]*(?:(?:pub|export|readonly) )?{0}\??[ \t]*(?::| =)|["'](?:--)?{0}["']"""
 )
 _WORD_BYTES = bytes(b if re.match(rb"\w", bytes([b])) else 32 for b in range(256))
-_MOST_HOPS, _MOST_PATHS, _FEW = 5, 200, 20
+# The search for a name's removal follows this many moves, each in this many files.
+_MAX_MOVES, _MAX_PATHS = 5, 200
+_FEW_NAMES = 20
 
 
 class Mention(NamedTuple):
-    """`runner` is the program that runs a script."""
+    """A path, name or script on a line of a text. `runner` is the program that runs a script."""
 
     entry: Entry
     line: int
@@ -75,8 +77,8 @@ def find(repo: Repo, store: Store, entries: Iterable[Entry], base: str = "") -> 
     past = _Past(repo, {each.name for each in absent if each.kind == NAME})
     # A line's paths come before its names, and `old_tool.py` is both.
     found: dict[tuple[str, int, str], Verdict] = {}
-    for path, own in groupby(absent, lambda each: each.entry.path):
-        for each, rev in _written(repo, list(own), is_partial):
+    for path, in_file in groupby(absent, lambda each: each.entry.path):
+        for each, rev in _blamed(repo, list(in_file), is_partial):
             if each.kind == PATH:
                 dead = _dead_path(repo, removals, each, rev)
             else:
@@ -112,7 +114,7 @@ def _mentions(entry: Entry, text: str, removals: Removals) -> Iterator[Mention]:
                 found.append((SCRIPT, name, runner))
             if naming := re.fullmatch(_NAMING, span, re.ASCII):
                 names = re.findall(r"\w+(?:-\w+)*", naming[1])
-                found += [(NAME, name, "") for name in names if len(name) >= _SHORTEST]
+                found += [(NAME, name, "") for name in names if len(name) >= _MIN_NAME_LENGTH]
         for kind, name, runner in dict.fromkeys(found):
             if name not in ignored:
                 yield Mention(entry, number, kind, name, runner)
@@ -121,7 +123,7 @@ def _mentions(entry: Entry, text: str, removals: Removals) -> Iterator[Mention]:
 def _has_path(entry: Entry, line: str, path: str) -> bool:
     """Whether a line of a text names the path, from the root or from the text's folder."""
     spellings = path, posixpath.relpath(path, posixpath.dirname(entry.path) or ".")
-    return any(re.search(rf"(?<![\w-]){re.escape(x)}(?!\.?[\w-])", line) for x in spellings)
+    return any(re.search(rf"(?<![\w-]){re.escape(each)}(?!\.?[\w-])", line) for each in spellings)
 
 
 def _absent(disk: Snapshot, mentions: Sequence[Mention]) -> list[Mention]:
@@ -147,9 +149,9 @@ def _absent(disk: Snapshot, mentions: Sequence[Mention]) -> list[Mention]:
 
 def _names_in(data: bytes, names: Collection[str]) -> set[str]:
     """Which of the names a file has. `--dry-run` may be made from `dry_run`."""
-    if len(names) <= _FEW:
+    if len(names) <= _FEW_NAMES:
         # Looking for each is then quicker than splitting the file into words.
-        names = [x for x in names if any(y.encode() in data for y in {x, x.replace("-", "_")})]
+        names = [n for n in names if any(s.encode() in data for s in {n, n.replace("-", "_")})]
     if not names:
         return set()
     words = set(data.translate(_WORD_BYTES).decode().split())
@@ -172,7 +174,7 @@ def _if_text(data: bytes | None) -> bytes:
 
 @cache
 def _is_code(path: str) -> bool:
-    """A name that only prose, others' code or test data still has is not in the code."""
+    """Whether a file counts as the project's code: not prose, vendored code or test data."""
     return not (is_prose(path) or is_foreign(path) or path.endswith((".lock", ".patch")))
 
 
@@ -186,14 +188,14 @@ def _defines_script(script: Mention, data: bytes) -> bool:
     return bool(re.search(pattern.format(re.escape(script.name)).encode(), data))
 
 
-def _written(repo: Repo, own: list[Mention], is_partial: bool) -> list[tuple[Mention, str]]:
+def _blamed(repo: Repo, mentions: list[Mention], is_partial: bool) -> list[tuple[Mention, str]]:
     """Pair each mention in one file with the commit that wrote its line, or else with HEAD."""
-    path = listing.real_path(repo, own[0].entry.path)
+    path = listing.real_path(repo, mentions[0].entry.path)
     if is_partial:
         (last,) = history.ids(repo, "HEAD", limit=1, paths=[path]) or ["HEAD"]
-        return [(each, last) for each in own]
-    commits = history.line_origins(repo, path, {each.line for each in own})
-    return [(each, commits.get(each.line, "HEAD")) for each in own]
+        return [(each, last) for each in mentions]
+    commits = history.line_origins(repo, path, {each.line for each in mentions})
+    return [(each, commits.get(each.line, "HEAD")) for each in mentions]
 
 
 def _dead_path(repo: Repo, removals: Removals, mention: Mention, written: str) -> Verdict | None:
@@ -218,15 +220,16 @@ class _Past:
 
     def dead(self, mention: Mention, written: str) -> Verdict | None:
         """The verdict on a name or a script, if the commit that wrote the mention defined it."""
-        held = self._holders(mention, written)
-        own = next((path for path, blob in held.items() if self._defines(mention, path, blob)), "")
-        if not own:
+        files = self._files_with(mention, written)
+        path = next((each for each in files if self._defines(mention, each, files[each])), "")
+        if not path:
             return None
-        commit = "" if self._holders(mention, "HEAD") else self._remover(mention, written, [*held])
+        is_in_head = self._files_with(mention, "HEAD")
+        commit = "" if is_in_head else self._removing_commit(mention, written, [*files])
         if commit is None:
             return None
         entry, line, kind, name, _ = mention
-        return Verdict(entry, name, Source(own), MISSING, line=line, kind=kind, commit=commit)
+        return Verdict(entry, name, Source(path), MISSING, line=line, kind=kind, commit=commit)
 
     def _code_at(self, rev: str) -> dict[str, str]:
         """The blob of each file of code in a commit that the work tree has changed or lacks."""
@@ -236,20 +239,20 @@ class _Past:
             each.path: each.old_id for each in changed if each.status != "A" and _is_code(each.path)
         }
 
-    def _holders(self, mention: Mention, rev: str) -> dict[str, str]:
+    def _files_with(self, mention: Mention, rev: str) -> dict[str, str]:
         """The files that had the name at that commit, with their blobs."""
-        code = self._code(rev)
+        blobs = self._code(rev)
         if mention.kind == SCRIPT:
-            manifests = (path for path in code if _is_manifest(mention.runner, path))
-            return {path: code[path] for path in manifests if self._had(mention, code[path])}
+            manifests = (path for path in blobs if _is_manifest(mention.runner, path))
+            return {path: blobs[path] for path in manifests if self._had(mention, blobs[path])}
         # Each blob is read once, for all the names.
         with BlobReader(self._repo) as reader:
-            for blob in set(code.values()) - self._names_by_blob.keys():
+            for blob in set(blobs.values()) - self._names_by_blob.keys():
                 data = reader.read(blob, MAX_PARSED_BYTES) or b""
                 text = _if_text(data) if len(data) < MAX_PARSED_BYTES else b""
                 self._names_by_blob[blob] = _names_in(text, self._names)
         return {
-            path: blob for path, blob in code.items() if mention.name in self._names_by_blob[blob]
+            path: blob for path, blob in blobs.items() if mention.name in self._names_by_blob[blob]
         }
 
     def _defines(self, mention: Mention, path: str, blob: str) -> bool:
@@ -264,13 +267,14 @@ class _Past:
             return _defines_script(mention, self._text(blob))
         return bool(_names_in(self._text(blob), [mention.name]))
 
-    def _remover(self, mention: Mention, rev: str, held: list[str]) -> str | None:
+    def _removing_commit(self, mention: Mention, rev: str, paths: list[str]) -> str | None:
         """The commit after which no file had the name, which may have moved before that."""
-        for _ in range(_MOST_HOPS):
+        for _ in range(_MAX_MOVES):
             selection = ("--no-renames", f"-S{mention.name}", f"{rev}..HEAD")
-            edits = changes.log(self._repo, *selection, paths=held[:_MOST_PATHS])
-            if not (rev := next((x.commit for x in edits if self._had(mention, x.old_id)), "")):
+            edits = changes.log(self._repo, *selection, paths=paths[:_MAX_PATHS])
+            rev = next((edit.commit for edit in edits if self._had(mention, edit.old_id)), "")
+            if not rev:
                 break
-            if not (held := [*self._holders(mention, rev)]):
+            if not (paths := [*self._files_with(mention, rev)]):
                 return rev
         return None

@@ -17,7 +17,7 @@ from gitmem.store.items import Source
 from gitmem.store.snapshot import Snapshot
 from gitmem.text.paths import is_foreign
 
-# Of the commits that delete something.
+# Counted in commits that delete something.
 _MAX_COMMITS = 2000
 
 
@@ -34,9 +34,9 @@ def in_entries(repo: Repo, entries: Sequence[Entry], base: str = "") -> list[Ver
 
 
 class Removals:
-    """What a snapshot has lost. `commits` has the one that removed each file, newest first.
+    """The files that a snapshot has lost.
 
-    That is "" for a file whose removal is not committed.
+    `commits` has the commit that removed each, newest first, or "" if that is not committed.
     """
 
     def __init__(self, moves: Moves, commits: Mapping[str, str]) -> None:
@@ -66,7 +66,7 @@ class Removals:
         return cls(Moves(disk), commits)
 
     def once_cited_by(self, entry: Entry) -> Iterator[Verdict]:
-        """Yield the files that an entry named while they existed. A later mention is history."""
+        """Yield a verdict on each removed file that the entry already named while it existed."""
         for span in entry.citations:
             for path, commit in self.meant_by(entry, span).items():
                 if not path.endswith("/") and self._had_span(entry, span, commit):
@@ -74,7 +74,7 @@ class Removals:
                     break
 
     def meant_by(self, entry: Entry, span: str) -> dict[str, str]:
-        """The removed paths that a mention may mean, with their commits, unless it fits another.
+        """The removed paths that a mention may mean, with their commits, if none still exists.
 
         It may be from the root or from the text's folder, or name `b/c.py` for `a/b/c.py`.
         """

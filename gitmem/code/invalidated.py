@@ -1,8 +1,7 @@
 """Which entries a commit or a branch may have made untrue.
 
-A function is edited for many reasons, and an entry states one thing about it. The commit that the
-entry came from shows which lines that is, or else its rarer words do. If neither does, every change
-counts.
+A function is edited for many reasons, and an entry states one thing about it. Its lines are found
+from the commit that the entry came from, or else from its rarer words. Failing both, all count.
 """
 
 import difflib
@@ -37,14 +36,14 @@ _ADVICE = {
     CHANGED: "if the entry still holds, run `git mem verify --accept {}`",
     MOVED: "run `git mem verify --fix`",
 }
-# A word points nowhere if it is on more lines than both this many and this share of them.
+# A word is too common to locate anything if it is on more than this number and share of lines.
 _COMMON_IN_FILE, _COMMON_IN_SYMBOL = (6, 0.02), (3, 0.05)
 # Up to this many lines, cited code does one thing, and any value in it may be the one stated.
 _FEW_LINES = 60
 _FEW_TOKENS = 8
 # A shorter line, such as `else`, is found anywhere.
-_DISTINCT_LINE = 6
-_MOST_COMPARED = 20_000
+_MIN_LINE_LENGTH = 6
+_MAX_COMPARED_LINES = 20_000
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _DIGITS = {word: str(number) for number, word in enumerate(_NUMBERS.split()) if number > 1}
 # Commas, quotes and parentheses come and go with a formatter.
@@ -55,7 +54,7 @@ _EXITS = frozenset(("return", "raise", "throw", "continue", "break", "next", "ex
 
 
 class Topic(NamedTuple):
-    """`terms` are an entry's words. `lines` are those that the commit it came from edited."""
+    """What an entry is about: its words, and the lines edited by the commit that it came from."""
 
     terms: frozenset[str]
     lines: frozenset[str] = frozenset()
@@ -63,14 +62,14 @@ class Topic(NamedTuple):
     @classmethod
     def of(cls, title: str, text: str, edited: Iterable[str] = ()) -> "Topic":
         parts = [s.text for s in sections.sections(text) if s.key not in sections.REFERENCES]
-        said = words.split("\n".join([title, *parts]))
-        said += [_DIGITS[word.lower()] for word in said if word.lower() in _DIGITS]
-        lines = (line for line in map(_bare, edited) if len(line) >= _DISTINCT_LINE)
-        return cls(frozenset(_terms(said)), frozenset(lines))
+        spelled = words.split("\n".join([title, *parts]))
+        spelled += [_DIGITS[word.lower()] for word in spelled if word.lower() in _DIGITS]
+        lines = (line for line in map(_normalized, edited) if len(line) >= _MIN_LINE_LENGTH)
+        return cls(frozenset(_terms(spelled)), frozenset(lines))
 
 
 class _Edit(NamedTuple):
-    """`old` and `new` are positions among the cited lines, and the rest are tokens."""
+    """A changed run of cited lines: its positions before and after, and the tokens that differ."""
 
     old: range
     new: range
@@ -82,15 +81,16 @@ def at_commit(repo: Repo, store: Store, changes: Sequence[Change], severity: str
     """One finding for each live entry whose subject the staged change is the first to touch."""
     commit = _Change(Snapshot.commit(repo, "HEAD"), Snapshot.index(repo), changes, store)
     removals = Removals(commit.moves, dict.fromkeys(commit.removed, ""))
-    found = []
+    findings = []
     for entry in store.citing_changed(changes):
         if verdicts := [*commit.sources(entry), *removals.once_cited_by(entry)]:
             states = {verdict.state for verdict in verdicts}
             state = next(state for state in _ADVICE if state in states)
-            said = [*(verdict.summary for verdict in verdicts), _ADVICE[state].format(entry.name)]
+            parts = [*(verdict.summary for verdict in verdicts), _ADVICE[state].format(entry.name)]
             line = items.line_of(verdicts[0].item, store.text(entry))
-            found.append(Finding(entry.path, line, 1, f"source-{state}", severity, "; ".join(said)))
-    return found
+            message = "; ".join(parts)
+            findings.append(Finding(entry.path, line, 1, f"source-{state}", severity, message))
+    return findings
 
 
 def on_branch(
@@ -109,7 +109,7 @@ def on_branch(
 
 
 class _Change:
-    """Two snapshots, and the store after the change."""
+    """A change from one snapshot to another. `store` is the store after it."""
 
     def __init__(
         self, before: Snapshot, after: Snapshot, changes: Sequence[Change], store: Store
@@ -122,7 +122,7 @@ class _Change:
     def is_unrelated_edit(self, verdict: Verdict) -> bool:
         """Whether the source was fresh, and the edit misses the lines that the entry describes."""
         was_fresh = not verdict.is_prose and self._baseline(verdict.source) == verdict.source
-        return was_fresh and not self._concerns(verdict, self.before, self.after)
+        return was_fresh and not self._affects_entry(verdict, self.before, self.after)
 
     def sources(self, entry: Entry) -> Iterator[Verdict]:
         for item in entry.sources:
@@ -133,12 +133,11 @@ class _Change:
             if verdict.state == FRESH or (verdict.is_stale and verdict.current == source):
                 continue
             was_stale = source.is_comparable and baseline != source
-            if self._concerns(verdict, self.before, self.after) and not (
-                was_stale and self._was_reported(verdict, source)
-            ):
+            is_affected = self._affects_entry(verdict, self.before, self.after)
+            if is_affected and not (was_stale and self._was_reported(verdict, source)):
                 yield verdict
 
-    def _concerns(self, verdict: Verdict, before: Outlines, after: Outlines) -> bool:
+    def _affects_entry(self, verdict: Verdict, before: Outlines, after: Outlines) -> bool:
         """Whether the change between two snapshots touches what a verdict's entry is about."""
         if verdict.state != CHANGED or verdict.current is None:
             return True
@@ -171,16 +170,16 @@ class _Change:
         return Source(source.path, names[0], outline.fingerprint(names[0]))
 
     def _was_reported(self, verdict: Verdict, source: Source) -> bool:
-        """Whether an earlier commit raised the warning, as it did unless it touched other lines."""
+        """Whether an earlier commit already touched the entry's subject, and so was warned."""
         anchored = verdict.is_stale and self.history.when_anchored(source, verdict.entry)
         so_far = verdict._replace(state=CHANGED, current=verdict.source)
-        return not anchored or self._concerns(so_far, anchored, self.before)
+        return not anchored or self._affects_entry(so_far, anchored, self.before)
 
 
 def is_touched(topic: Topic, before: Outline, after: Outline, name: str) -> bool:
-    """For the symbol of this name, or with none the file, which differs between the two."""
+    """Whether the edit to a symbol, or for "" to the file, touches what the topic is about."""
     old, new = before.code_lines(name), after.code_lines(name)
-    if not (old and new) or len(old) + len(new) > _MOST_COMPARED:
+    if not (old and new) or len(old) + len(new) > _MAX_COMPARED_LINES:
         return True
     if not (edits := list(_edits(old, new))):
         return True
@@ -189,36 +188,36 @@ def is_touched(topic: Topic, before: Outline, after: Outline, name: str) -> bool
     is_short = len(old) <= _FEW_LINES
     for edit in edits:
         is_new_value = edit.old and all(map(_VALUE.fullmatch, edit.removed + edit.added))
-        restores = any(_bare(new[at]) in topic.lines for at in edit.new)
+        restores = any(_normalized(new[index]) in topic.lines for index in edit.new)
         if rare & _terms(edit.removed) or (is_short and is_new_value) or restores:
             return True
-    if written := {at for at, line in enumerate(old) if _bare(line) in topic.lines}:
+    if written := {n for n, line in enumerate(old) if _normalized(line) in topic.lines}:
         return any(written.intersection(edit.old) for edit in edits)
-    named = _lines_with(rare, old) or _lines_with(_rare(terms, old, _COMMON_IN_SYMBOL), old)
+    subject = _lines_with(rare, old) or _lines_with(_rare(terms, old, _COMMON_IN_SYMBOL), old)
     # A commit that only replaces a few tokens is changing a fact, whatever words it has.
     is_swap = len(edits) == 1 and 0 < len(edits[0].removed) <= _FEW_TOKENS - len(edits[0].added)
-    if not named or (is_short and is_swap):
+    if not subject or (is_short and is_swap):
         return True
     mentioned = _lines_with(set(terms), old)
     return any(
-        rare & _terms(e.added) or _is_at_or_under(e, named, old) or _guards(e, mentioned, old)
+        rare & _terms(e.added) or _is_at_or_under(e, subject, old) or _guards(e, mentioned, old)
         for e in edits
     )
 
 
 def _rare(terms: Collection[str], lines: list[str], common: tuple[int, float]) -> set[str]:
     counts = Counter(term for line in lines for term in _terms_in(line))
-    most = max(common[0], common[1] * len(lines))
-    return {term for term in terms if counts[term] <= most}
+    number, share = common
+    return {term for term in terms if counts[term] <= max(number, share * len(lines))}
 
 
 def _lines_with(terms: set[str], lines: list[str]) -> set[int]:
-    return {at for at, line in enumerate(lines) if terms & _terms_in(line)}
+    return {index for index, line in enumerate(lines) if terms & _terms_in(line)}
 
 
-def _guards(edit: _Edit, named: set[int], lines: list[str]) -> bool:
-    """Whether it decides if one of these lines is reached: by a new exit, or an old condition."""
-    if edit.old.start > max(named):
+def _guards(edit: _Edit, targets: set[int], lines: list[str]) -> bool:
+    """Whether an edit changes if a target line is reached: by a new exit, or in a condition."""
+    if edit.old.start > max(targets):
         return False
     if not edit.old:
         return not _EXITS.isdisjoint(edit.added)
@@ -226,14 +225,13 @@ def _guards(edit: _Edit, named: set[int], lines: list[str]) -> bool:
     if not (edit.removed and _CONDITION.search(lines[head])):
         return False
     depth = _indent(lines[head])
-    under = takewhile(lambda at: _indent(lines[at]) > depth, range(head + 1, len(lines)))
-    return any(
-        at in named or _EXITS.intersection(_TOKEN.findall(lines[at])) for at in (head, *under)
-    )
+    under = takewhile(lambda n: _indent(lines[n]) > depth, range(head + 1, len(lines)))
+    block = (head, *under)
+    return any(n in targets or _EXITS.intersection(_TOKEN.findall(lines[n])) for n in block)
 
 
 def _edits(old: list[str], new: list[str]) -> Iterator[_Edit]:
-    matcher = difflib.SequenceMatcher(None, list(map(_bare, old)), list(map(_bare, new)))
+    matcher = difflib.SequenceMatcher(None, [*map(_normalized, old)], [*map(_normalized, new)])
     for tag, i, j, k, m in matcher.get_opcodes():
         was, now = (_TOKEN.findall(" ".join(lines)) for lines in (old[i:j], new[k:m]))
         if tag != "equal" and was != now:
@@ -241,28 +239,30 @@ def _edits(old: list[str], new: list[str]) -> Iterator[_Edit]:
             yield _Edit(range(i, j), range(k, m), list(removed), list(added))
 
 
-def _is_at_or_under(edit: _Edit, named: set[int], lines: list[str]) -> bool:
-    """Whether it edits one of these lines, or what is indented under one."""
-    reach = set(edit.old)
+def _is_at_or_under(edit: _Edit, targets: set[int], lines: list[str]) -> bool:
+    """Whether an edit is to a target line, or to what is indented under one."""
+    enclosing = set(edit.old)
     depth = _indent(lines[edit.old.start]) if edit.removed else 0
-    for above in range(edit.old.start - 1, 0, -1) if depth else ():
+    for above in range(edit.old.start - 1, 0, -1):
+        if not depth:
+            break
         if _indent(lines[above]) < depth:
-            reach.add(above)
+            enclosing.add(above)
             depth = _indent(lines[above])
-    return not named.isdisjoint(reach)
+    return not targets.isdisjoint(enclosing)
 
 
 def _terms(spelled: Iterable[str]) -> set[str]:
     return {t for word in spelled for t in words.terms_of(word) or filter(str.isdigit, [word])}
 
 
-@lru_cache(maxsize=_MOST_COMPARED)
+@lru_cache(maxsize=_MAX_COMPARED_LINES)
 def _terms_in(text: str) -> frozenset[str]:
-    """Each entry that cites a file asks about the same lines."""
+    """A line's terms. Cached, as each entry that cites a file asks about the same lines."""
     return frozenset(_terms(words.split(text)))
 
 
-def _bare(line: str) -> str:
+def _normalized(line: str) -> str:
     return " ".join(_TOKEN.findall(line))
 
 

@@ -26,7 +26,7 @@ _MAX_SEARCHED_BYTES = 10_000_000
 
 
 class Moves:
-    """Searches one snapshot. For the index, `staged` is all the history that it uses."""
+    """Finds moved code in one snapshot. For the index, `staged` is all the history it uses."""
 
     def __init__(self, snapshot: Snapshot, staged: Sequence[Change] = ()) -> None:
         self.snapshot, self.repo = snapshot, snapshot.repo
@@ -38,7 +38,7 @@ class Moves:
         self._renames = cache(lambda commit: _new_names(self._changes_of(commit)))
         self.at = lru_cache(maxsize=4)(lambda rev: Outlines(Snapshot.commit(self.repo, rev)))
         # Many lost sources may look through the same files, whose trees are too large to keep.
-        self._whole = cache(self._whole_fingerprints)
+        self._file_fingerprints = cache(self._fingerprint_file)
         self._symbols = cache(self._names_and_size)
 
     def renamed(self, path: str) -> str:
@@ -55,9 +55,9 @@ class Moves:
         found = list(self._symbol_copies(source) if source.symbol else self._file_copies(source))
         then = self.when_anchored(source, entry) if found else None
         if then:
-            found = [copy for copy in found if not _holds(then, copy)]
+            found = [copy for copy in found if not _has_code(then, copy)]
         same_name = [copy for copy in found if copy.symbol == source.symbol]
-        # With no history to rule out an old twin, a method of another class is too long a guess.
+        # Without history, an identical method of another class may always have been there.
         return same_name or (found if then else [])
 
     def submodule_of(self, path: str) -> str:
@@ -96,7 +96,7 @@ class Moves:
         return [*self._changes_of(""), *self._changes_of(self._removed_by(path))]
 
     def _read_changes(self, commit: str) -> Sequence[Change]:
-        """Those of a commit, or for "" the uncommitted ones."""
+        """The changes of a commit, or for "" the uncommitted ones."""
         if not commit:
             is_disk = self._head and not self.snapshot.rev
             return git_changes.between(self.repo, self._head) if is_disk else self._staged
@@ -107,7 +107,7 @@ class Moves:
             return []
 
     def _symbol_copies(self, source: Source) -> Iterator[Source]:
-        word, searched = _last_word(source.symbol), 0
+        word, searched = _last_part(source.symbol), 0
         changed = {change.path for change in self._changes_near(source.path)}
         staged = self.snapshot.rev == INDEX
         rev = "" if staged else self.snapshot.rev or ""
@@ -116,8 +116,8 @@ class Moves:
         paths.sort(key=lambda p: (extension(p) != extension(source.path), p not in changed))
         for path in paths[:_MAX_CANDIDATES]:
             names, size = self._symbols(path)
-            alike = (Source(path, n, source.fingerprint) for n in names if _last_word(n) == word)
-            yield from (each for each in alike if _holds(self.outlines, each))
+            alike = (Source(path, n, source.fingerprint) for n in names if _last_part(n) == word)
+            yield from (each for each in alike if _has_code(self.outlines, each))
             searched += size
             if searched > _MAX_SEARCHED_BYTES:
                 return
@@ -127,7 +127,7 @@ class Moves:
         return (list(outline.symbols), len(outline.text)) if outline else ([], 0)
 
     def _file_copies(self, source: Source) -> Iterator[Source]:
-        """For renames that git cannot see: not added yet, or beyond a shallow clone's history."""
+        """Yield identical files, for renames that git misses: unstaged, or in a shallow clone."""
         name, suffix = source.path.rpartition("/")[2], extension(source.path)
         added = [change.path for change in self._changes_near(source.path) if change.status == "A"]
         paths = [path for path in self._sorted_paths if items.ends_with(path, name)]
@@ -136,10 +136,10 @@ class Moves:
             paths += self._sorted_paths
         alike = [path for path in dict.fromkeys(paths) if extension(path) == suffix]
         for path in alike[:_MAX_CANDIDATES]:
-            if source.fingerprint in self._whole(path):
+            if source.fingerprint in self._file_fingerprints(path):
                 yield source._replace(path=path)
 
-    def _whole_fingerprints(self, path: str) -> tuple[str, ...]:
+    def _fingerprint_file(self, path: str) -> tuple[str, ...]:
         # One unreadable file must not end the search.
         with suppress(GitmemError):
             if outline := self.outlines.get(path):
@@ -147,12 +147,9 @@ class Moves:
         return ()
 
     def when_anchored(self, source: Source, entry: Entry) -> Outlines | None:
-        """A commit that has the code as it was anchored.
-
-        That is the one that gave the entry this fingerprint, or the one it was learned from.
-        """
+        """A commit with the code as anchored: the one that anchored it, or the entry's origin."""
         commits = filter(str.isalnum, (self.anchoring_commit(source, entry), entry.field("commit")))
-        return next((then for then in map(self.at, commits) if _holds(then, source)), None)
+        return next((then for then in map(self.at, commits) if _has_code(then, source)), None)
 
     def anchoring_commit(self, source: Source, entry: Entry) -> str:
         """The commit that gave the entry this fingerprint, or HEAD if none has yet."""
@@ -161,20 +158,20 @@ class Moves:
         return commit or "HEAD"
 
 
-def _holds(outlines: Outlines, source: Source) -> bool:
+def _has_code(outlines: Outlines, source: Source) -> bool:
     outline = outlines.get(source.path)
     return outline is not None and outline.matches(source.symbol, source.fingerprint)
 
 
-def _last_word(symbol: str) -> str:
+def _last_part(symbol: str) -> str:
     return symbol.rstrip(".").rpartition(".")[2]
 
 
 def _new_names(changes: Sequence[Change]) -> dict[str, str]:
-    """By old path. A folder is renamed when all that left it went to the same place."""
+    """The new name of each renamed file, and of each folder whose files went to one place."""
     names: dict[str, set[str]] = {}
-    for change in changes:
-        old = change.old_path if change.status == "R" else ""
+    for change in (each for each in changes if each.status == "R"):
+        old = change.old_path
         while old:
             rest = change.old_path.removeprefix(old)
             new = change.path.removesuffix(rest) if change.path.endswith(rest) else ""

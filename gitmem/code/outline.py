@@ -26,7 +26,7 @@ _C = ("c", "cpp")
 
 
 class Outline:
-    """If the file is too big to parse, `content` may be its start, and `chunks` the whole."""
+    """A file and its symbols. If too big to parse, `content` is its start, and `chunks` all."""
 
     def __init__(self, path: str, content: bytes, chunks: canonical.Chunks | None = None) -> None:
         self.path = path
@@ -50,12 +50,12 @@ class Outline:
 
     @property
     def language(self) -> Language | None:
-        """None if it cannot be read as code."""
+        """Its language, or None if it cannot be parsed as code."""
         return None if self.lacks_parser or self.is_too_slow else self._written_in
 
     @property
     def why_no_symbols(self) -> str:
-        """Nothing, if it can have them."""
+        """Why it cannot have symbols, as a phrase to follow its path, or "" if it can."""
         if self.language or self.is_markdown:
             return ""
         if self.lacks_parser:
@@ -68,14 +68,15 @@ class Outline:
 
     @cached_property
     def symbols(self) -> dict[str, list[Symbol]]:
-        """By full name. Where the grammar fails, indentation tells what it lost or cut short."""
+        """Definitions by full name. After a syntax error, indentation fills in for the grammar."""
         found = dict(self._parsed_symbols)
         if not (self.language and self.error_line):
             return found
         indented = _by_name(unparsed.definitions(self.text, self.language))
-        for name, group in self._parsed_symbols.items() if self.is_broken else ():
-            # A nested function has no counterpart. Anything else without one is a misreading.
-            if (name in indented or "." not in name) and _is_misread(group, indented.get(name, [])):
+        for name, group in self._parsed_symbols.items():
+            # Indentation does not find nested functions, so their absence there proves nothing.
+            is_comparable = self.is_broken and (name in indented or "." not in name)
+            if is_comparable and _is_misread(group, indented.get(name, [])):
                 del found[name]
         return found | {name: group for name, group in indented.items() if name not in found}
 
@@ -131,13 +132,13 @@ class Outline:
         return self.is_broken and name.rpartition(".")[2] in self.text
 
     def fingerprint(self, name: str = "") -> str:
-        """Of a symbol, or of the whole file; empty if the symbol is absent."""
+        """The fingerprint of a symbol, or of the whole file. "" if the symbol is absent."""
         if name not in self._fingerprints:
             self._fingerprints[name] = self._of_symbol(name) if name else self._of_whole()
         return self._fingerprints[name]
 
     def matches(self, name: str, fingerprint: str) -> bool:
-        """What was anchored while it did not parse has the fingerprint of its text or words."""
+        """Whether the code has this fingerprint, even one taken while it did not parse."""
         if not name:
             return fingerprint in (self.raw_fingerprint, self.fingerprint())
         if fingerprint == self.fingerprint(name):
@@ -183,7 +184,7 @@ class Outline:
         return self._of_nodes(group) or self._of_excerpt(name) or self._of_words(name)
 
     def _of_excerpt(self, name: str) -> str:
-        """A symbol that only a neighbour's syntax error hides keeps its usual fingerprint."""
+        """Fingerprint a symbol by itself, so that a neighbour's syntax error has no effect."""
         alone = Outline(self.path, "\n".join([*self.excerpt(name), ""]).encode())
         return alone._of_nodes(alone._parsed_symbols.get(name, []))
 
@@ -192,7 +193,7 @@ class Outline:
         return canonical.of_tokens(unparsed.tokens("\n".join(self.excerpt(name)), self.language))
 
     def _of_nodes(self, group: list[Symbol]) -> str:
-        """Empty if they do not parse."""
+        """Fingerprint the definitions' syntax trees, or return "" if they have errors."""
         nodes = [each for s in group for node in s.nodes for each in symbols.with_context(node)]
         if not nodes or (any(map(symbols.syntax_error, nodes)) and self.is_broken):
             return ""
@@ -219,7 +220,7 @@ class Outline:
         }
 
     def _pragmas_of(self, group: list[Symbol]) -> list[str]:
-        """Those in the comment just above a Go definition, such as `//go:embed`."""
+        """The pragmas in the comment just above a Go definition, such as `//go:embed`."""
         found = []
         for line in (symbol.first for symbol in group if self._pragmas):
             while line > 1 and self._lines[line - 2].lstrip().startswith("//"):
@@ -263,7 +264,6 @@ class Outlines:
         self._cached_bytes = 0
 
     def get(self, path: str) -> Outline | None:
-        """None if there is no such file."""
         if path not in self._recent:
             # To follow a symlink in git, a snapshot would first list the whole commit.
             head = self.snapshot.read(path, MAX_PARSED_BYTES + 1, follow=self.snapshot.rev is None)
@@ -289,7 +289,7 @@ def _is_misread(parsed: list[Symbol], indented: list[Symbol]) -> bool:
 
 
 def _decode(content: bytes) -> str:
-    """Source files come in any encoding, and Latin-1 tells all bytes apart."""
+    """Decode a source file, falling back on Latin-1, which tells all bytes apart."""
     try:
         return files.with_lf(files.decode(content, "").text)
     except GitmemError:

@@ -32,7 +32,7 @@ _MAX_LINE_COST = 1_000_000_000
 # A string is one token. Asking what follows it keeps a stray quote from hiding the code after it.
 _TOKEN = r"""(?<!\\)(["'`])(?:(?!\1)[^\\]|\\.)*+\1(?=[,;)\]} "']|$)|\w+|\S"""
 # Recovering from errors in a long run of punctuation costs the square of its length.
-_STRETCH, _MOST_PUNCTUATION = 1000, 0.6
+_STRETCH, _MAX_PUNCTUATION = 1000, 0.6
 _PARSE_SECONDS, _PARSE_SECONDS_PER_CHARACTER = 0.3, 2e-6
 
 
@@ -58,16 +58,16 @@ def span(node: SgNode) -> tuple[int, int]:
 
 
 def is_minified(source: str) -> bool:
-    """Whether the code stands on lines so long that reading its tree would stall."""
+    """Whether the code is on lines so long that reading its tree would stall."""
     long_lines = (line for line in source.split("\n") if len(line) > 2000)
     return sum(len(line) * len(re.findall(_TOKEN, line)) for line in long_lines) > _MAX_LINE_COST
 
 
 def stalls_parser(source: str, grammar: str) -> bool:
     """Whether parsing would take too long. Text that is mostly punctuation is tried in a child."""
-    signs = re.sub(r"\s+", "", source) if HAS_PARSER else ""
-    stretches = (signs[start : start + _STRETCH] for start in range(0, len(signs), _STRETCH))
-    if all(len(re.sub(r"\w+", "", each)) < _STRETCH * _MOST_PUNCTUATION for each in stretches):
+    characters = re.sub(r"\s+", "", source) if HAS_PARSER else ""
+    stretches = (characters[n : n + _STRETCH] for n in range(0, len(characters), _STRETCH))
+    if all(len(re.sub(r"\w+", "", each)) < _STRETCH * _MAX_PUNCTUATION for each in stretches):
         return False
     with suppress(OSError), process.Worker(_parse_in_time) as worker:
         return not worker.ask(source, grammar)
@@ -89,7 +89,7 @@ class Symbol(NamedTuple):
     # Inside a function, so that a change to it is also a change to that function.
     local: bool = False
     nodes: Sequence[SgNode] = ()
-    # A prototype, or a definition inside a closure: it yields to any other of its name.
+    # A prototype, or a definition inside a closure: any other of its name replaces it.
     weak: bool = False
 
 
@@ -102,7 +102,7 @@ class _Scope(NamedTuple):
 
 
 def definitions(root: SgNode, language: Language) -> list[Symbol]:
-    """In source order."""
+    """The symbols that a tree defines, in source order."""
     kinds = language.functions + language.types + language.values
     kinds += language.scopes + language.closures
     around = _Surroundings(root, language)
@@ -139,13 +139,13 @@ def definitions(root: SgNode, language: Language) -> list[Symbol]:
 
 
 def _lines(nodes: list[SgNode]) -> tuple[int, int]:
-    """The first and the last. A `#define` takes in its line end, but not the line after it."""
+    """The first and last line. A `#define` includes its line end, but not the line after it."""
     start, end = nodes[0].range().start, nodes[-1].range().end
     return start.line + 1, end.line + 1 if end.column else end.line
 
 
 class _Surroundings:
-    """What stands around definitions, noted on the way down the tree.
+    """The decorators, attributes and wrappers of definitions, noted on the way down the tree.
 
     The parser keeps no link to a node's parent or neighbour, and searches from the root for each.
     """
@@ -227,7 +227,7 @@ def syntax_error(node: SgNode) -> int:
 
 
 def with_context(node: SgNode) -> list[SgNode]:
-    """A Go constant that counts with `iota` gets its value from those before it."""
+    """The node, after any earlier Go constants from which `iota` gives it its value."""
     if node.kind() != "const_spec" or (node.field("value") and not node.find(kind="iota")):
         return [node]
     earlier = [spec for spec in node.prev_all() if spec.kind() == "const_spec"]
@@ -295,7 +295,7 @@ def _names(node: SgNode, language: Language) -> list[str]:
 
 
 def _declared(node: SgNode) -> str:
-    """C wraps a name in pointers, parameters and array bounds."""
+    """The name in a declarator, without C's pointers, parameters and array bounds."""
     while node.kind().endswith("_declarator"):
         inner = node.field("declarator") or next(iter(_named(node)), None)
         if inner is None:
@@ -316,13 +316,13 @@ def _type_name(node: SgNode | None) -> str:
 
 
 def _head(siblings: list[SgNode], kind: str) -> list[SgNode]:
-    """What stands before the first node of this kind."""
+    """The siblings before the first node of this kind, without comments."""
     before = takewhile(lambda sibling: sibling.kind() != kind, siblings)
     return [sibling for sibling in before if "comment" not in sibling.kind()]
 
 
 def _heredocs(root: SgNode, node: SgNode) -> list[SgNode]:
-    """The text of `NAME = <<~END` is not inside the assignment's node."""
+    """The bodies of the heredocs that a node opens: that of `NAME = <<~END` is outside it."""
     if "<<" not in node.text():
         return []
     missing = len(node.find_all(kind="heredoc_beginning")) - len(node.find_all(kind="heredoc_body"))

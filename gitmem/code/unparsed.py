@@ -26,7 +26,7 @@ _LONGEST_HEAD = 300
 
 
 def definitions(text: str, language: Language) -> list[Symbol]:
-    """A definition runs until the next line that is indented no further. They have no nodes."""
+    """Find definitions by indentation: each runs until a line that is indented no further."""
     code = re.sub(LEXEMES[COMMENTS[language.grammar][0]], _on_one_line, text)
     found: list[Symbol] = []
     # Each block that is still open: its indentation, name and first line, and its keyword if it
@@ -56,20 +56,20 @@ def _on_one_line(lexeme: re.Match[str]) -> str:
     return "\n" * line_ends if lexeme["comment"] else '""' + "\n\0" * line_ends
 
 
-def _defined(head: str, outer: str, holder: str) -> tuple[str, str]:
+def _defined(head: str, outer: str, outer_keyword: str) -> tuple[str, str]:
     """The full name that a line defines, if any, and its keyword if it can have members."""
     if match := re.match(_DEFINITION, head):
         name = ".".join(filter(None, (outer, match["receiver"], match["name"])))
         return name, match["keyword"] if match["keyword"] in _HOLDERS.split("|") else ""
     member = re.match(_MEMBER, head) if outer else None
     # As in a parsed file, only a class's fields are symbols.
-    if member and (holder == "class" or member["after"] in "(<"):
+    if member and (outer_keyword == "class" or member["after"] in "(<"):
         return f"{outer}.{member['name']}", ""
     return "", ""
 
 
 def tokens(text: str, language: Language) -> list[str]:
-    """Without comments, layout, quotes that a formatter chooses, semicolons and trailing commas."""
+    """Tokens without comments, layout, choice of quotes, semicolons and trailing commas."""
     found: list[str] = []
     lexemes = LEXEMES[COMMENTS[language.grammar][0]]
     indentation = r"|^[ \t]+(?=[^\s#])" if language.grammar == "python" else ""

@@ -4,16 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
-from gitmem.code import (
-    CHANGED,
-    FRESH,
-    MISSING,
-    MOVED,
-    NOT_CHECKED,
-    STATEMENT,
-    Verdict,
-    anchors,
-)
+from gitmem.code import CHANGED, FRESH, MISSING, MOVED, NOT_CHECKED, STATEMENT, Verdict, anchors
 from gitmem.code.moves import Moves
 from gitmem.code.outline import Outline
 from gitmem.errors import GitmemError
@@ -36,11 +27,11 @@ def check(repo: Repo, entries: Iterable[Entry], base: str = "") -> list[Verdict]
     """
     moves = Moves(Snapshot.disk(repo))
     judge = _worse_since(Snapshot.commit(repo, base), moves) if base else partial(check_item, moves)
-    asked = [(entry, item) for entry in entries if is_watched(entry) for item in entry.sources]
+    cited = [(entry, item) for entry in entries if is_watched(entry) for item in entry.sources]
     # File by file, so that each is parsed once.
-    by_file = sorted(asked, key=lambda each: each[1])
+    by_file = sorted(cited, key=lambda each: each[1])
     verdicts = {(entry.path, item): judge(entry, item) for entry, item in by_file}
-    return [verdict for entry, item in asked if (verdict := verdicts[entry.path, item])]
+    return [verdict for entry, item in cited if (verdict := verdicts[entry.path, item])]
 
 
 def _worse_since(base: Snapshot, now: Moves) -> Callable[[Entry, str], Verdict | None]:
@@ -60,7 +51,7 @@ def _worse_since(base: Snapshot, now: Moves) -> Callable[[Entry, str], Verdict |
 
 
 def _is_unchanged_file(source: Source, before: Moves, after: Moves) -> bool:
-    """Comparing bytes spares the parser, and a branch leaves most cited files alone."""
+    """Whether a source is a whole file with the same bytes. This saves parsing most files."""
     if not (source.symbol or source.is_outside):
         with suppress(GitmemError):
             old, new = before.outlines.get(source.path), after.outlines.get(source.path)
@@ -73,6 +64,7 @@ def is_watched(entry: Entry) -> bool:
 
 
 def check_item(moves: Moves, entry: Entry, item: str) -> Verdict:
+    """Judge one source item of an entry against a snapshot."""
     start = Verdict(entry, item, items.parse(item), MISSING)
     if start.source.is_outside:
         return start._replace(detail="the path is outside the repository")

@@ -34,7 +34,7 @@ def of_tokens(tokens: Iterable[str]) -> str:
 
 
 def of_file(chunks: Chunks, head: bytes) -> str:
-    """Of its text, whatever the encoding and line ends, or else of its bytes. In bounded memory."""
+    """Hash a file's text in any encoding and line ends, or else its bytes, in bounded memory."""
     # Source files come in any encoding, and Latin-1 tells all bytes apart.
     for encoding in (files.encoding_of(head), "latin-1"):
         try:
@@ -52,7 +52,7 @@ def _decoded(chunks: Chunks, encoding: str) -> Iterator[str]:
 
 
 def _length(pieces: Iterable[str]) -> int:
-    """Without the line ends at the end. Raises ValueError for what is not text."""
+    """The text's length without its final line ends. Raises ValueError if it is binary."""
     length = read = 0
     for piece in pieces:
         if "\0" in piece:

@@ -1,4 +1,4 @@
-"""C and C++, steady under clang-format.
+"""Tokens of C and C++ that clang-format does not change.
 
 Macros defeat the grammar, and its error recovery depends on layout, so this reads the text alone.
 """
@@ -47,7 +47,7 @@ def tokens(text: str) -> list[str]:
 
 
 def _matches(text: str) -> Iterator[re.Match[str]]:
-    """After a comment that is never closed, none is, and looking again each time is quadratic."""
+    """Yield the tokens. After an unclosed comment, stop looking for more, which is quadratic."""
     for match in re.finditer(_BLOCK_COMMENT + _OTHER_TOKEN, text, _FLAGS):
         if match.lastgroup == "unclosed":
             yield from re.compile(_OTHER_TOKEN, _FLAGS).finditer(text, match.start())
@@ -56,7 +56,7 @@ def _matches(text: str) -> Iterator[re.Match[str]]:
 
 
 def _joins(left: str, right: str) -> bool:
-    """The compiler joins adjacent literals, and clang-format splits long ones."""
+    """Whether two adjacent literals can be joined into one, as clang-format splits long ones."""
     prefix, _, rest = right.partition('"')
     # `"\x1" "2"` is two characters and `"\x12"` is one.
     runs_on = re.search(r'\\(x[\da-fA-F]+|[0-7]{1,2})"$', left) and re.match(r"[\da-fA-F]", rest)

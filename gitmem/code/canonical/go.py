@@ -1,11 +1,11 @@
-"""Go, steady under gofmt."""
+"""Tokens of Go that gofmt does not change."""
 
 from gitmem.code.canonical import stream
 from gitmem.code.canonical.stream import Items, Node
 
 
 def _parameters(node: Node) -> Items:
-    """gofmt writes the result `(int)` as `int`, and drops the result `()`."""
+    """Write the result `(int)` as `int`, and drop the result `()`, as gofmt does."""
     siblings = node.parent.children
     lists = [child for child in siblings if child.kind == "parameter_list"]
     is_result = node in lists[2 if node.parent.kind == "method_declaration" else 1 :]
@@ -16,12 +16,12 @@ def _parameters(node: Node) -> Items:
 
 
 def _spec(node: Node) -> Items:
-    """The keyword of a declaration stands outside its node, perhaps before a whole group."""
+    """Add the declaration's keyword, which is outside the node, perhaps before a whole group."""
     return [node.kind.removesuffix("_spec"), *stream.by_lines(node)]
 
 
 def _parenthesized_type(node: Node) -> Items:
-    """Kept around channels, since `chan (<-chan T)` is not `chan<- chan T`."""
+    """Drop parentheses, except in channels: `chan (<-chan T)` is not `chan<- chan T`."""
     return node.children if node.parent.kind == "channel_type" else stream.ungrouped(node)
 
 

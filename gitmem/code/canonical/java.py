@@ -1,4 +1,4 @@
-"""Java and C#, steady under clang-format, google-java-format and prettier."""
+"""Tokens of Java and C# that clang-format, google-java-format and prettier do not change."""
 
 from itertools import groupby
 
@@ -19,7 +19,7 @@ def _lambda(node: Node) -> Items:
 
 
 def _members(node: Node) -> Items:
-    """Java allows a stray `;` between members, and a `,` or a `;` after the last enum constant."""
+    """Drop a stray `;` between members, and a `,` or a `;` after the last enum constant."""
     return node.without(";", ",")
 
 
@@ -66,7 +66,7 @@ def _terms(node: Node) -> list[Node]:
 
 
 def _sum(node: Node) -> Items:
-    """Formatters break a long string into `"a" + "b"`, so neighbours in a sum are joined."""
+    """Join adjacent strings in a sum, as formatters break a long one into `"a" + "b"`."""
     items: list[Node | str] = []
     for is_text, run in groupby(_terms(node), lambda term: _value(term) is not None):
         if is_text:

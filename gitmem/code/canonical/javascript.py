@@ -1,4 +1,4 @@
-"""JavaScript, TypeScript and JSX, steady under prettier."""
+"""Tokens of JavaScript, TypeScript and JSX that prettier does not change."""
 
 import re
 
@@ -11,7 +11,7 @@ _KEYED = ("pair", "pair_pattern", "_definition", "_signature", "enum_assignment"
 
 
 def _default(node: Node) -> Items:
-    """Semicolons count only in the head of a `for`; `stream.statements` marks the other ends."""
+    """Drop semicolons, except in the head of a `for`. `stream.statements` marks the ends."""
     if not node.children or node.kind == "for_statement" or _in_for_head(node):
         return stream.plain(node)
     return [item for item in stream.plain(node) if isinstance(item, str) or item.kind != ";"]
@@ -70,7 +70,7 @@ def _regex(node: Node) -> Items:
 
 
 def _array(node: Node) -> Items:
-    """In `[a, ,]` the last comma makes a hole."""
+    """Drop a trailing comma, unless it makes a hole, as in `[a, ,]`."""
     before = node.children[-3].kind if len(node.children) > 2 else ""
     return node.children if before in (",", "[") else stream.plain(node)
 
@@ -78,8 +78,8 @@ def _array(node: Node) -> Items:
 def _arrow(node: Node) -> Items:
     items: list[Node | str] = []
     for child, after in zip(node.children, [*node.children[1:], node], strict=True):
-        bare = child.kind == "identifier" and after.kind == "=>"
-        items += ["(", child, ")"] if bare else [child]
+        is_lone_parameter = child.kind == "identifier" and after.kind == "=>"
+        items += ["(", child, ")"] if is_lone_parameter else [child]
     # `() => {}` has an empty body, and `() => ({})` returns an object.
     if node.children[-1].kind == "statement_block":
         items.append(";")
@@ -105,7 +105,7 @@ def _type_list(node: Node) -> Items:
 
 
 def _jsx_element(node: Node) -> Items:
-    """Space beside a line end is dropped, and prettier writes `{" "}` to keep one there."""
+    """Drop space beside a line end, except the `{" "}` that prettier writes to keep one."""
     items: list[Node | str] = [node.children[0]]
     text, position = "", node.children[0].end
     for child in node.children[1:]:

@@ -1,4 +1,4 @@
-"""What a Markdown section's fingerprint is made from, steady under rewrapping and other markers.
+"""Markdown sections, and tokens that rewrapping and the choice of markers do not change.
 
 Where a section starts and ends is part of stored fingerprints, so it must not follow changes to
 `gitmem.markdown`. Which heading a `#fragment` names is decided there, as it is for links.
@@ -79,7 +79,7 @@ def tokens(text: str) -> list[str]:
 
 
 def _starts_item(marker: re.Match[str] | None, items: list[int]) -> bool:
-    """Wrapping can put `2024.` at the start of a line, so only `1.` opens a list in a paragraph."""
+    """Whether a marker in a paragraph opens an item. Wrapping can put `2024.` first on a line."""
     if marker is None:
         return False
     return marker[1] in (None, "1") or bool(items and marker.start(1) < items[-1])
@@ -101,8 +101,8 @@ def _inline(text: str) -> list[str]:
 
 def _title(text: str) -> str:
     text = text.strip()
-    bare = text.rstrip("#")
-    return " ".join((bare if bare[-1:].isspace() else text).split())
+    unclosed = text.rstrip("#")
+    return " ".join((unclosed if unclosed[-1:].isspace() else text).split())
 
 
 def _front_matter_end(lines: list[str]) -> int:

@@ -1,4 +1,4 @@
-"""Python, steady under black and ruff."""
+"""Tokens of Python that black and ruff do not change."""
 
 import re
 
@@ -33,7 +33,7 @@ def _block(node: Node) -> Items:
 
 
 def _is_documentation(statement: Node) -> bool:
-    """A string on its own documents the module, class, function or attribute beside it."""
+    """Whether a statement is only a string, such as a docstring."""
     if statement.kind == "expression_statement" and len(statement.children) == 1:
         statement = statement.children[0]
     value = stream.unwrapped(statement)
@@ -76,12 +76,12 @@ def _interpolation(node: Node) -> Items:
 
 
 def _format_specifier(node: Node) -> Items:
-    """A space here is a fill character or a sign, but not inside a nested `{width}`."""
+    """Keep spaces, which are fill characters or signs, except in a nested `{width}`."""
     return [re.sub(r"\{[^{}]*\}", lambda m: "".join(m[0].split()).replace("'", '"'), node.text)]
 
 
 def _tuple(node: Node) -> Items:
-    """Always in parentheses, and with a comma after every item."""
+    """Write a tuple in parentheses, with a comma after every item."""
     inner = node.without("(", ")")
     if len(inner) == 1:
         return inner
@@ -93,7 +93,7 @@ def _sequence(nodes: list[Node]) -> Items:
 
 
 def _subscript(node: Node) -> Items:
-    """`a[1,]` indexes with a tuple and `a[1]` does not."""
+    """Mark an index that is a tuple, as `a[1,]` is not `a[1]`."""
     start = next(index for index, child in enumerate(node.children) if child.kind == "[") + 1
     inner = node.children[start:-1]
     if len(inner) < 2:
@@ -128,7 +128,7 @@ def _expression_statement(node: Node) -> Items:
 
 
 def _case(node: Node) -> Items:
-    """`match a, b:` and `case a, b:` hold a tuple, with or without its parentheses."""
+    """Write the tuple in `match a, b:` or `case a, b:` with its parentheses."""
     end = next(i for i, child in enumerate(node.children) if child.kind in (":", "if_clause"))
     patterns = node.children[1:end]
     if len(patterns) == 1:

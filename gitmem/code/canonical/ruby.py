@@ -1,4 +1,4 @@
-"""Ruby, steady under changes of layout, quotes and the parentheses of a call."""
+"""Tokens of Ruby that layout, quotes and the parentheses of a call do not change."""
 
 import re
 import textwrap
@@ -35,7 +35,7 @@ def _unescape(text: str) -> str:
 
 
 def _arguments(node: Node) -> Items:
-    """Always in parentheses, which also tells `f -1` from `f - 1`."""
+    """Put arguments in parentheses, which also tells `f -1` from `f - 1`."""
     items = node.without("(", ")")
     if items and items[-1].kind == ",":
         items.pop()
@@ -54,7 +54,7 @@ def _heredoc(node: Node) -> Items:
 
 
 def _body(node: Node) -> Items:
-    """After a condition, `then`, `do` and a line end all say the same."""
+    """Start the body after a condition with `then`, in place of `do` or a line end."""
     if not node.parts:
         return []
     items = stream.by_lines(node)
@@ -63,17 +63,17 @@ def _body(node: Node) -> Items:
 
 
 def _block(node: Node) -> Items:
-    """`do` and `{` bind differently, but the parentheses around arguments already show that."""
+    """Write `do` as `{`. The parentheses around arguments already show how it binds."""
     return ["{", *stream.each_followed_by(";", node.parts), "}"]
 
 
 def _clause(node: Node) -> Items:
-    """The parts of `def`, `if` and their like follow each other with or without a line end."""
+    """End each part of `def`, `if` and the like with `;`, whether or not a line end follows."""
     return stream.each_followed_by(";", (c for c in node.without(";") if c.text != "()"))
 
 
 def _targets(node: Node) -> Items:
-    """`a, = b` takes the first item of `b`."""
+    """Keep the comma in `a, = b`, which takes the first item of `b`."""
     return node.children if len(node.parts) == 1 else stream.plain(node)
 
 

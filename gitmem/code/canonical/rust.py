@@ -1,4 +1,4 @@
-"""Rust, steady under rustfmt."""
+"""Tokens of Rust that rustfmt does not change."""
 
 import re
 
@@ -11,7 +11,7 @@ _LOOPS = ("for_expression", "while_expression", "loop_expression")
 
 
 def _tuple(node: Node) -> Items:
-    """`(a,)` is a tuple and `(a)` is not."""
+    """Keep the comma in `(a,)`, without which it is no tuple."""
     return node.children if len(node.parts) == 1 else stream.plain(node)
 
 
@@ -23,7 +23,7 @@ def _parentheses(node: Node) -> Items:
 
 
 def _statement(node: Node) -> Items:
-    """A semicolon discards a value, and these expressions have none."""
+    """Drop the semicolon after a jump or a loop, which has no value to discard."""
     return node.children[:1] if node.children[0].kind in _JUMPS + _LOOPS else node.children
 
 
@@ -66,7 +66,7 @@ def _string(node: Node) -> Items:
 
 
 def _macro(node: Node) -> Items:
-    """Arguments that read as expressions are formatted as expressions, so parse them as such."""
+    """Parse a macro's arguments as expressions where possible, as rustfmt does."""
     *head, arguments = node.children
     source = f"const _: _ = [{arguments.text[1:-1]}\n];"
     root = parse(source, "rust")

@@ -1,4 +1,4 @@
-"""Shell, steady under shfmt. Quotes mean a lot here, so only literal ones are interchangeable."""
+"""Tokens of shell that shfmt does not change. Only quotes around plain text are interchangeable."""
 
 import re
 
@@ -14,7 +14,7 @@ def _default(node: Node) -> Items:
 
 
 def _word(node: Node) -> Items:
-    """Parts that touch: `a"b"` is one argument and `a "b"` is two."""
+    """Bracket the parts that touch: `a"b"` is one argument and `a "b"` is two."""
     return ["<", *node.children, ">"]
 
 
@@ -53,7 +53,7 @@ def _function(node: Node) -> Items:
 
 
 def _counting_loop(node: Node) -> Items:
-    """In `for ((a;;))` the semicolons say which of the three parts is there."""
+    """Keep the semicolons in `for ((a;;))`, which show which of the three parts is there."""
     end = next((i for i, child in enumerate(node.children) if child.kind == "))"), 0)
     return [*node.children[:end], *(child for child in node.children[end:] if child.kind != ";")]
 

@@ -64,7 +64,7 @@ _DECIMAL = re.compile(r"(\d*)\.?(\d*?)0*(?:e\+?(-?)0*(\d+))?([a-z]*)")
 
 
 def tokens(roots: Iterable[Node], style: Style) -> list[str]:
-    """Use up the trees. Iterative, since a chain of a thousand `+` is a thousand nodes deep."""
+    """Walk the trees, and empty them. Not recursive, as a thousand `+` nest a thousand deep."""
     out: list[str] = []
     nodes, (rules, default, unordered) = list(roots), style
     pending: list[Node | str] = [*reversed(nodes)]
@@ -125,7 +125,7 @@ def plain(node: Node) -> Items:
 
 
 def every_child(node: Node) -> Items:
-    """For nodes in which each comma and semicolon counts."""
+    """Keep all children, for nodes in which each comma and semicolon counts."""
     return node.children
 
 
@@ -193,7 +193,7 @@ def statements(node: Node) -> Items:
 
 
 def by_lines(node: Node) -> Items:
-    """For languages where a line end can part two statements: mark where one or a `;` does."""
+    """Put a `;` wherever a line end or a semicolon separates two statements."""
     items: list[Node | str] = []
     previous = None
     for child in plain(node):
@@ -242,7 +242,7 @@ def dedented(node: Node) -> Items:
 
 
 def _add_hidden(parent: Node, start: int, end: int) -> None:
-    """Grammars leave some tokens out of the tree; without this, edits to them would go unseen."""
+    """Add text that the grammar left out of the tree, so that edits to it are seen."""
     text = parent.source[start:end].replace("\\\n", "").strip()
     if text:
         hidden = Node(text, False, parent.source, start, end)
@@ -252,12 +252,12 @@ def _add_hidden(parent: Node, start: int, end: int) -> None:
 
 def _parted(left: Node, right: Node) -> bool:
     while left.children:
-        real = [child for child in left.children if child.kind != ";" and child.text.strip()]
-        if not real:
+        significant = [child for child in left.children if child.kind != ";" and child.text.strip()]
+        if not significant:
             break
-        left = real[-1]
-    while right.children and (real := right.without(";", "\n")):
-        right = real[0]
+        left = significant[-1]
+    while right.children and (significant := right.without(";", "\n")):
+        right = significant[0]
     # The shell grammar counts the line end before `\command` as part of the word.
     start, end = left.start + len(left.text.rstrip()), right.end - len(right.text.lstrip())
     gap = re.sub(r"\\\n|/\*.*?\*/", "", left.source[start:end])
