@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING
 from gitmem.config.load import Config
 from gitmem.git import history
 from gitmem.git.repo import Repo
-from gitmem.hooks import catch_up
+from gitmem.hooks import Report, catch_up
 from gitmem.hooks.catch_up import LEARN, RETAIN, Move
-from gitmem.hooks.report import Report
 from gitmem.store import layout
 from gitmem.store.ledger import Ledger, change_key
 from gitmem.system import process

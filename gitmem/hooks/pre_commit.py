@@ -14,8 +14,7 @@ from gitmem.config.load import TEAM_FILE, Config, load, load_team
 from gitmem.errors import GitmemError
 from gitmem.git import changes, listing
 from gitmem.git.repo import Repo
-from gitmem.hooks import catch_up, post_commit
-from gitmem.hooks.report import Report
+from gitmem.hooks import Report, catch_up, post_commit
 from gitmem.store import layout
 from gitmem.store.findings import ERROR, Finding
 from gitmem.store.records.discover import ENDINGS

@@ -10,7 +10,7 @@ from gitmem.errors import GitmemError
 
 if TYPE_CHECKING:
     from gitmem.git.repo import Repo
-    from gitmem.hooks.report import Report
+    from gitmem.hooks import Report
 
 PRE_COMMIT, POST_COMMIT = "pre-commit", "post-commit"
 # A partial clone would otherwise fetch what it lacks, over the network.
@@ -49,7 +49,7 @@ def _agent_hook(host: str, event: str) -> int:
 
 def _git_hook(stage: str, only: list[str]) -> int:
     from gitmem.git.repo import Repo
-    from gitmem.hooks.report import Report
+    from gitmem.hooks import Report
 
     # Git sets this for a real commit, and `pre-commit run` does not.
     in_commit = "GIT_INDEX_FILE" in os.environ
