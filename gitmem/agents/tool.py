@@ -5,7 +5,7 @@ import time
 import zlib
 from collections.abc import Container, Iterator
 from contextlib import suppress
-from itertools import groupby, zip_longest
+from itertools import groupby
 
 from gitmem.agents import conversation_state, keeping, turn_check
 from gitmem.agents.event import Event
@@ -20,7 +20,7 @@ from gitmem.recall import reasons
 from gitmem.recall.commit_reasons import FILE, Task
 from gitmem.recall.context_block import ContextBlock
 from gitmem.recall.reasons import Place
-from gitmem.recall.results import COMMIT, CONVERSATION, Reason
+from gitmem.recall.results import COMMIT, CONVERSATION, Reason, alternate, distinct, is_origin
 from gitmem.store import layout, ties
 from gitmem.store.entry import INSTRUCTIONS
 from gitmem.store.findings import Finding
@@ -89,7 +89,7 @@ def _reasons(
     Lines that were answered before are passed over, so a second look brings no second best.
     """
     with event.conversation() as state:
-        task, shown = Task(frozenset(state.task_terms), state.task), set(state.shown)
+        task, shown = Task(frozenset(state.task_terms)), set(state.shown)
     if event.payload.subagent and not task.terms:
         # It works on a part of the task that the user gave its parent.
         with suppress(GitmemError):
@@ -159,21 +159,19 @@ def _chosen(event: Event, store: Store, found: list[Reason], past: list[Reason])
 
     found = list(filter(is_offered, found))
     said = [each for each in found if each.kind == CONVERSATION]
-    entries = [each for each in found if each.kind != CONVERSATION]
-    # Of a commit and an entry drafted from it, the entry stands once someone has reviewed it.
-    origins = tuple(each.origin for each in entries if each.origin and each.reviewed)
-    past = [each for each in past if each.later or not each.ref.startswith(origins)]
+    # An entry stands for the commit that it was drafted from only once someone has reviewed it.
     entries = [
         each
-        for each in entries
-        if each.reviewed or not (each.origin and any(c.ref.startswith(each.origin) for c in past))
+        for each in found
+        if each.kind != CONVERSATION
+        if each.reviewed or not any(is_origin(commit, [each]) for commit in past)
     ]
     # Kept turns and commits alternate, or a much discussed file would never show its history.
     # Turns that amend one another share a score, and stay together.
     tied = [list(turns) for _, turns in groupby(said, lambda each: each.score)]
     threads = [each[at : at + _THREAD] for each in tied for at in range(0, len(each), _THREAD)]
-    pairs = zip_longest(threads, ([each] for each in past), fillvalue=list[Reason]())
-    return entries + [each for thread, commit in pairs for each in thread + commit]
+    groups = alternate(threads, ([commit] for commit in past))
+    return distinct(entries + [each for group in groups for each in group])
 
 
 def _lint(event: Event, repo: Repo, store: Store, entries: list[str]) -> list[Finding]:

@@ -6,7 +6,7 @@ import time
 import zlib
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -29,9 +29,12 @@ LINES, NEAR, SYMBOL, TASK, FILE = "lines", "near", "symbol", "task", "file"
 # How the note starts of a commit whose lines here are no more.
 GONE = ("reverted by", "its lines")
 
+# What a commit is worth by what it did at a line. Less is left if that was since replaced, if the
+# line is only nearby, or if the commit only matters because another amends it.
 _MARKS = {WROTE: 1.0, REMOVED: 0.6, MOVED: 0.6, NAMED: 0.25}
 _REPLACED, _NEAR, _AMENDED = 0.45, 0.4, 0.7
-_BY_A_BOT, _ONLY_A_SUBJECT, _ONLY_A_POINTER = 0.7, 0.6, 0.01
+# What a message without prose is worth, if its subject gives a reason and if it does not.
+_ONLY_A_SUBJECT, _ONLY_A_POINTER = 0.6, 0.01
 # How much a commit loses for each that is newer, and gains if its message or code fits the task.
 _BY_AGE, _BY_MESSAGE, _BY_CODE = 0.1, 10, 3
 # Among all of a file's commits, one that changed this many lines counts half.
@@ -107,66 +110,24 @@ class _Tied(NamedTuple):
 
 
 def behind(
-    repo: Repo,
-    rev: str,
-    traces: Sequence[Trace],
-    focus: Focus,
-    task: Task,
-    most: int,
-    may_cite: Sequence[str] = (),
+    repo: Repo, rev: str, traces: Sequence[Trace], focus: Focus, task: Task, most: int
 ) -> list[Reason]:
     """The reasons among the `most` closely tied commits, best first. A bare one is weak."""
-    found: dict[str, _Tied] = {}
-    for age, each in enumerate(filter(None, (_tie(trace, focus) for trace in traces))):
-        found.setdefault(each.trace.commit, each._replace(score=each.score / (1 + age) ** _BY_AGE))
-    tied = {t.trace.commit: t for t in sorted(found.values(), key=lambda t: -t.score)[:most]}
-    # Unless it is known to, a commit that follows another up is recent or changed the same file.
-    others = [*may_cite, *(trace.commit for trace in traces[:_SEARCHED])]
-    related = [id for each in tied.values() for id in each.replacers[:_MAX_LATER]]
-    citers = history.mentioning(repo, rev, [id[:7] for id in tied], _SEARCHED, others + related)
-    read = {each.id: each for each in (*commits.by_id(repo, [*tied, *related]), *citers)}
-    weights = {id: _weight(commit) for id, commit in read.items()}
-    for id, each in tied.items():
-        if weights[id] and _only_reformats(repo, each.trace):
-            weights[id] = 0
-    shared = task.fits({id: (read[id].subject, read[id].body[:3000]) for id in tied if weights[id]})
-
-    def later(id: str) -> list[str]:
-        """Its revert, or the newest commit that cites it, and what rewrote it and says why."""
-        citing = [each for each in citers if _cites(each, id)]
-        citing.sort(key=lambda each: not _reverts(each, read[id]))
-        own = tied.get(id)
-        is_amended = own and (not own.stands or own.trace.size <= _ONE_DECISION)
-        ids = [each.id for each in citing[:1]]
-        if own and is_amended:
-            ids += own.replacers[:_MAX_LATER]
-        return [other for other in dict.fromkeys(ids) if weights[other] >= _ONLY_A_SUBJECT]
-
-    def reason(id: str, own: _Tied) -> Reason:
-        after = later(id)
-        after += [last for other in after for last in later(other)[:1] if last not in after]
-        reverted = [other for other in after if _reverts(read[other], read[id])]
-        note = f"reverted by {reverted[0][:10]}" if reverted else _replaced(own)
-        share = shared.get(id, 0)
-        whole = of_commit(read[id])
-        # A list, a table or a terse subject may be the rule. For a task, they come after the rest.
-        may_help = task.terms and (whole.text or share >= _FITS)
-        return whole._replace(
-            score=round(own.score * weights[id] * (1 + _BY_MESSAGE * share) / (1 + _BY_MESSAGE), 4),
-            weak=weights[id] == _ONLY_A_POINTER and not may_help,
-            how=TASK if own.how == FILE and share >= _FITS else own.how,
-            note=note,
-            later=tuple(
-                of_commit(read[other])._replace(note=f"after {id[:10]}") for other in after
-            ),
-        )
-
-    kept = {id: reason(id, own) for id, own in tied.items() if weights[id]}
-    for id, older in kept.items():
+    tied = _closest(traces, focus, most)
+    read = _Messages(repo, rev, tied, [trace.commit for trace in traces[:_SEARCHED]])
+    whole = {id: read.reason(id) for id in tied if read.weights[id]}
+    fits = task.fits({id: (each.title, each.text[:3000]) for id, each in whole.items()})
+    scores = {id: tied[id].score * read.weights[id] * (1 + _BY_MESSAGE * fits[id]) for id in whole}
+    found = []
+    for id, reason in whole.items():
         # An amendment may say only what changed, so it needs the decision that it amends.
-        amended = (kept[other.ref].score for other in older.later if other.ref in kept)
-        kept[id] = older._replace(score=max(older.score, _AMENDED * max(amended, default=0)))
-    return sorted(kept.values(), key=lambda each: (each.weak, -each.score))
+        score = max([scores[id], *(_AMENDED * scores.get(each.ref, 0) for each in reason.later)])
+        # A list, a table or a terse subject may be the rule. For a task, they come after the rest.
+        may_help = task.terms and (reason.text or fits[id] >= _FITS)
+        weak = read.weights[id] == _ONLY_A_POINTER and not may_help
+        how = TASK if tied[id].how == FILE and fits[id] >= _FITS else tied[id].how
+        found.append(reason._replace(score=round(score / (1 + _BY_MESSAGE), 4), weak=weak, how=how))
+    return sorted(found, key=lambda each: (each.weak, -each.score))
 
 
 def with_later(
@@ -174,32 +135,89 @@ def with_later(
 ) -> list[Reason]:
     """Give the commits that a search found their whole text, and what replaced or amended them."""
     ids = [each.ref for each in found if each.kind == COMMIT]
-    deadline, traces, known = time.monotonic() + seconds, list[Trace](), dict[str, Reason]()
+    traces = []
     with suppress(GitmemError):
-        known = {each.id: of_commit(each) for each in commits.by_id(repo, ids)}
-        traced = [(id, "") for id in ids if seconds > 0]
-        for id, changed in changes.of_commits(repo, traced).items():
-            for path in (each.path for each in changed if len(changed) <= _MAX_FILES):
-                if (left := deadline - time.monotonic()) > 0:
-                    since = lineage.of_file(repo, "HEAD", path, left, back_to=id)
-                    traces += [each for each in since if each.commit == id]
-        traces.sort(key=lambda trace: trace.lines.keys() <= _MARKS.keys())
-        traces += [Trace(id, "", 0, {}) for id in ids]
-        whole = behind(repo, "HEAD", traces, Focus(), NO_TASK, len(ids), may_cite)
-        known |= {each.ref: each for each in whole}
-    return [
-        r._replace(text=redact(k.text), note=k.note, later=k.later)
-        if (k := known.get(r.ref))
-        else r
-        for r in found
-    ]
+        traces = list(_traces_of(repo, ids, time.monotonic() + seconds)) if seconds else []
+    # Of a commit's files, one in which its lines were replaced counts.
+    traces.sort(key=lambda trace: trace.lines.keys() <= _MARKS.keys())
+    tied = _closest(traces + [Trace(id, "", 0, {}) for id in ids], Focus(), len(ids))
+    try:
+        read = _Messages(repo, "HEAD", tied, may_cite)
+    except GitmemError:
+        return list(found)
+
+    def completed(reason: Reason) -> Reason:
+        whole = read.reason(reason.ref)
+        return reason._replace(text=redact(whole.text), note=whole.note, later=whole.later)
+
+    return [completed(each) if each.kind == COMMIT else each for each in found]
 
 
-def of_commit(commit: Commit) -> Reason:
-    subject, text = commit.subject, messages.without_trailers(commit.body)
-    return Reason(
-        COMMIT, commit.id, subject, text, type=COMMIT, date=commit.date[:10], author=commit.author
-    )
+def _traces_of(repo: Repo, ids: Sequence[str], deadline: float) -> Iterator[Trace]:
+    """Yield what became of the lines of each commit that changed only a few files."""
+    for id, changed in changes.of_commits(repo, [(id, "") for id in ids]).items():
+        for change in changed:
+            if len(changed) <= _MAX_FILES and (left := deadline - time.monotonic()) > 0:
+                since = lineage.of_file(repo, "HEAD", change.path, left, back_to=id)
+                yield from (each for each in since if each.commit == id)
+
+
+class _Messages:
+    """The messages of some tied commits, and of those that revert, cite or rewrite them.
+
+    A commit that cites another is looked for among the newest, and those that `may_cite`.
+    """
+
+    def __init__(
+        self, repo: Repo, rev: str, tied: Mapping[str, _Tied], may_cite: Sequence[str]
+    ) -> None:
+        replacers = [id for each in tied.values() for id in each.replacers]
+        short_ids = [id[:7] for id in tied]
+        self._tied = tied
+        self._citers = history.mentioning(repo, rev, short_ids, _SEARCHED, [*may_cite, *replacers])
+        read = (*commits.by_id(repo, [*tied, *replacers]), *self._citers)
+        self._commits = {each.id: each for each in read}
+        self.weights = {each.id: _weight(each) for each in read}
+        for id, each in tied.items():
+            if self.weights[id] and _only_reformats(repo, each.trace):
+                self.weights[id] = 0
+
+    def reason(self, id: str) -> Reason:
+        """Return a commit with those that amend it, and with what amends them in turn."""
+        commit, tied, later = self._commits[id], self._tied[id], self._later(id)
+        later += [last for other in later for last in self._later(other)[:1]]
+        note = ""
+        if reverts := [other for other in later if _reverts(self._commits[other], commit)]:
+            note = f"reverted by {reverts[0][:10]}"
+        elif tied.replacers:
+            lines = "some of its lines" if tied.stands else "its lines"
+            by = " and ".join(other[:10] for other in tied.replacers)
+            note = f"{lines} were since replaced by {by}"
+        after = (_reason(self._commits[each], f"after {id[:10]}") for each in dict.fromkeys(later))
+        return _reason(commit, note)._replace(later=tuple(after))
+
+    def _later(self, id: str) -> list[str]:
+        """Its revert, or the newest commit that cites it, and what rewrote it and says why."""
+        citing = [each for each in self._citers if _cites(each, id)]
+        citing.sort(key=lambda each: not _reverts(each, self._commits[id]))
+        ids = [each.id for each in citing[:1]]
+        if (tied := self._tied.get(id)) and (not tied.stands or tied.trace.size <= _ONE_DECISION):
+            ids += tied.replacers
+        return [other for other in ids if self.weights[other] >= _ONLY_A_SUBJECT]
+
+
+def _reason(commit: Commit, note: str) -> Reason:
+    text, date = messages.without_trailers(commit.body), commit.date[:10]
+    about = Reason(COMMIT, commit.id, commit.subject, text, type=COMMIT, date=date)
+    return about._replace(author=commit.author, note=note)
+
+
+def _closest(traces: Sequence[Trace], focus: Focus, most: int) -> dict[str, _Tied]:
+    """Return the commits that are tied most closely to the focus, by id."""
+    found: dict[str, _Tied] = {}
+    for age, each in enumerate(filter(None, (_tie(trace, focus) for trace in traces))):
+        found.setdefault(each.trace.commit, each._replace(score=each.score / (1 + age) ** _BY_AGE))
+    return dict(sorted(found.items(), key=lambda pair: -pair[1].score)[:most])
 
 
 def _tie(trace: Trace, focus: Focus) -> _Tied | None:
@@ -221,7 +239,9 @@ def _tie(trace: Trace, focus: Focus) -> _Tied | None:
         return None
     score, how = max(scores.values())
     score /= 1 + (focus.is_broad and trace.size / _LARGE)
-    replacers = sorted(scores.keys() - _MARKS.keys(), key=lambda id: (-scores[id][0], id))
+    replacers = sorted(scores.keys() - _MARKS.keys(), key=lambda id: (-scores[id][0], id))[
+        :_MAX_LATER
+    ]
     return _Tied(trace, score, how, replacers, not scores.keys().isdisjoint(_MARKS))
 
 
@@ -236,24 +256,19 @@ def _distance(lines: Sequence[int], spans: Spans) -> float:
     return min(nearest, default=math.inf)
 
 
-def _replaced(tied: _Tied) -> str:
-    if not tied.replacers:
-        return ""
-    lines = "some of its lines" if tied.stands else "its lines"
-    return f"{lines} were since replaced by {' and '.join(id[:10] for id in tied.replacers[:2])}"
-
-
 def _weight(commit: Commit) -> float:
     """How far a message can be a reason. A bare one may still name a record or a pull request."""
+    has_prose = messages.has_prose(commit.message)
     if messages.is_machine_made(commit.subject, commit.author):
         # Coding agents commit as bots too, and do give reasons.
-        is_agents = not re.search(_UPKEEP, f"{commit.author} {commit.subject}")
-        is_agents = is_agents and not messages.is_machine_made(commit.subject, "")
-        return _BY_A_BOT if is_agents and messages.has_prose(commit.message) else 0
-    if messages.has_prose(commit.message):
+        is_upkeep = re.search(_UPKEEP, f"{commit.author} {commit.subject}")
+        is_agents = not (is_upkeep or messages.is_machine_made(commit.subject, ""))
+        return 1 if is_agents and has_prose else 0
+    if has_prose and messages.pull_request(commit.subject):
         # A squashed message lists the subjects that went into it, which tell of passing states.
-        is_squashed = messages.pull_request(commit.subject)
-        return 1 / (1 + min(commit.message.count("\n* "), 40) / 4) if is_squashed else 1
+        return 1 / (1 + min(commit.message.count("\n* "), 40) / 4)
+    if has_prose:
+        return 1
     if messages.is_revert(commit.message) or messages.states_a_reason(commit.subject):
         return _ONLY_A_SUBJECT
     return _ONLY_A_POINTER

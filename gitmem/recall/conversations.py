@@ -4,13 +4,14 @@ import json
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from gitmem.git.repo import Repo
-from gitmem.recall import index, ranking
+from gitmem.recall import index
 from gitmem.recall import query as queries
 from gitmem.recall.documents import Document
 from gitmem.recall.index import CONVERSATIONS, Index
@@ -30,12 +31,17 @@ from gitmem.store.conversations import Reader
 from gitmem.text import words
 from gitmem.text.similarity import SimilarityIndex
 
+if TYPE_CHECKING:
+    from gitmem.recall.commit_reasons import Task
+
 # What is left of a tie that is to the file, and not to the symbol asked about.
 _FILE = 0.6
 # What a name is worth as plain words of the person and of the agent, and what is left of that in a
 # passage about other code.
 _PLAIN, _PLAIN_REPLY, _ELSEWHERE = 0.85, 0.7, 0.4
-_BY_TASK, _SPREAD, _WEAK = 0.25, 0.25, 0.35
+# How much a passage gains if it fits the task, and loses for other code that it is about.
+_BY_TASK, _SPREAD = 1, 0.25
+_WEAK = 0.35
 # Characters: of a long passage, or one with those that amend it, and of brief replies' terms.
 _LONG, _BRIEF = 3_500, 600
 _MOST_PASSAGES, _MOST_CANDIDATES, _MOST_RELATED = 12, 50, 3
@@ -53,34 +59,30 @@ def may_read(reader: Reader | None, document: Document) -> bool:
 
 def about(
     repo: Repo,
-    reader: Reader | None,
+    reader: Reader,
     paths: Sequence[str],
     symbols: Collection[str],
-    defined: Callable[[], Collection[str]],
-    task: str = "",
+    defined: Collection[str],
+    task: "Task",
 ) -> list[Reason]:
     """What was said about a file or a folder, best first. `paths` are its name and former names.
 
-    `symbols` narrow it, and `defined` gives all that the file has.
+    `symbols` narrow it, and `defined` are all that the file has.
     """
-    if reader is None or not conversations.listed(repo):
-        return []
 
     def find(opened: Index) -> list[Reason]:
         opened.sync_conversations(repo, reader)
         kept = [each for each in opened.all_of(CONVERSATIONS) if may_read(reader, each)]
-        ties, names = _Place(repo, paths, symbols, defined() if kept else ()).ties_of(kept)
-        query = queries.parse(task, opened.count(CONVERSATIONS), opened.frequencies)
+        ties, names = _Place(repo, paths, symbols, defined).ties_of(kept)
         # Of many words, little is about this place.
         scores = {d: tie * d.prior / (1 + min(len(d.text) / _LONG, 0.5)) for d, tie in ties.items()}
         best = sorted(scores, key=lambda each: (-scores[each], -each.time))[:_MOST_CANDIDATES]
-        for each in best if query.terms else ():
-            scores[each] *= 1 + _BY_TASK * ranking.score(query, each).score
+        fits = task.fits({str(at): ("", each.text) for at, each in enumerate(best)})
+        for each, fit in zip(best, fits.values(), strict=True):
+            scores[each] *= 1 + _BY_TASK * fit
         best = sorted(best, key=lambda each: -scores[each])[:_MOST_PASSAGES]
-        found = [reason_of(each, min(scores[each], 1)) for each in best]
-        return with_related(
-            opened, reader, [e._replace(weak=e.score < _WEAK) for e in found], names
-        )
+        found = [_reason(each, scores[each])._replace(weak=scores[each] < _WEAK) for each in best]
+        return with_related(opened, reader, found, names)
 
     return index.using(repo, find, wait=0.5)
 
@@ -170,8 +172,8 @@ def _code(document: Document) -> set[str]:
     return found - {item.rpartition("#")[0] for item in found}
 
 
-def reason_of(document: Document, score: float) -> Reason:
-    return document.reason._replace(score=round(score, 3), how=CONVERSATION)
+def _reason(document: Document, score: float) -> Reason:
+    return document.reason._replace(score=round(min(score, 1), 3), how=CONVERSATION)
 
 
 def with_related(
@@ -199,7 +201,7 @@ def with_related(
                 "later words amend it where they disagree" if at else "the latest, which stands"
             )
             note = f"{when}; {stands}" if related else ""
-            member = reason_of(each, reason.score)._replace(note=note)
+            member = _reason(each, reason.score)._replace(note=note)
             found.setdefault((CONVERSATION, each.ref, each.line), member)
     return list(found.values())
 

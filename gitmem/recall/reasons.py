@@ -2,22 +2,21 @@
 
 import os
 import re
-import sys
 import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitmem.errors import GitmemError
 from gitmem.git import commits, history, lineage
 from gitmem.git.commits import FileDiff, Hunk
 from gitmem.git.history import Spans
+from gitmem.git.lineage import Trace
 from gitmem.git.repo import Repo
 from gitmem.markdown import sections
 from gitmem.recall import commit_reasons
-from gitmem.recall.commit_reasons import NO_TASK, Task
+from gitmem.recall.commit_reasons import NO_TASK, Focus, Task
 from gitmem.recall.results import ENTRY, Reason
 from gitmem.store import items, ties
 from gitmem.store.conversations import Reader, listed
@@ -29,6 +28,7 @@ from gitmem.store.ties import Tie
 from gitmem.system import files
 from gitmem.system.cache import Cache
 from gitmem.text import words
+from gitmem.text.keys import grouped
 
 if TYPE_CHECKING:
     from gitmem.code.outline import Outline
@@ -49,6 +49,8 @@ _ONE_THING = 100
 _USED = 0.6
 # More than an outline parses.
 _MAX_BYTES = 1 << 21
+# A name that no message would use as a plain word.
+_COMPOUND = r"[a-z](?:_[a-z]|[A-Z])"
 
 
 class Place(NamedTuple):
@@ -84,11 +86,19 @@ def at(
     commits. After `seconds` the older commits are left out, as is whatever this clone lacks.
     Only a `reader` is given kept turns.
     """
-    code = _Code(repo, place, task)
-    past: list[Reason] = []
-    with suppress(GitmemError):
-        past = [] if seconds == 0 else _commits(repo, code, seconds)
-    return _entries(store, code, past) + _said(repo, code, reader) + past
+    code, past, former = _Code(repo, place), list[Reason](), list[str]()
+    if seconds != 0:
+        with suppress(GitmemError):
+            past, former = _commits(repo, code, task, seconds)
+    said = []
+    if reader and listed(repo):
+        # It opens the search index.
+        from gitmem.recall import conversations
+
+        paths = [place.path.removesuffix("/"), *former]
+        asked = code.symbols_at(code.spans)
+        said = conversations.about(repo, reader, paths, asked, code.symbols, task)
+    return _entries(store, code, past) + said + past
 
 
 def of_entry(entry: Entry) -> Reason:
@@ -109,11 +119,8 @@ def of_entry(entry: Entry) -> Reason:
 class _Code:
     """The code at a place. It is read and parsed only if a question needs that."""
 
-    def __init__(self, repo: Repo, place: Place, task: Task) -> None:
-        self._repo, self.place, self.task = repo, place, task
-        # Its name, and those that its history reveals.
-        self.paths = [place.path.removesuffix("/")]
-        self._parsed: Outline | None = None
+    def __init__(self, repo: Repo, place: Place) -> None:
+        self._repo, self.place = repo, place
 
     @cached_property
     def spans(self) -> Spans:
@@ -122,72 +129,49 @@ class _Code:
 
     @property
     def is_broad(self) -> bool:
+        """Whether it is too long to be about any one thing."""
         if self.place.margin or (self.place.symbols and self.spans):
             return False
         return not 0 < _length(self.spans) <= _ONE_THING
 
-    def spans_of(self, typed: str) -> Spans:
-        """Of a symbol as a person would name it."""
-        names = [typed] if typed in self._symbols else self._outline().lookup(typed)
-        return [span for name in names for span in self._symbols.get(name, ())]
-
-    def symbols(self, spans: Spans = ((1, sys.maxsize),)) -> list[str]:
-        """The names of those that hold any of these lines."""
-        return (
-            [name for name, own in self._symbols.items() if _overlap(own, spans)] if spans else []
-        )
-
-    def names(self, fits: Mapping[int, float]) -> dict[str, int]:
-        """The names of the file and of its best symbols, if no plain word, each with a line."""
-        lines = {
-            name.rpartition(".")[2]: self._symbols[name][0][0]
-            for name in (self.symbols(self.spans) if self.spans else self.symbols())
-            if re.search(r"[a-z](?:_[a-z]|[A-Z])", name.rpartition(".")[2])
-        }
-        best = sorted(lines, key=lambda name: -fits.get(lines[name], 0))[:_MAX_NAMES]
-        return {name: lines[name] for name in best} | {os.path.basename(self.place.path): 1}
-
-    def fit_by_line(self) -> dict[int, float]:
-        """How surely, up to 1, the task is about each line, judged by the symbol that holds it.
-
-        The best symbol passes its fit on to those that it uses. A task's edit is about the small
-        symbols that it is in, since a rule for a function holds whichever line was touched.
-        """
-        if not self.task.terms or not (self.is_broad or self.place.margin):
-            return {}
-        if self.place.margin:
-            around = self.symbols(self.spans)
-            fits = {n: 1.0 for n in around if _length(self._symbols[n]) <= _ONE_THING // 2}
-        else:
-            lines = files.text_of(self._content).split("\n")
-            bodies = {
-                name: " ".join(line for a, b in spans for line in lines[a - 1 : b])
-                for name, spans in self._symbols.items()
-                if _overlap(spans, self.spans or spans)
-            }
-            texts = {name: (name.rpartition(".")[2], body) for name, body in bodies.items()}
-            fits = self.task.fits(texts)
-            for best in sorted(fits, key=fits.__getitem__)[-1:]:
-                used = set(words.split(bodies[best]))
-                fits |= {n: max(fits[n], _USED) for n in fits if texts[n][0] in used and fits[best]}
-        outer_first = sorted(fits, key=lambda name: -_length(self._symbols[name]))
-        return {
-            n: fits[s] for s in outer_first for a, b in self._symbols[s] for n in range(a, b + 1)
-        }
-
     @cached_property
-    def _symbols(self) -> dict[str, Spans]:
-        """From a cache, as parsing takes longer than all else in a hook."""
+    def symbols(self) -> dict[str, Spans]:
+        """The lines of each symbol. They are cached, as parsing takes longer than all else."""
 
         def parse() -> dict[str, Spans]:
-            found = self._outline().symbols
+            found = self._outline.symbols
             return {name: [(each.first, each.last) for each in found[name]] for name in found}
 
-        name = f"symbols/{zlib.crc32(os.fsencode(self.place.path)):08x}"
-        cache: Cache[dict[str, Spans]] = self._repo.cache(
-            name, zlib.crc32(self._content), shared=True
-        )
+        name, key = zlib.crc32(os.fsencode(self.place.path)), zlib.crc32(self._content)
+        cache: Cache[dict[str, Spans]] = self._repo.cache(f"symbols/{name:08x}", key, shared=True)
         return cache.get(parse) if self._content else {}
+
+    def spans_of(self, typed: str) -> Spans:
+        """Return the lines of a symbol, as a person would name it."""
+        names = [typed] if typed in self.symbols else self._outline.lookup(typed)
+        return [span for name in names for span in self.symbols.get(name, ())]
+
+    def symbols_at(self, spans: Spans) -> list[str]:
+        if not spans:
+            return []
+        return [name for name, own in self.symbols.items() if _overlap(own, spans)]
+
+    def fit_by_symbol(self, task: Task) -> dict[str, float]:
+        """Return how surely, up to 1, the task is about each of the symbols here."""
+        here = self.symbols_at(self.spans) if self.spans else list(self.symbols)
+        if self.place.margin:
+            # A rule for a small function holds whichever of its lines an edit touched.
+            return {name: 1 for name in here if _length(self.symbols[name]) <= _ONE_THING // 2}
+        if not (self.is_broad and here):
+            return dict.fromkeys(here, 0)
+        lines, texts = files.text_of(self._content).split("\n"), {}
+        for name in here:
+            body = (line for first, last in self.symbols[name] for line in lines[first - 1 : last])
+            texts[name] = name.rpartition(".")[2], " ".join(body)
+        fits = task.fits(texts)
+        best = max(fits, key=fits.__getitem__)
+        used = set(words.split(texts[best][1])) if fits[best] else set()
+        return {name: max(fits[name], _USED if texts[name][0] in used else 0) for name in fits}
 
     @cached_property
     def _content(self) -> bytes:
@@ -197,59 +181,66 @@ class _Code:
             return snapshot.read(self.place.path, _MAX_BYTES, follow=not rev) or b""
         return b""
 
+    @cached_property
     def _outline(self) -> "Outline":
         from gitmem.code.outline import Outline
 
-        self._parsed = self._parsed or Outline(self.place.path, self._content)
-        return self._parsed
+        return Outline(self.place.path, self._content)
 
 
-def _said(repo: Repo, code: _Code, reader: Reader | None) -> list[Reason]:
-    if not (reader and listed(repo)):
-        return []
-    # It opens the search index.
-    from gitmem.recall import conversations
-
-    here = code.symbols(code.spans)
-    return conversations.about(repo, reader, code.paths, here, code.symbols, code.task.text)
-
-
-def _commits(repo: Repo, code: _Code, seconds: float | None) -> list[Reason]:
-    path, rev = code.place.path, code.place.rev or "HEAD"
+def _commits(
+    repo: Repo, code: _Code, task: Task, seconds: float | None
+) -> tuple[list[Reason], list[str]]:
+    """Return the commits behind the code, and the names that its file had before."""
+    path, rev, margin = code.place.path, code.place.rev or "HEAD", code.place.margin
     most = _MAX_COMMITS if seconds is None else _MAX_COMMITS_IN_TIME
     if path.endswith("/"):
         traces = lineage.of_folder(repo, rev, path, most)
-        return commit_reasons.behind(repo, rev, traces, commit_reasons.Focus(), code.task, most)
+        return commit_reasons.behind(repo, rev, traces, Focus(), task, most), []
     diff = None if code.place.rev else commits.uncommitted_file(repo, path)
     traces = lineage.of_file(repo, rev, diff.old_path if diff else path, seconds or _MOST_SECONDS)
-    if not traces:
-        return []
     # A file that this one was split from still has its own reasons.
-    former = dict.fromkeys(each.path for each in traces)
-    code.paths = [path, *(p for p in former if not os.path.exists(os.path.join(repo.root, p)))]
-    spans = _before(diff, code.spans)
+    paths = dict.fromkeys(each.path for each in traces)
+    former = [each for each in paths if not os.path.exists(os.path.join(repo.root, each))]
+    if not traces:
+        return [], []
+    spans = _before(diff, code.spans) if diff else code.spans
     if code.spans and not spans:
-        return []
-    committed = _Code(repo, Place(diff.old_path, spans, rev=rev), code.task) if diff else code
-    fits = committed.fit_by_line()
-    if code.task.terms and not code.place.margin:
-        # A commit that changed only a test or a document can still decide about this code.
-        names = committed.names(fits)
-        any_name = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)")
-        likely = history.mentioning(repo, rev, names, _SEARCHED_FOR_NAMES)
-        naming = [(c.id, found[0]) for c in likely if (found := any_name.search(c.message))]
-        for id, name in naming[:_MAX_NAMES]:
-            traces.append(lineage.Trace(id, path, 0, {lineage.NAMED: [names[name]]}))
-    focus = commit_reasons.Focus(spans, code.place.margin, fits, code.is_broad)
-    return commit_reasons.behind(repo, rev, traces, focus, code.task, most)
+        return [], former
+    committed = _Code(repo, Place(diff.old_path, spans, rev=rev)) if diff else code
+    fits = committed.fit_by_symbol(task) if task.terms else {}
+    if task.terms and not margin:
+        traces += _naming(repo, rev, committed, fits)
+    # An inner symbol's fit replaces that of the one around it.
+    by_line = {}
+    for name in sorted(fits, key=lambda name: -_length(committed.symbols[name])):
+        for first, last in committed.symbols[name]:
+            by_line |= dict.fromkeys(range(first, last + 1), fits[name])
+    focus = Focus(spans, margin, by_line, code.is_broad)
+    return commit_reasons.behind(repo, rev, traces, focus, task, most), former
 
 
-def _before(diff: FileDiff | None, spans: Spans) -> Spans:
+def _naming(repo: Repo, rev: str, code: _Code, fits: Mapping[str, float]) -> list[Trace]:
+    """Trace the commits that name the file or its best symbols, though they changed only tests."""
+    lines = {os.path.basename(code.place.path): 1}
+    for symbol in sorted(fits, key=lambda symbol: -fits[symbol]):
+        name = symbol.rpartition(".")[2]
+        if len(lines) <= _MAX_NAMES and re.search(_COMPOUND, name):
+            lines.setdefault(name, code.symbols[symbol][0][0])
+    any_name = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, lines))})(?!\w)")
+    return [
+        Trace(commit.id, code.place.path, 0, {lineage.NAMED: [lines[found[0]]]})
+        for commit in history.mentioning(repo, rev, lines, _SEARCHED_FOR_NAMES)
+        if (found := any_name.search(commit.message))
+    ][:_MAX_NAMES]
+
+
+def _before(diff: FileDiff, spans: Spans) -> Spans:
     """Translate the work tree's line numbers to HEAD's. A span of new lines alone is dropped."""
 
     def line_before(line: int, *, is_last: bool) -> int:
         shift = 0
-        for hunk in diff.hunks if diff else ():
+        for hunk in diff.hunks:
             # Git numbers an empty side by the line before it.
             old, new = hunk.old_start + (not hunk.removed), hunk.new_start + (not hunk.added)
             if line < new:
@@ -278,7 +269,7 @@ def _entries(store: Store, code: _Code, past: Sequence[Reason]) -> list[Reason]:
         found += store.ties.in_force(Tie(record, path, "", ties.MENTION))
     reasons = []
     found.sort(key=lambda tie: (not tie.entry.layer, tie.entry.path))
-    for own in (list(group) for _, group in groupby(found, lambda tie: tie.entry.path)):
+    for own in grouped((tie.entry.path, tie) for tie in found).values():
         entry, best = own[0].entry, max(own, key=_score)
         reason = of_entry(entry)._replace(
             text=sections.summary(store.text(entry)),
