@@ -143,7 +143,10 @@ def _behind(before: Snapshot, changed: Sequence[Change]) -> list[Behind]:
                 if is_commit or (each.score == reasons.BY_SYMBOL and each.reviewed):
                     best.setdefault(each.ref, (diff.old_path, each))
     ranked = sorted(best.values(), key=lambda pair: -pair[1].score)
-    return [Behind(file, each.ref, each.title, each.text, each.path) for file, each in ranked]
+    return [
+        Behind(file, each.ref, each.title, reasons.text_of(before.store, each), each.path)
+        for file, each in ranked
+    ]
 
 
 def _rewrites(hunk: Hunk) -> bool:

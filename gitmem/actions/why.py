@@ -72,14 +72,15 @@ def _entries(repo: Repo, store: Store, place: Place, found: list[Reason]) -> lis
     stale = {each.entry.path: each.summary for each in reversed(verdicts) if each.is_stale}
     answers = []
     for each in sorted(found, key=lambda each: _ORDER.index(each.type or each.kind)):
+        text = reasons.text_of(store, each)
         if each.kind == INSTRUCTIONS:
+            # Their conclusion is about something else, so quote the line that names the file.
             name = place.path.removesuffix("/").rpartition("/")[2]
             blocks = parse(store.text(entries[each.path])).blocks
             lines = (line for block in blocks for line in re.split(r"\n(?=\W)", block.text))
-            naming = sections.plain(next((line for line in lines if name in line), ""))
-            each = each._replace(text=naming or each.text)
+            text = sections.plain(next((line for line in lines if name in line), "")) or text
         note = stale.get(each.path, each.note)
-        answers.append(each._replace(stale=each.path in stale, note=note))
+        answers.append(each._replace(text=text, stale=each.path in stale, note=note))
     return answers
 
 

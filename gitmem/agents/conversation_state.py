@@ -22,8 +22,8 @@ _VERSION = 1
 class ConversationState:
     """`shown` names what was injected, and `spent` counts its characters since the last prompt.
 
-    `task_terms` are checksums from the last prompt that set a task, and `task` is its text, if
-    conversations are kept. `prompts` wait for a reply, and `batch` for the outbox.
+    `task_terms` are checksums from the last prompt that set a task.
+    `prompts` wait for a reply, and `batch` for the outbox.
     `recent` holds the last messages as [role, text]. `session`, `folder`, `server` and
     `bank` say where the batch belongs. `reply` is the checksum of the last reply, and `answered`
     has those of the last events that got an answer. `violations` were in the work tree when it had
@@ -34,7 +34,6 @@ class ConversationState:
         self.session: str = fields.get("session", "")
         self.shown: list[str] = fields.get("shown", [])
         self.spent: int = fields.get("spent", 0)
-        self.task: str = fields.get("task", "")
         self.task_terms: list[int] = fields.get("task_terms", [])
         self.compacted: bool = fields.get("compacted", False)
         self.prompts: list[str] = fields.get("prompts", [])
@@ -118,7 +117,7 @@ def clear_tasks(host: str = "") -> None:
     """Drop what is noted of the last prompts, which is noted even for a host that keeps none."""
     for path in paths(host):
         with edit(path, lambda error: None) as state:
-            state.task, state.task_terms = "", []
+            state.task_terms = []
 
 
 def paths(host: str) -> list[str]:

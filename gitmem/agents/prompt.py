@@ -34,7 +34,7 @@ def answer(event: Event) -> str:
         state.spent = 0
         if prompt and not is_routine(prompt):
             task = Task.of(redact(prompt[:_MAX_QUERY])[:_MAX_TASK])
-            state.task_terms, state.task = sorted(task.terms), task.text if reader else ""
+            state.task_terms = sorted(task.terms)
     if not event.host.injects_on_prompt:
         return ""
     if not config.agents.auto_recall or len(prompt[:_MIN_BYTES].encode()) < _MIN_BYTES:

@@ -35,7 +35,7 @@ def answer(event: Event) -> str:
         with event.conversation() as state:
             _take_turn(event, state, "")
             _queue(event.host, state, event.log)
-            state.task, state.task_terms = "", []
+            state.task_terms = []
     conversation_state.prune()
     is_last = event.name == (TURN_END if TURN_END in event.host.events else STOP)
     return turn_check.finish(event) if is_last else ""

@@ -52,11 +52,10 @@ class Task(NamedTuple):
     """What the asker is doing, as checksums of its terms: a prompt's words are not always kept."""
 
     terms: frozenset[int] = frozenset()
-    text: str = ""
 
     @classmethod
     def of(cls, text: str) -> "Task":
-        return cls(frozenset(_checksums(words.terms(text))), text)
+        return cls(frozenset(_checksums(words.terms(text))))
 
     def fits(self, texts: Mapping[str, tuple[str, str]]) -> dict[str, float]:
         """How well each title and body matches, by BM25 among these texts. The best has about 1."""

@@ -54,7 +54,7 @@ class Term(NamedTuple):
 class Query(NamedTuple):
     """`passages` are the terms of each clause, by stem. A short text is one passage.
 
-    `is_keywords` marks a search for a few words that are no order, as "run tests" is.
+    `is_keywords` marks a search for a few words, and `is_order` a chore such as "run tests".
     """
 
     terms: list[Term]
@@ -62,6 +62,7 @@ class Query(NamedTuple):
     index_size: int
     is_question: bool
     is_keywords: bool
+    is_order: bool
 
     @property
     def asks(self) -> bool:
@@ -135,7 +136,7 @@ def parse(text: str, size: int, count: Callable[[Collection[str]], dict[str, int
     is_question = bool(re.search(_QUESTION, text))
     is_order = is_task(text) and all(term.importance < 1 for term in found)
     is_keywords = _is_keywords(text) and not is_order
-    return Query(found, _passages(tokens, terms), size, is_question, is_keywords)
+    return Query(found, _passages(tokens, terms), size, is_question, is_keywords, is_order)
 
 
 def is_rare(stem: str) -> bool:

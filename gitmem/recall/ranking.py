@@ -21,7 +21,7 @@ _HEAD, _LEAD, _SATURATION = 3.5, 0.5, 2.5
 _USUAL_LENGTH = 60
 
 # The weights of the logistic model.
-_BASE, _QUESTION, _LENGTH, _IS_COMMIT, _IS_SEED = 5.7, 2.1, 0.75, 3.0, 4.7
+_BASE, _QUESTION, _ORDER, _LENGTH, _IS_COMMIT, _IS_SEED = 5.7, 2.1, 2.1, 0.75, 3.0, 4.7
 _FOUND, _RARITY, _TITLED, _EVIDENCE_SATURATION = 3.5, 2.7, 0.5, 1.3
 _MISSED, _MISSED_ELSEWHERE, _UNKNOWN_NAME, _POOL, _MARGIN = 0.5, 1.1, 1.2, 0.95, 0.5
 # The model is not extrapolated beyond these.
@@ -104,7 +104,10 @@ def score(query: Query, document: Document) -> Hit:
     odds = _BASE + _evidence(query, strength, titled) + _odds_of_kind(document)
     # A long file matches by chance more often, but a long commit message is one that explains.
     odds -= _LENGTH * math.log(_USUAL_LENGTH + (0 if document.kind == COMMIT else body.total()))
-    odds += _QUESTION if query.asks else 0
+    if query.asks:
+        odds += _QUESTION
+    elif query.is_order:
+        odds -= _ORDER
     return Hit(document, total, odds, frozenset(strength), titled)
 
 

@@ -84,7 +84,7 @@ def at(
 
     `task` is what the asker is doing. It picks among the symbols of a whole file, and among many
     commits. After `seconds` the older commits are left out, as is whatever this clone lacks.
-    Only a `reader` is given kept turns.
+    Only a `reader` is given kept turns. An entry comes without its text: see `text_of`.
     """
     code, past, former = _Code(repo, place), list[Reason](), list[str]()
     if seconds != 0:
@@ -114,6 +114,12 @@ def of_entry(entry: Entry) -> Reason:
         reviewed=entry.reviewed,
         origin=entry.field("commit"),
     )
+
+
+def text_of(store: Store, reason: Reason) -> str:
+    """Return a reason's text, which for an entry is its conclusion."""
+    entry = store.at(reason.path)
+    return sections.summary(store.text(entry)) if entry else reason.text
 
 
 class _Code:
@@ -212,7 +218,7 @@ def _commits(
     if task.terms and not margin:
         traces += _naming(repo, rev, committed, fits)
     # An inner symbol's fit replaces that of the one around it.
-    by_line = {}
+    by_line: dict[int, float] = {}
     for name in sorted(fits, key=lambda name: -_length(committed.symbols[name])):
         for first, last in committed.symbols[name]:
             by_line |= dict.fromkeys(range(first, last + 1), fits[name])
@@ -272,7 +278,6 @@ def _entries(store: Store, code: _Code, past: Sequence[Reason]) -> list[Reason]:
     for own in grouped((tie.entry.path, tie) for tie in found).values():
         entry, best = own[0].entry, max(own, key=_score)
         reason = of_entry(entry)._replace(
-            text=sections.summary(store.text(entry)),
             score=_score(best),
             reviewed=store.is_live(entry),
             weak=best.how == ELSEWHERE,

@@ -68,7 +68,6 @@ def test_a_server_alone_does_not_retain_conversations(project, home):
     talk(Agent(project.root, "codex"), 1)
     (state,) = (json.loads(path.read_text()) for path in states(home))
     assert queued(project.root) == state["prompts"] == state["batch"] == []
-    assert state["task"] == ""
 
 
 def test_secrets_and_injected_text_reach_neither_the_disk_nor_the_queue(agent, project, home):
