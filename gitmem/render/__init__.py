@@ -1,1 +1,1 @@
-"""Generated files: the graph, the routes and state.md."""
+"""Generated files: the graph, the routes, state.md, a change's brief and the site."""

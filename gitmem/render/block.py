@@ -1,4 +1,4 @@
-"""Keeping one marked block of ours inside a file that people also edit."""
+"""Keeping one generated block, between two markers, inside a file that people also edit."""
 
 import html
 import re
@@ -11,20 +11,20 @@ from gitmem.system import files
 ROUTES, REVIEW, GRAPH = "gitmem:routes", "gitmem:review", "gitmem:graph"
 PENSIEVE = "pensieve:instructions"
 
-# Telling each marker from code reads the text above it again.
+# To tell whether a marker is in a code fence, the text above it is parsed again for each one.
 _MAX_MARKERS = 50
 _CODE = r"(?ms)(^(?:```|~~~).*?^(?:```|~~~)[`~]*|`[^`]+`)"
 
 
 class Span(NamedTuple):
-    """From the start of the first marker's line to past the line end of the second's."""
+    """A block's offsets, from the start of its first marker's line to the end of its last's."""
 
     start: int
     end: int
 
 
 def find(text: str, block: str, name: str) -> Span | None:
-    """Where the block is. Raises unless its markers, those in code aside, are one pair or none."""
+    """Locate the block. Raises unless the markers outside code are one pair, or there are none."""
     marker = rf"(?<![^\r\n])[ \t]*+<!-- ?{block}:(start|end) ?-->[ \t]*+(?:\r\n|\n|\r|\Z)"
     lines = [(match[1], Span(*match.span())) for match in re.finditer(marker, text)]
     if len(lines) > _MAX_MARKERS:
@@ -52,14 +52,14 @@ def find(text: str, block: str, name: str) -> Span | None:
 def splice(text: str, block: str, body: str, name: str) -> str:
     """Put `body`, which ends with LF, in the block. A file without one gets it at the end.
 
-    A block that says the same stays as it is, or we and a formatter would take turns for ever.
+    A block that differs only in formatting is kept, or we and a formatter would undo each other.
     """
     newline = files.newline_of(text)
     marked = f"<!-- {block}:start -->\n{body}<!-- {block}:end -->\n".replace("\n", newline)
     if span := find(text, block, name):
         ended = text[span.end - 1] in "\r\n"
         spliced = text[: span.start] + (marked if ended else marked.rstrip()) + text[span.end :]
-        if spliced == text or _meaning(text[span.start : span.end]) == _meaning(marked):
+        if spliced == text or _normalized(text[span.start : span.end]) == _normalized(marked):
             return text
         _refuse_conflict_outside(text, span, name)
         return spliced
@@ -84,12 +84,12 @@ def remove(text: str, block: str, name: str) -> str:
     return head + tail
 
 
-def _meaning(markdown: str) -> list[str]:
+def _normalized(markdown: str) -> list[str]:
     """The text without what formatters choose: wrapping, bullets, emphasis marks and escapes."""
     parts = []
     # The odd pieces are fences and code spans, in which only the spacing may change.
-    for at, piece in enumerate(re.split(_CODE, files.with_lf(markdown))):
-        if at % 2:
+    for index, piece in enumerate(re.split(_CODE, files.with_lf(markdown))):
+        if index % 2:
             parts.append(" ".join(piece.strip("`~ \n").split()))
             continue
         piece = re.sub(r"(?m)^ *[*+] ", "- ", piece)

@@ -1,7 +1,7 @@
-"""What the memory says about a change, as Markdown for a pull request or a job's summary."""
+"""A change's brief: the rules and entries that concern it, as Markdown for a pull request."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import quote
@@ -18,7 +18,6 @@ from gitmem.text.keys import grouped
 from gitmem.text.wording import excerpt, first_few
 
 RETIRED, ADDED, EDITED = _KINDS = "retired", "added", "edited"
-_STATES = {MISSING: "is missing"}
 MAX_ROWS = 12
 MAX_NODES = 8
 _MAX_TITLE, _MAX_SENTENCE = 100, 160
@@ -26,7 +25,7 @@ _MAX_REASONS, _MAX_REASON = 5, 400
 
 
 class EntryChange(NamedTuple):
-    """`how` says more than `kind`, as in "deleted" or "promoted"."""
+    """What a change did to an entry. `how` refines `kind`, as in "deleted" or "promoted"."""
 
     entry: Entry
     kind: str
@@ -34,7 +33,7 @@ class EntryChange(NamedTuple):
 
 
 class Applying(NamedTuple):
-    """An entry that bears on these changed files. `checked` says that its checks look at them."""
+    """An entry that applies to these changed files. It is `checked` if its checks cover them."""
 
     entry: Entry
     paths: Sequence[str]
@@ -42,7 +41,7 @@ class Applying(NamedTuple):
 
 
 class Behind(NamedTuple):
-    """A reason for lines that `file` loses. `path` is an entry's, and empty for a commit."""
+    """The entry or commit that explains lines removed from `file`. A commit has no `path`."""
 
     file: str
     ref: str
@@ -52,7 +51,7 @@ class Behind(NamedTuple):
 
 
 class Brief(NamedTuple):
-    """`faults` are the checks that do not work, and the files that were not checked."""
+    """What to report about a change. `faults` are invalid checks and unchecked files."""
 
     store: Store
     stale: Sequence[Verdict]
@@ -66,12 +65,12 @@ class Brief(NamedTuple):
 
 
 def markdown(brief: Brief, files_url: str = "", max_rows: int = MAX_ROWS) -> str:
-    """Return "" if there is nothing to say. With `files_url`, titles and places are links."""
+    """Render a brief, or return "" if it is empty. With `files_url`, titles and paths are links."""
     rows = _Rows(brief, files_url)
-    unchecked = (each for each in brief.faults if each.rule == UNCHECKED)
+    unchecked = (fault for fault in brief.faults if fault.rule == UNCHECKED)
     sections = {
         "Breaks a rule": list(rows.violations()),
-        "Was not checked": [f"- {_code(each.path)}: {_plain(each.message)}" for each in unchecked],
+        "Was not checked": [f"- {_code(f.path)}: {_plain(f.message)}" for f in unchecked],
         "Weakens a check": list(rows.weakened()),
         "Waives a check": list(rows.waived()),
         "May no longer be true": list(rows.stale()),
@@ -79,12 +78,12 @@ def markdown(brief: Brief, files_url: str = "", max_rows: int = MAX_ROWS) -> str
         "Changes to the memory": list(rows.changed()),
     }
     sections = {heading: listed for heading, listed in sections.items() if listed}
-    parts, room = [], max_rows - len(sections)
+    parts, spare_rows = [], max_rows - len(sections)
     for heading, listed in sections.items():
         # Each section gets one row, and the rest go to the most important.
-        most = min(len(listed), 1 + room)
-        room -= most - 1
-        parts += [f"**{heading}**", _list(listed, most)]
+        extra = min(len(listed) - 1, spare_rows)
+        spare_rows -= extra
+        parts += [f"**{heading}**", _list(listed, 1 + extra)]
     folded = {
         "Why the lines that this branch rewrites were there": _list([*rows.behind()], _MAX_REASONS),
         "Graph": _graph(brief),
@@ -96,7 +95,7 @@ def markdown(brief: Brief, files_url: str = "", max_rows: int = MAX_ROWS) -> str
 
 
 class _Rows:
-    """One row for each entry and section. An entry that a section has named is not listed again."""
+    """The rows of each section. Entries named in one are left out of `applies` and `behind`."""
 
     def __init__(self, brief: Brief, files_url: str) -> None:
         self._brief, self._url = brief, files_url
@@ -107,60 +106,60 @@ class _Rows:
         for first, *others in grouped(((v.entry, v.message), v) for v in ordered).values():
             self._listed.add(first.entry)
             title = self._link(_plain(first.check.title, _MAX_TITLE), first.check.path)
-            said = [first.message if first.message != first.check.title else "", first.reason]
+            message = "" if first.message == first.check.title else first.message
             places = self._places([each.place for each in (first, *others)])
             level = "" if first.severity == ERROR else " (a warning)"
-            yield f"- {title}{level}: {places}. {_sentences(said)}".rstrip()
+            yield f"- {title}{level}: {places}. {_sentences(message, first.reason)}".rstrip()
         for broken in (each for each in self._brief.faults if each.rule == INVALID):
             self._listed.add(broken.entry)
             place = self._places([(broken.path, broken.line)])
-            yield f"- The check at {place} does not work: {_sentences([broken.message])}"
+            yield f"- The check at {place} does not work: {_sentences(broken.message)}"
 
     def weakened(self) -> Iterator[str]:
-        for each in self._brief.weakened:
-            self._listed.add(each.entry)
-            places = self._places([hidden.place for hidden in each.hidden])
+        for change in self._brief.weakened:
+            self._listed.add(change.entry)
+            places = self._places([hidden.place for hidden in change.hidden])
             hides = f", which hides {places}" if places else ""
-            title = _plain(each.check.title, _MAX_TITLE)
-            yield f"- {title}: its check {_plain(each.how, _MAX_SENTENCE)}{hides}."
+            title = _plain(change.check.title, _MAX_TITLE)
+            yield f"- {title}: its check {_plain(change.how, _MAX_SENTENCE)}{hides}."
 
     def waived(self) -> Iterator[str]:
         groups = grouped(((w.entry, w.reason), (w.path, w.line)) for w in self._brief.waived)
-        known = {entry.name: entry for entry in self._brief.store.everything()} if groups else {}
+        by_name = {entry.name: entry for entry in self._brief.store.everything()} if groups else {}
         for (name, reason), places in groups.items():
             self._listed.add(name)
-            title = self._title(known[name]) if name in known else _code(name)
-            yield f"- {title}: {self._places(places)}. Reason: {_sentences([reason])}"
+            title = self._title(by_name[name]) if name in by_name else _code(name)
+            yield f"- {title}: {self._places(places)}. Reason: {_sentences(reason)}"
 
     def stale(self) -> Iterator[str]:
-        for entry, own in groupby(self._brief.stale, lambda each: each.entry):
+        for entry, verdicts in groupby(self._brief.stale, lambda verdict: verdict.entry):
             self._listed.add(entry.name)
-            what = first_few(
-                f"{_code(each.source.label or each.item)} {_STATES.get(each.state, each.state)}"
-                for each in own
-            )
-            yield f"- {self._title(entry)}: {what}."
+            sources = []
+            for verdict in verdicts:
+                state = "is missing" if verdict.state == MISSING else verdict.state
+                sources.append(f"{_code(verdict.source.label or verdict.item)} {state}")
+            yield f"- {self._title(entry)}: {first_few(sources)}."
 
     def applies(self) -> Iterator[str]:
         for entry, paths, checked in self._brief.applies:
             if not checked and entry.name not in self._listed:
                 self._listed.add(entry.name)
                 gist = summary(self._brief.store.text(entry))
-                said = _sentences([gist]) if gist.rstrip(".") != entry.title else ""
-                yield f"- {self._title(entry)} ({first_few(map(_code, paths), 1)}). {said}".rstrip()
+                why = _sentences(gist) if gist.rstrip(".") != entry.title else ""
+                yield f"- {self._title(entry)} ({first_few(map(_code, paths), 1)}). {why}".rstrip()
 
     def behind(self) -> Iterator[str]:
-        """A message that is too long to give whole is only named."""
+        """Yield why the removed lines were there. A text too long to give whole is only named."""
         for file, ref, title, text, path in self._brief.behind:
             if ref not in self._listed:
                 title = _plain(title, _MAX_TITLE)
                 # GitHub links a commit's id.
                 name = self._link(title, path) if path else f"{ref[:10]} {title}"
-                said = _plain(text) if len(text) <= _MAX_REASON else ""
-                yield f"- {name} ({_code(file)}). {said}".rstrip()
+                why = _plain(text) if len(text) <= _MAX_REASON else ""
+                yield f"- {name} ({_code(file)}). {why}".rstrip()
 
     def changed(self) -> Iterator[str]:
-        """Drafts come last, so they are the first to be left out."""
+        """Yield a row for each changed entry. Drafts come last, so they are left out first."""
         by_kind = sorted(self._brief.changed, key=lambda each: _KINDS.index(each.kind))
         for entry, kind, how in sorted(by_kind, key=lambda each: not each.entry.reviewed):
             title = _plain(entry.title, _MAX_TITLE) if how == "deleted" else self._title(entry)
@@ -175,7 +174,7 @@ class _Rows:
         return first_few([self._link(_code(where(*place)), *place) for place in places])
 
     def _link(self, text: str, path: str, line: int | None = None) -> str:
-        """With no `line` it is a title, and with 0 a whole file."""
+        """Link to a line, or to the file if `line` is 0. Without `line`, `text` is a title."""
         if not self._url:
             return f"*{text}*" if line is None else text
         fragment = f"#L{line}" if line else ""
@@ -183,10 +182,10 @@ class _Rows:
 
 
 def _graph(brief: Brief) -> str:
-    """Draw the entries that came and went, and then their neighbours."""
+    """Draw the entries that were added or retired, and then their neighbours."""
     store = brief.store
-    moved = [each.entry for each in brief.changed if each.kind != EDITED and each.entry.reviewed]
-    centres = [entry for entry in moved if entry.path in store.by_path][:MAX_NODES]
+    entries = [c.entry for c in brief.changed if c.kind != EDITED and c.entry.reviewed]
+    centres = [entry for entry in entries if entry.path in store.by_path][:MAX_NODES]
     shown = {entry.name: entry for entry in centres}
     for centre in centres:
         shown |= graph.neighbourhood(store, centre, 1)
@@ -197,23 +196,23 @@ def _graph(brief: Brief) -> str:
     return drawn[drawn.index("```") :] if all(map(store.is_live, nodes.values())) else drawn
 
 
-def _list(rows: Sequence[str], most: int) -> str:
-    more = [f"- and {len(rows) - most} more"] if len(rows) > most else []
-    return "\n".join([*rows[:most], *more])
+def _list(rows: Sequence[str], limit: int) -> str:
+    more = [f"- and {len(rows) - limit} more"] if len(rows) > limit else []
+    return "\n".join([*rows[:limit], *more])
 
 
-def _sentences(texts: Iterable[str]) -> str:
-    said = [_plain(text, _MAX_SENTENCE) for text in texts if text.strip()]
-    return " ".join(text if text[-1:] in ".!?…。" else f"{text}." for text in said)
+def _sentences(*texts: str) -> str:
+    escaped = [_plain(text, _MAX_SENTENCE) for text in texts if text.strip()]
+    return " ".join(text if text[-1:] in ".!?…。" else f"{text}." for text in escaped)
 
 
 def _code(text: str) -> str:
     return f"`{excerpt(text.replace('`', ' '), _MAX_SENTENCE)}`"
 
 
-def _plain(text: str, most: int = 1000) -> str:
-    """Other people's text must not become markup, a link, or a mention that notifies someone."""
-    text = excerpt(text, most)
+def _plain(text: str, limit: int = 1000) -> str:
+    """Escape text so that it cannot become markup, a link, or a mention that notifies someone."""
+    text = excerpt(text, limit)
     text = re.sub(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+-]", r"\\\g<0>", text)
     # GitHub finds these after it has read the escapes, so only a zero-width space stops it.
     return re.sub(r"(?i)@|#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.)", "\\g<0>\u200b", text)

@@ -23,10 +23,8 @@ from gitmem.text.wording import excerpt
 # Mermaid refuses 500 edges or 50,000 characters. The margin is for the frame of a diagram.
 MAX_EDGES, MAX_BYTES = 499, 48_000
 
-_LEGEND = (
-    "A dashed box is a short-term entry, and a faded one is archived.\n",
-    "The graph is too large for one diagram: a rounded box has its own links in another one.\n",
-)
+_LEGEND = "A dashed box is a short-term entry, and a faded one is archived.\n"
+_SPLIT = "The graph is too large for one diagram: a rounded box has its own links in another one.\n"
 _HEADINGS = {
     "maxim": "Maxims (MUST)",
     "decision": "Decisions (WANT)",
@@ -43,10 +41,8 @@ _ARROWS = {
     "": " --> ",
 }
 _STYLES = "  classDef shortTerm stroke-dasharray:5 4\n  classDef archived opacity:0.5\n"
-# So many edges fit in one diagram even with the longest ids and labels.
+# This many edges fit in one diagram even with the longest ids and labels.
 _EDGES_PER_PIECE = 40
-_ANCHORS = 16
-_ANCHOR_SHIFT = 28
 MAX_TITLE = 80
 
 _PLAIN_NAME = re.compile(r"[a-z]++(?:[/-][a-z0-9]++)++")
@@ -63,7 +59,7 @@ _NOTICE = "<!-- Drawn by `git mem graph`, which replaces this block, a merge con
 
 
 class _Node(NamedTuple):
-    """An entry's box, and the line for its edge to each other node, by that one's number."""
+    """An entry's box. `edges` has the Mermaid line for each link, by the target node's index."""
 
     digest: int
     kind: str
@@ -86,21 +82,21 @@ class _Piece(NamedTuple):
 
 
 def draw(store: Store, entries: Mapping[str, Entry] | None = None, *, tracked: bool = False) -> str:
-    """Markdown for the store, or for some of its entries. A `tracked` one is padded for merging."""
+    """Draw the store, or only `entries`, as Markdown. A `tracked` graph is padded to merge well."""
     graph = _collect(store, nodes(store, tracked=tracked) if entries is None else entries)
     if not graph and not tracked:
         return "There are no entries yet.\n"
     if sum(len(node.edges) for node in graph) <= MAX_EDGES:
-        whole = _whole(graph, tracked)
+        whole = _one_diagram(graph, tracked)
         if len(whole.encode()) <= MAX_BYTES:
-            return f"{_LEGEND[0]}\n{whole}"
-    return "\n".join(["".join(_LEGEND), *_parts(graph, _pieces(graph))])
+            return f"{_LEGEND}\n{whole}"
+    return "\n".join([_LEGEND + _SPLIT, *_diagrams(graph, _pieces(graph))])
 
 
 def nodes(store: Store, *, tracked: bool = False) -> dict[str, Entry]:
-    """What is drawn, by name. A `tracked` graph has only the records that entries lead to.
+    """The entries to draw, by name. A `tracked` graph has only the records that entries link to.
 
-    So adding or editing a record does not outdate a tracked file, and never holds up a commit.
+    So adding or editing a record does not outdate a tracked file, and never blocks a commit.
     """
     records: Iterable[Entry] = store.records.values()
     if tracked:
@@ -110,20 +106,20 @@ def nodes(store: Store, *, tracked: bool = False) -> dict[str, Entry]:
 
 
 def neighbourhood(store: Store, centre: Entry, depth: int) -> dict[str, Entry]:
-    """The nodes within `depth` links of one, in either direction."""
-    every = nodes(store)
-    pairs = [(e.name, target.name) for e in every.values() for target, _ in _edges(store, e)]
-    found = {centre.name}
-    for _ in range(min(depth, len(every))):
-        near = {name for pair in pairs if not found.isdisjoint(pair) for name in pair}
-        if near <= found:
+    """The nodes within `depth` links of `centre`, in either direction."""
+    entries = nodes(store)
+    pairs = [(e.name, target.name) for e in entries.values() for target, _ in _edges(store, e)]
+    reached = {centre.name}
+    for _ in range(min(depth, len(entries))):
+        near = {name for pair in pairs if not reached.isdisjoint(pair) for name in pair}
+        if near <= reached:
             break
-        found |= near
-    return {key: entry for key, entry in every.items() if entry.name in found}
+        reached |= near
+    return {key: entry for key, entry in entries.items() if entry.name in reached}
 
 
 def _edges(store: Store, entry: Entry) -> list[tuple[Entry, str]]:
-    """What it supersedes, or would once adopted, and then what it links to."""
+    """An entry's targets and relations: what it supersedes, or would once adopted, then links."""
     edges = [(old, links.SUPERSEDES) for old in store.claimed_by(entry)]
     targets = ((store.target(entry, link), link.relation) for link in entry.links)
     # A record's "Superseded by" link is the arrow that its successor draws.
@@ -135,19 +131,19 @@ def _collect(store: Store, by_name: Mapping[str, Entry]) -> list[_Node]:
     """Return the nodes in order of hash."""
     names = sorted(by_name, key=lambda name: (_digest(name), name))
     ids = list(map(node_id, names))
-    numbers = {by_name[name].path: number for number, name in enumerate(names)}
+    indexes = {by_name[name].path: index for index, name in enumerate(names)}
     graph = []
-    for number, name in enumerate(names):
+    for index, name in enumerate(names):
         entry = by_name[name]
         relations: dict[int, str] = {}
         for to, relation in _edges(store, entry):
             # A draft that has the name of a long-term entry shares its box.
-            target = numbers.get((store.by_name[to.name] if to.origin == STORE else to).path)
-            if target is not None and target != number:
+            target = indexes.get((store.by_name[to.name] if to.origin == STORE else to).path)
+            if target is not None and target != index:
                 relations[target] = relations.get(target) or relation
-        edges = {to: f"  {ids[number]}{_ARROWS[how]}{ids[to]}\n" for to, how in relations.items()}
-        looks = label(entry.title), _style(store, entry)
-        graph.append(_Node(_digest(name), entry.kind, ids[number], *looks, edges))
+        edges = {to: f"  {ids[index]}{_ARROWS[how]}{ids[to]}\n" for to, how in relations.items()}
+        style = _style(store, entry)
+        graph.append(_Node(_digest(name), entry.kind, ids[index], label(entry.title), style, edges))
     return graph
 
 
@@ -158,11 +154,12 @@ def _style(store: Store, entry: Entry) -> str:
     return ":::shortTerm" if is_draft else ""
 
 
-def _whole(graph: list[_Node], padded: bool) -> str:
+def _one_diagram(graph: list[_Node], padded: bool) -> str:
     def lines(rows: list[tuple[int, str]], indent: str) -> list[str]:
         if padded:
             # Git merges two insertions only if a line lies between them, and a small store has few.
-            rows += [(step << _ANCHOR_SHIFT, f"{indent}%%{step:x}\n") for step in range(_ANCHORS)]
+            # So add a comment line for each first hex digit that a hash can have.
+            rows += [(digit << 28, f"{indent}%%{digit:x}\n") for digit in range(16)]
         return [text for _, text in sorted(rows)]
 
     boxes = {
@@ -184,36 +181,37 @@ def _frame(boxes: dict[str, list[str]], edges: Iterable[str]) -> str:
 
 
 def _pieces(graph: list[_Node]) -> list[_Piece]:
-    """Sorted so that an entry is next to the one that it follows: its link with the least hash."""
-    leaders: list[int] = []
+    """Cut the graph into pieces, each sorted next to its link target with the lowest hash."""
+    group_keys: list[int] = []
     pieces = []
-    for number, node in enumerate(graph):
-        followed = min(node.edges, default=number)
-        leaders.append(leaders[followed] if followed < number else node.digest)
+    for index, node in enumerate(graph):
+        target = min(node.edges, default=index)
+        group_keys.append(group_keys[target] if target < index else node.digest)
         edges = list(node.edges.items())
         for start in range(0, len(edges) or 1, _EDGES_PER_PIECE):
-            some = dict(edges[start : start + _EDGES_PER_PIECE])
-            pieces.append(_Piece(leaders[-1] << 32 | node.digest, number, some))
+            chunk = dict(edges[start : start + _EDGES_PER_PIECE])
+            pieces.append(_Piece(group_keys[-1] << 32 | node.digest, index, chunk))
     return sorted(pieces, key=lambda piece: piece.key)
 
 
-def _parts(graph: list[_Node], pieces: list[_Piece]) -> list[str]:
-    """Halve the range of keys until it fits, so that a new entry changes only its own diagram."""
+def _diagrams(graph: list[_Node], pieces: list[_Piece]) -> list[str]:
+    """Draw pieces, halving the range of keys until it fits, so a new entry changes one diagram."""
     edges = [line for piece in pieces for line in piece.edges.values()]
     if len(edges) <= MAX_EDGES:
         # Each box counts as often as it is named, which leaves room for the largest drawing.
-        named = [number for piece in pieces for number in (piece.node, *piece.edges)]
-        size = sum(len(graph[number].box(rounded=True).encode()) for number in named)
+        named = [index for piece in pieces for index in (piece.node, *piece.edges)]
+        size = sum(len(graph[index].box(rounded=True).encode()) for index in named)
         if size + sum(map(len, edges)) <= MAX_BYTES:
-            own = {piece.node for piece in pieces}
+            sources = {piece.node for piece in pieces}
             boxes: dict[str, list[str]] = {kind: [] for kind in _HEADINGS}
-            for number in sorted(set(named)):
-                boxes[graph[number].kind].append(graph[number].box(rounded=number not in own))
+            for index in sorted(set(named)):
+                boxes[graph[index].kind].append(graph[index].box(rounded=index not in sources))
             return [_frame(boxes, edges)]
     keys = [piece.key for piece in pieces]
+    # Split at the highest bit in which the keys differ.
     bit = (keys[0] ^ keys[-1]).bit_length() - 1
     middle = bisect_left(keys, keys[-1] >> bit << bit) if bit >= 0 else len(keys) // 2
-    return _parts(graph, pieces[:middle]) + _parts(graph, pieces[middle:])
+    return _diagrams(graph, pieces[:middle]) + _diagrams(graph, pieces[middle:])
 
 
 def node_id(name: str) -> str:
@@ -251,7 +249,7 @@ def plan(repo: Repo, config: Config, store: Store, read: outputs.Reader) -> outp
 
 
 def contents(target: str, current: bytes | None, drawing: str) -> bytes:
-    """The default file is all ours. Any other may hold a person's text around our block."""
+    """Return the graph file's new bytes. Any but the default keeps the text around the block."""
     if target == layout.GRAPH_FILE:
         return f"# Project memory\n\n{drawing}".encode()
     file = files.decode(current or b"", target)

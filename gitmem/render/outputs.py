@@ -16,7 +16,7 @@ from gitmem.text.paths import MARKDOWN, RULE_FILES
 
 # A file's bytes by its path from the root, or None if there is no such file.
 Reader = Callable[[str], bytes | None]
-# The bytes that each file should hold, whether or not it already does.
+# The bytes that each file should have, whether or not it already does.
 Plan = dict[str, bytes]
 # The generated files that belong in no commit.
 PRIVATE = (layout.GRAPH_FILE, layout.STATE_FILE)
@@ -29,7 +29,7 @@ def require_regular(absolute: str, name: str) -> None:
 
 
 def configured_path(repo: Repo, key: str, path: str) -> str:
-    """Resolve a path from the team's config, which must not get generated text into a script."""
+    """Resolve a path from the team's config. Only Markdown is allowed, so never a script."""
     try:
         real = real_path(repo, path)
     except GitmemError as error:
@@ -58,7 +58,7 @@ def require_room(name: str, data: bytes | None, marker: str) -> None:
 
 
 def committable(repo: Repo, work_tree: Store) -> Store:
-    """The store as the next commit is likely to hold it, from which tracked files are built.
+    """The store as the next commit is likely to have it, from which tracked files are built.
 
     Edits, deletions and new long-term entries count before they are staged. A draft counts only
     once it is: it may be one that a hook wrote and nobody has read.
@@ -68,12 +68,13 @@ def committable(repo: Repo, work_tree: Store) -> Store:
         # Git ignores the whole store, so what is built from it is private too.
         return work_tree
 
-    def counts(entry: Entry) -> bool:
+    def is_committable(entry: Entry) -> bool:
+        if entry.path in tags:
+            return tags[entry.path] != "?" or not entry.short_term
         # What git does not list is ignored, unless it is only planned and not on disk yet.
-        tag = tags.get(entry.path) or ("!" if os.path.lexists(f"{repo.root}/{entry.path}") else "?")
-        return tag not in "!?" or (tag == "?" and not entry.short_term)
+        return not entry.short_term and not os.path.lexists(f"{repo.root}/{entry.path}")
 
-    kept = filter(counts, work_tree)
+    kept = filter(is_committable, work_tree)
     return Store(kept, work_tree.read, work_tree.other_files, read_records=work_tree.read_records)
 
 
@@ -87,7 +88,7 @@ def stale(plan: Plan, read: Reader) -> Plan:
 
 
 def write(repo: Repo, plan: Plan) -> list[str]:
-    """Return the paths that changed."""
+    """Write a plan, and return the paths that changed."""
     for path in plan:
         # These are overwritten without markers, so what a link leads to would be lost.
         if path in PRIVATE and os.path.islink(repo.path(path)):

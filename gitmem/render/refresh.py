@@ -17,13 +17,11 @@ from gitmem.store.store import Store
 from gitmem.system import files
 from gitmem.text.wording import excerpt
 
-# Other commands keep a routes block current, but never put one in a file that has none.
-_INTRODUCING_EVENTS = ("init", "migrate")
 _MAX_NOTE = 300
 
 
 class Refreshed(NamedTuple):
-    """`written` are the changed files that belong in a commit: routes and a tracked graph."""
+    """A refresh's result. `written` are the changed files to commit: routes and a tracked graph."""
 
     written: list[str]
     warnings: list[str]
@@ -38,10 +36,10 @@ def refresh(
     hook: bool = False,
     store: Store | None = None,
 ) -> Refreshed:
-    """`event` is the command's name. A `hook` changes no tracked file. `store` saves a load.
+    """Update the generated files after the command named `event`.
 
-    The caller's own work is done by now, so a file that cannot be updated is only a warning.
-    A hook gives way to another writer, and the next command catches up.
+    The caller's work is done by now, so a file that cannot be updated is only a warning. A `hook`
+    changes no tracked file, and gives up if another process is writing.
     """
     wait = 0.2 if hook else files.LOCK_WAIT
     with suppress(files.Busy) if hook else nullcontext(), repo.lock(wait):
@@ -62,22 +60,24 @@ def write(repo: Repo, planned: outputs.Plan, warnings: list[str]) -> Refreshed:
 def plan(
     repo: Repo, config: Config, store: Store, event: str, note: str = "", *, hook: bool = False
 ) -> tuple[outputs.Plan, list[str]]:
-    """What `refresh` would write if the work tree held `store`, and its warnings."""
+    """Return what `refresh` would write if `store` were in the work tree, and its warnings."""
     planned: outputs.Plan = {}
     warnings: list[str] = []
-    shared = None if hook else outputs.committable(repo, store)
+    committable = None if hook else outputs.committable(repo, store)
 
     def read(path: str) -> bytes | None:
         # The graph and the routes may share a file.
         return planned.get(path) or Snapshot.disk(repo).read(path)
 
     with _warning(warnings, "the graph was"):
-        drawn = shared if config.graph.output else store
+        drawn = committable if config.graph.output else store
         if config.graph.enabled and drawn is not None:
             planned |= graph.plan(repo, config, drawn, read)
     with _warning(warnings, "the routes were"):
-        if config.routes.enabled and shared is not None:
-            routed = routes.plan(repo, config, shared, read, introduce=event in _INTRODUCING_EVENTS)
+        if config.routes.enabled and committable is not None:
+            # Other commands keep a block current, but never add one to a file that has none.
+            introduce = event in ("init", "migrate")
+            routed = routes.plan(repo, config, committable, read, introduce=introduce)
             warnings += routes.warnings(repo, outputs.stale(routed, read))
             planned |= routed
     with _warning(warnings, f"{layout.STATE_FILE} was"):
@@ -102,7 +102,7 @@ def write_state(repo: Repo, config: Config, store: Store, event: str, note: str 
 def _state(
     repo: Repo, config: Config, store: Store, event: str, note: str = "", *, hook: bool = False
 ) -> outputs.Plan:
-    """Plan state.md. Our sections, which are Pensieve's too, are replaced, and others stay."""
+    """Plan state.md: replace the sections that we share with Pensieve, and keep any others."""
     tracked = listing.is_tracked(repo, layout.STATE_FILE)
     if tracked and hook:
         return {}

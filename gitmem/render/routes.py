@@ -45,8 +45,6 @@ This project's rules, decisions and facts are Markdown files in `.pensieve/`.
   or end the commit message with a `Decision:`, `Rejected:`, `Gotcha:` or `Rule:` line.
 - Entries under `short-term/` are unreviewed drafts. Without `git mem`, search the folder.
 """
-_ROUTES_HEADING = "When a task matches a route, read that pipeline first and follow it:\n"
-_MAXIMS_HEADING = "Hold to these maxims:\n"
 MORE_MAXIMS = f"- More are in `{layout.STORE}/{layout.FOLDERS['maxim']}/`; read them too.\n"
 _NOTICE = "<!-- Written by `git mem sync-instructions`. Edit the pipelines, not this block. -->\n"
 _TRIGGERS = r"(?i)\btrigger(?:s| words?| phrases?) ?[:：]|触发词 ?[:：]"
@@ -54,7 +52,7 @@ _MAX_TRIGGERS, _MAX_PURPOSE, _MAX_MAXIM, _MAX_RULE = 160, 240, 320, 1000
 
 
 class Bot(NamedTuple):
-    """It reads `limit` characters of each of `paths`. A new file starts with `header`."""
+    """A review bot, which reads `limit` characters of each path. New files start with `header`."""
 
     paths: tuple[str, ...]
     limit: int
@@ -93,7 +91,7 @@ def plan(
     paths: Sequence[str] = (),
     introduce: bool = True,
 ) -> outputs.Plan:
-    """The files are `paths`, or those that the settings choose in the work tree.
+    """Plan the blocks of `paths`, or by default of the files that the settings choose.
 
     Without `introduce`, a file that has no block yet is left out. One file with bad markers fails
     the whole plan, so that none is written.
@@ -117,7 +115,7 @@ def plan(
     if not paths:
         # A bot's file may be a link to one that has the routes.
         bots = config.routes.reviewers
-        planned |= _for_bots(repo, bots, store, lambda path: planned.get(path) or read(path))
+        planned |= _reviews(repo, bots, store, lambda path: planned.get(path) or read(path))
     return planned
 
 
@@ -126,34 +124,34 @@ def files_with_block(repo: Repo, config: Config) -> list[str]:
 
 
 def warnings(repo: Repo, planned: outputs.Plan) -> list[str]:
-    """What would keep an agent from reading the routes. Ask before the plan is written."""
-    found = []
+    """Warn of what would keep an agent from reading the routes. Call it before writing the plan."""
+    messages = []
     agents, override = (os.path.realpath(os.path.join(repo.root, n)) for n in (AGENTS, _OVERRIDE))
     written = {os.path.realpath(repo.path(path)): data for path, data in planned.items()}
     for name, real in ((AGENTS, agents), (_OVERRIDE, override)):
         file = files.decode(written.get(real, b""), name)
         span = block.find(file.text, block.ROUTES, name)
         if span and len(file.encode(file.text[: span.end].rstrip())) > CODEX_LIMIT:
-            found.append(
+            messages.append(
                 f"the routes end past byte {CODEX_LIMIT:,} of {name}, where Codex cuts it off; "
                 "move the block, with its markers, nearer the top"
             )
     hidden = agents in written and override not in written and os.path.isfile(override)
     if hidden and not _has_block(repo, _OVERRIDE):
-        found.append(
+        messages.append(
             f"{_OVERRIDE} hides {AGENTS}, and so the routes, from Codex; "
             f"`git mem sync-instructions --file {_OVERRIDE}` puts them there too"
         )
     if any(MORE_MAXIMS.strip().encode() in data for data in planned.values()):
-        found.append("not every maxim fits in the routes block; raise routes.maxims_budget")
-    for path in (p for p in planned if _MORE_RULES.encode().strip() in planned[p]):
-        found.append(f"not every rule fits in what a review bot reads of {path}; retire some")
+        messages.append("not every maxim fits in the routes block; raise routes.maxims_budget")
+    for path in (path for path, data in planned.items() if _MORE_RULES.strip().encode() in data):
+        messages.append(f"not every rule fits in what a review bot reads of {path}; retire some")
     if CLAUDE in planned and not _exists(repo, CLAUDE) and (others := _agents_files(repo)):
-        found.append(
+        messages.append(
             f"a new {CLAUDE} hides {others[0]} from Claude Code; "
             f"add a line `@{others[0]}` to keep both"
         )
-    return found
+    return messages
 
 
 def _targets(repo: Repo, config: Config) -> tuple[list[str], str]:
@@ -169,20 +167,20 @@ def _targets(repo: Repo, config: Config) -> tuple[list[str], str]:
     return list(dict.fromkeys(paths)), importer
 
 
-def _for_target(repo: Repo, target: str) -> tuple[list[str], str]:
+def _for_target(repo: Repo, setting: str) -> tuple[list[str], str]:
     is_nested = _exists(repo, _NESTED_CLAUDE) and not _exists(repo, CLAUDE)
     claude = _NESTED_CLAUDE if is_nested else CLAUDE
-    names = {"claude": [claude], "agents": [AGENTS]}.get(target, [claude, AGENTS])
-    if target == "auto":
+    names = {"claude": [claude], "agents": [AGENTS]}.get(setting, [claude, AGENTS])
+    if setting == "auto":
         if present := [name for name in names if _exists(repo, name)]:
             names = present
         elif _agents_files(repo) or _is_reserved(repo, AGENTS):
             # Claude Code reads AGENTS.md files, in any folder, only in a project with no CLAUDE.md.
             names = [AGENTS]
     paths, importer = [real_path(repo, name) for name in names], ""
-    if claude in names and _defers_to_agents(repo, claude):
+    if claude in names and _imports_agents(repo, claude):
         paths, importer = [real_path(repo, AGENTS)], paths[0]
-    if target == "auto":
+    if setting == "auto":
         fallback = _SHARED_AGENTS if _exists(repo, _SHARED_AGENTS) else _CLAUDE_RULE
         paths = [p for p in paths if not _is_reserved(repo, p)] or [real_path(repo, fallback)]
     return paths, importer
@@ -209,11 +207,12 @@ def _has_block(repo: Repo, path: str) -> bool:
     return False
 
 
-def _defers_to_agents(repo: Repo, claude: str) -> bool:
+def _imports_agents(repo: Repo, claude: str) -> bool:
+    """Whether a CLAUDE.md imports AGENTS.md, or is a link to it."""
     file = files.read_text(repo.path(claude), claude)
     text = files.with_lf(file.text) if file else ""
     agents = posixpath.relpath(AGENTS, posixpath.dirname(claude) or ".")
-    # A symlink that was copied as a plain file holds its target.
+    # A symlink that was checked out as a plain file contains its target.
     if text.removeprefix("./") == agents:
         return True
     return bool(re.search(rf"(?<!\S)@(?:\./)?{re.escape(agents)}(?!\S)", parse(text).visible))
@@ -225,7 +224,7 @@ def is_routed(store: Store, entry: Entry, layer: str = "pipeline") -> bool:
 
 
 def _body(store: Store, text: str, maxims: str) -> str:
-    """A pipeline that Pensieve's block in `text` routes gets no second route."""
+    """Render the routes block. It leaves out a pipeline that Pensieve's block in `text` routes."""
     after_start = text.partition(f"<!-- {block.PENSIEVE}:start -->")[2]
     inside, end, _ = after_start.partition(f"<!-- {block.PENSIEVE}:end -->")
     routed_elsewhere = inside if end else ""
@@ -235,14 +234,16 @@ def _body(store: Store, text: str, maxims: str) -> str:
         if is_routed(store, entry) and f"{entry.name}.md" not in routed_elsewhere
     )
     parts = [_NOTICE, _INTRODUCTION]
-    for heading, lines in ((_MAXIMS_HEADING, maxims), (_ROUTES_HEADING, routes)):
-        parts += [heading, lines] if lines else []
+    if maxims:
+        parts += ["Hold to these maxims:\n", maxims]
+    if routes:
+        parts += ["When a task matches a route, read that pipeline first and follow it:\n", routes]
     # Formatters want a blank line on each side of a comment.
     return "\n".join(["", *parts, ""])
 
 
 def _maxim_lines(store: Store, budget: int) -> str:
-    """Over budget, every maxim first loses its conclusion, and only then are some left out."""
+    """List the maxims in `budget` bytes. Conclusions are dropped first, and then whole maxims."""
     maxims = [entry for entry in store if is_routed(store, entry, "maxim")]
     whole = [_maxim(entry, sections.summary(store.text(entry))) for entry in maxims]
     brief = [_maxim(entry, "") for entry in maxims]
@@ -253,13 +254,14 @@ def _maxim_lines(store: Store, budget: int) -> str:
     return "".join(brief[: bisect_right(sizes, budget - len(MORE_MAXIMS))]) + MORE_MAXIMS
 
 
-def _for_bots(repo: Repo, chosen: list[str], store: Store, read: outputs.Reader) -> outputs.Plan:
+def _reviews(repo: Repo, chosen: list[str], store: Store, read: outputs.Reader) -> outputs.Plan:
     """Give the chosen bots as many rules as they read, and take the block from other files."""
 
     def with_block(text: str, lines: str, path: str) -> str:
         return block.splice(text, block.REVIEW, f"{_REVIEW_INTRODUCTION}{lines}\n", path)
 
-    planned, rules = _without_reviews(repo, read), _review_lines(store) if chosen else []
+    planned = _without_reviews(repo, read)
+    rules = _review_lines(store) if chosen else []
     for bot in (BOTS[name] for name in BOTS if name in chosen):
         waiting = list(rules)
         for name in bot.paths:
@@ -282,26 +284,26 @@ def _for_bots(repo: Repo, chosen: list[str], store: Store, read: outputs.Reader)
 
 
 def _size(text: str) -> int:
-    """As if with CRLF, so that every checkout divides the rules alike."""
+    """The length of text with CRLF ends, so that every checkout divides the rules alike."""
     return len(files.with_lf(text)) + text.count("\n")
 
 
 def _without_reviews(repo: Repo, read: outputs.Reader) -> outputs.Plan:
-    """Every bot's files without the block. One that has none is not ours to find fault with."""
+    """Plan each bot's files without the block. A file that cannot be read is skipped."""
     emptied = {}
     for bot in BOTS.values():
         for name in bot.paths:
             with suppress(GitmemError):
                 if block.REVIEW.encode() in (read(name) or b""):
-                    file = files.decode(read(path := listing.real_path(repo, name)) or b"", name)
+                    path = real_path(repo, name)
+                    file = files.decode(read(path) or b"", name)
                     text = block.remove(file.text, block.REVIEW, name)
-                    is_ours = files.with_lf(text) == bot.header
-                    emptied[path] = b"" if is_ours else file.encode(text)
+                    emptied[path] = b"" if files.with_lf(text) == bot.header else file.encode(text)
     return emptied
 
 
 def _review_lines(store: Store) -> list[str]:
-    """In the order in which they keep their place: maxims, the newest decisions, the starters."""
+    """A line for each rule, by priority: maxims, the newest decisions, then starter entries."""
     maxims = [entry for entry in store if is_routed(store, entry, "maxim")]
     decisions = [entry for entry in store if is_routed(store, entry, "decision")]
     decisions.sort(key=lambda entry: layout.slug_of(entry.name), reverse=True)
@@ -309,13 +311,13 @@ def _review_lines(store: Store) -> list[str]:
     return [redact(_maxim(e, sections.summary(store.text(e)), _MAX_RULE)) for e in rules]
 
 
-def _maxim(entry: Entry, conclusion: str, most: int = _MAX_MAXIM) -> str:
-    said = entry.title
-    if conclusion not in said:
-        said = conclusion if said in conclusion else f"{said.rstrip('.。')}. {conclusion}"
+def _maxim(entry: Entry, conclusion: str, limit: int = _MAX_MAXIM) -> str:
+    text = entry.title
+    if conclusion not in text:
+        text = conclusion if text in conclusion else f"{text.rstrip('.。')}. {conclusion}"
     places = (("not in " if g[0] == "!" else "in ") + _as_code(g.lstrip("!")) for g in entry.scope)
     scope = f" ({', '.join(places)})" if entry.scope else ""
-    return f"- {_as_code(entry.path)}{scope}: {_as_text(said, most)}\n"
+    return f"- {_as_code(entry.path)}{scope}: {_as_text(text, limit)}\n"
 
 
 def _route(entry: Entry) -> str:
@@ -327,12 +329,12 @@ def _route(entry: Entry) -> str:
 
 
 def _as_code(path: str) -> str:
-    safe = (each if each.isprintable() and each not in "`<" else "?" for each in path)
+    safe = (char if char.isprintable() and char not in "`<" else "?" for char in path)
     return f"`{''.join(safe)}`"
 
 
-def _as_text(text: str, most: int) -> str:
-    """No markup, marker or link survives, and no `@path`, which Claude Code would import."""
-    text = excerpt(text.replace("`", ""), most).replace("\\", "\\\\")
+def _as_text(text: str, limit: int) -> str:
+    """Escape markup, markers, links, and `@path`, which Claude Code would import."""
+    text = excerpt(text.replace("`", ""), limit).replace("\\", "\\\\")
     text = text.replace("<", "&lt;").replace("-->", "--&gt;").replace("[", "\\[")
     return re.sub(r"(?<![A-Za-z0-9])@\S+", r"`\g<0>`", text)

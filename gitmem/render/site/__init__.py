@@ -16,29 +16,29 @@ from markupsafe import Markup
 
 from gitmem.checks.load import Loaded
 from gitmem.markdown.links import replace_links, scan
-from gitmem.render.site.body import SECONDS, Renderer, highlighted, with_code
+from gitmem.render.site.body import TIMEOUT, Renderer, highlighted, with_code
 from gitmem.render.site.coverage import Coverage
 from gitmem.render.site.hrefs import SiteLinks
 from gitmem.render.site.pages import KINDS, SHELVES, Page, topics
 from gitmem.system import Progress
 from gitmem.text import globs
+from gitmem.text.keys import grouped
 from gitmem.text.languages import GRAMMARS
 from gitmem.text.redact import redact
 from gitmem.text.wording import count, excerpt
 
 INDEX = "index.html"
-_PACKAGE = "gitmem.render.site"
-_LONGEST_SUMMARY = 240
+_MAX_SUMMARY = 240
 # assets/search.js splits a question in the same way. Scripts without spaces stay in whole runs.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(f"[{_UNSPACED}]+|[^\\W_{_UNSPACED}]+")
 # The `Retries` of `maxRetries`.
-_LATER_PART = r"[A-Z](?<=[a-z].)[a-z]+"
+_CAMEL_CASE_PART = r"[A-Z](?<=[a-z].)[a-z]+"
 _TAG, _BREAK = r"<[^>]*>", r"<br>|</(?:t[dh]|li|summary|figcaption)>"
 
 
 class Project(NamedTuple):
-    """What the site says of the whole. `hidden_due` counts due drafts that have no page."""
+    """The facts shown about the whole project. `hidden_due` counts due drafts that have no page."""
 
     name: str
     commit: str
@@ -58,7 +58,7 @@ def build(
     """Return the content of each file, and warnings."""
     environment = _environment(pages)
     environment.globals |= {"project": project, "site_links": links, "has_mermaid": bool(mermaid)}
-    assets = (resources.files(_PACKAGE) / "assets").iterdir()
+    assets = (resources.files(__name__) / "assets").iterdir()
     files = {f"assets/{file.name}": file.read_bytes() for file in assets}
     if mermaid:
         files["assets/mermaid.js"] = mermaid
@@ -87,18 +87,20 @@ def build(
     for folder in links.coverage.folders.values():
         add(folder.file, "code.html", folder=folder)
     kinds = list(dict.fromkeys(page.kind for page in pages))
-    shelves = {key: found for key in SHELVES if (found := [p for p in pages if p.shelf == key])}
+    by_shelf = grouped((page.shelf, page) for page in pages)
+    shelves = {shelf: by_shelf[shelf] for shelf in SHELVES if shelf in by_shelf}
     add(INDEX, "index.html", pages=pages, kinds=kinds, shelves=shelves)
     add("all.html", "all.html", shelves=shelves)
     add("map.html", "map.html", topics=topics(pages), kinds=kinds)
-    # From each page's HTML, so what the page hides is not published here.
+    # Search uses the text of each page's HTML, so it cannot publish what the page hides.
     texts = {
         page: unescape(re.sub(_TAG, "", re.sub(_BREAK, " ", bodies[page].html))) for page in pages
     }
     files["assets/memory.js"] = _script("memory", _search_data(texts, links.coverage))
     files["assets/texts.js"] = _script("texts", [" ".join(text.split()) for text in texts.values()])
-    plain = f"is shown unformatted: it nests too deeply, or took over {SECONDS} s"
-    return files | links.pictures, [f"{p.entry.path} {plain}" for p in pages if bodies[p].is_plain]
+    problem = f"is shown unformatted: it nests too deeply, or took over {TIMEOUT} s"
+    warnings = [f"{page.entry.path} {problem}" for page in pages if bodies[page].is_plain]
+    return files | links.pictures, warnings
 
 
 def _environment(pages: list[Page]) -> jinja2.Environment:
@@ -106,7 +108,7 @@ def _environment(pages: list[Page]) -> jinja2.Environment:
     environment = jinja2.Environment(
         # Each value in a page is redacted here. What is already markup was redacted as text.
         finalize=lambda value: redacted(value) if type(value) is str else value,
-        loader=jinja2.PackageLoader(_PACKAGE),
+        loader=jinja2.PackageLoader(__name__),
         autoescape=True,
         auto_reload=False,
         trim_blocks=True,
@@ -121,20 +123,20 @@ def _environment(pages: list[Page]) -> jinja2.Environment:
         "with_code": cache(lambda text: Markup(with_code(text))),
         "highlighted": lambda code, path: Markup(highlighted(code, file=posixpath.basename(path))),
         "redacted": redacted,
-        "most_linked_first": lambda found: sorted(found, key=lambda page: -len(page.backlinks)),
-        "newest_first": lambda found: sorted(found, key=lambda p: (p.date, p.file), reverse=True),
-        "in_order": lambda found: sorted(found, key=numbers.__getitem__),
+        "most_linked_first": lambda pages: sorted(pages, key=lambda page: -len(page.backlinks)),
+        "newest_first": lambda pages: sorted(pages, key=lambda p: (p.date, p.file), reverse=True),
+        "in_order": lambda pages: sorted(pages, key=numbers.__getitem__),
     }
     return environment
 
 
 def _summary(page: Page, links: SiteLinks) -> str:
-    """One line, with titles in place of links. None is better than the title again."""
+    """A page's summary on one line, with titles for links, or "" if it only repeats the title."""
     line, words = page.summary, {}
     for link in scan(line).links:
         target = links.wiki(page, link).page
         words[link] = link.raw.partition("|")[2] or (target.title if target else link.target)
-    line = excerpt(replace_links(line, words), _LONGEST_SUMMARY)
+    line = excerpt(replace_links(line, words), _MAX_SUMMARY)
     return "" if line.rstrip(".") == page.title.rstrip(".") else line
 
 
@@ -171,18 +173,18 @@ def _search_data(bodies: Mapping[Page, str], coverage: Coverage) -> dict[str, An
         ],
         "paths": list(map(redact, paths)),
         "scopes": [
-            {"runs": _runs([places[path] for path in scope]), "entries": [numbers[p] for p in held]}
-            for scope, held in coverage.scopes.items()
+            {"runs": _runs([places[path] for path in scope]), "entries": [numbers[p] for p in tied]}
+            for scope, tied in coverage.scopes.items()
         ],
-        # For a file that does not exist yet.
+        # For a file that does not exist yet. The parts are `within`, `files` and `excepted`.
         "globs": [
             {
                 "parts": [globs.expressions(list(map(redact, part))) for part in scope[:3]],
                 "suffixes": scope.languages and [s for s in GRAMMARS if scope.may_parse(f".{s}")],
-                "entries": [numbers[page] for page in held],
+                "entries": [numbers[page] for page in tied],
             }
-            for scope, held in coverage.open_ended
-            if held
+            for scope, tied in coverage.open_ended
+            if tied
         ],
     }
 
@@ -190,7 +192,7 @@ def _search_data(bodies: Mapping[Page, str], coverage: Coverage) -> dict[str, An
 def _words(*texts: str) -> str:
     """Each word once, after a space, so that a search for ` word` finds the start of one."""
     text = " ".join(texts)
-    text += " " + " ".join(re.findall(_LATER_PART, text))
+    text += " " + " ".join(re.findall(_CAMEL_CASE_PART, text))
     text = unicodedata.normalize("NFKD", text).lower()
     text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", text))
     return " ".join(["", *dict.fromkeys(_WORD.findall(text)), ""])

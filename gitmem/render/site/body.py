@@ -1,4 +1,4 @@
-"""An entry as HTML. Our parse says what is a link, a heading or a comment, and mistune renders."""
+"""An entry as HTML. Our parser finds the links, headings and comments; mistune renders the rest."""
 
 import itertools
 import re
@@ -30,20 +30,19 @@ from gitmem.store.entry import CHECK_INFO, STORE
 from gitmem.system.process import OutOfTime, time_limit
 from gitmem.text.redact import redact
 
-SECONDS = 5
-_LONGEST_HIGHLIGHTED = 50_000
+TIMEOUT = 5
+_MAX_HIGHLIGHTED = 50_000
 _FORMATTER = HtmlFormatter(nowrap=True)
-_PLUGINS = ("table", "strikethrough", "task_lists", "footnotes")
-# mistune's own ends before the last bracket of `/wiki/Go_(game)`, and takes in Chinese punctuation.
-_BARE_ADDRESS = (
+# mistune's pattern ends before the last bracket of `/wiki/Go_(game)`, and includes CJK punctuation.
+_URL = (
     r"https?://(?:[^\s<()\u3000-\u3003\uff08\uff09\uff01\uff0c\uff1a\uff1b\uff1f]|\([^\s<()]*+\))+"
     r"""(?<![.,:;!?"'*\]])"""
 )
-# What we have settled is set aside as a number between two characters that no text has a use for.
+# What we render ourselves is hidden from mistune as a number between two Unicode noncharacters.
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
-_SET_ASIDE = re.compile(f"{_OPEN}([0-9]+){_CLOSE}")
-_IN_ADDRESS = re.compile(f"{quote(_OPEN)}([0-9]+){quote(_CLOSE)}")
-_GONE = "\0"
+_PLACEHOLDER = re.compile(f"{_OPEN}([0-9]+){_CLOSE}")
+_URL_PLACEHOLDER = re.compile(f"{quote(_OPEN)}([0-9]+){quote(_CLOSE)}")
+_REMOVED = "\0"
 _CODE_SPAN = re.compile(r"(?<!`)(`++)([^`]++)\1")
 # A header and the rule under it. A rule without a pipe or a colon underlines a heading.
 _TABLE = (
@@ -54,13 +53,14 @@ _ENDS_TABLE = "blank_line indent_code fenced_code atx_heading thematic_break blo
 # HTML that only formats. It is kept with only these attributes, and any other stays text.
 _INLINE_TAGS = "a b strong i em u s del ins sub sup small kbd code span"
 _BLOCK_TAGS = "p div center details summary ul ol li table thead tbody tr th td"
-_LAYOUT = "align colspan rowspan start"
-_THEIRS = re.compile(r"</?\?(\w+) ([^>]*)>")
+_ATTRIBUTES = "align colspan rowspan start"
+# A tag that the entry's author wrote, as `inline_html` marks it: `<?name escaped-source>`.
+_ENTRY_TAG = re.compile(r"</?\?(\w+) ([^>]*)>")
 _ALERT = r"<p>\[!(NOTE|TIP|IMPORTANT|WARNING|CAUTION)\]\s*"
 
 
 class Body(NamedTuple):
-    """`contents` are the id and the words of each section. `html` is safe to put in a page."""
+    """An entry's text as safe HTML. `contents` has each section's id and title."""
 
     html: str
     contents: list[tuple[str, str]]
@@ -69,13 +69,14 @@ class Body(NamedTuple):
 
 
 class Renderer(mistune.HTMLRenderer):
-    """One serves every page. `caption` gives the HTML that explains a page's check at a line."""
+    """Renders each page in turn. `caption` gives the HTML that explains the check at a line."""
 
     def __init__(self, links: SiteLinks, caption: Callable[[Page, int], str]) -> None:
         super().__init__(escape=True)
         self._links, self._caption = links, caption
-        self._markdown = mistune.create_markdown(renderer=self, plugins=list(_PLUGINS))
-        self._markdown.inline.register("url_link", _BARE_ADDRESS, parse_url_link)
+        plugins = ["table", "strikethrough", "task_lists", "footnotes"]
+        self._markdown = mistune.create_markdown(renderer=self, plugins=plugins)
+        self._markdown.inline.register("url_link", _URL, parse_url_link)
         block = self._markdown.block
         block.register("table", _TABLE, _parse_table)
         block.register("block_html", "(?!)", lambda *_: None)
@@ -85,46 +86,46 @@ class Renderer(mistune.HTMLRenderer):
 
     def body(self, page: Page) -> Body:
         self._page, self._root = page, "../" * page.file.count("/")
-        # For each number, the text and its HTML. A number that an entry forged gives nothing.
-        self._aside: dict[str, tuple[str, str]] = defaultdict(lambda: ("", ""))
+        # The source text and the HTML of each placeholder. One that an entry forged is empty.
+        self._hidden: dict[str, tuple[str, str]] = defaultdict(lambda: ("", ""))
         self._contents: list[tuple[str, str]] = []
         self._ids: dict[str, int] = {}
         self._has_diagram = False
         try:
-            with time_limit(SECONDS):
-                html = self._with_tags(str(self._markdown(self._source())))
+            with time_limit(TIMEOUT):
+                html = self._pair_tags(str(self._markdown(self._source())))
         except (OutOfTime, RecursionError):
             text = re.sub(sections.COMMENT, "", page.document.body)
             return Body(_pre(escape(text)), [], is_plain=True)
-        # Anything still set aside is in code or in an attribute, where it stands as it was written.
-        html = _SET_ASIDE.sub(lambda match: escape(self._aside[match[1]][0]), html)
+        # A placeholder that is left is in code or an attribute, and gets its source text back.
+        html = _PLACEHOLDER.sub(lambda match: escape(self._hidden[match[1]][0]), html)
         # mistune's plugins leave these out, which the keyboard and screen readers need.
         html = html.replace("<table>", '<table tabindex="0">')
         html = html.replace('type="checkbox"', 'type="checkbox" aria-label="Done"')
         return Body(html, self._contents, self._has_diagram)
 
     def _source(self) -> str:
-        """The body, with each thing that we have settled set aside."""
+        """The Markdown for mistune, with placeholders for what we render ourselves."""
         document = self._page.document
         prose = document.prose
-        parts, at = [], 0
-        for start, end, html in sorted(self._settled(), key=lambda each: each[:2]):
-            if start >= max(at, document.matter.offset):
-                number = str(len(self._aside))
-                self._aside[number] = prose[start:end], html
-                mark = f"{_OPEN}{number}{_CLOSE}" if html else _GONE
-                parts += [prose[at:start], mark, f"\n{_GONE}" * prose.count("\n", start, end)]
-                at = end
-        edited = "".join([*parts, prose[at:]]).split("\n")
+        parts, done = [], 0
+        for start, end, html in sorted(self._replacements(), key=lambda span: span[:2]):
+            if start >= max(done, document.matter.offset):
+                number = str(len(self._hidden))
+                self._hidden[number] = prose[start:end], html
+                mark = f"{_OPEN}{number}{_CLOSE}" if html else _REMOVED
+                parts += [prose[done:start], mark, f"\n{_REMOVED}" * prose.count("\n", start, end)]
+                done = end
+        edited = "".join([*parts, prose[done:]]).split("\n")
         lines = [
-            new.replace(_GONE, "") if new else old
+            new.replace(_REMOVED, "") if new else old
             for new, old in zip(edited, document.lines, strict=True)
-            if _GONE not in new or new.replace(_GONE, "").strip()
+            if _REMOVED not in new or new.replace(_REMOVED, "").strip()
         ]
         return "\n".join(lines[document.matter.end :])
 
-    def _settled(self) -> Iterator[tuple[int, int, str]]:
-        """Places in the prose, each with the HTML that takes its place."""
+    def _replacements(self) -> Iterator[tuple[int, int, str]]:
+        """Yield the start and end of each span that we render ourselves, and its HTML."""
         document = self._page.document
         lines = document.prose.split("\n")
         starts = [0, *itertools.accumulate(len(line) + 1 for line in lines)]
@@ -134,14 +135,15 @@ class Renderer(mistune.HTMLRenderer):
                 yield start, starts[heading.end] - 1, anchor
             else:
                 marks = re.match(r" *(?:#+\s+)?", lines[heading.start])
-                words = start + (marks.end() if marks else 0)
-                yield words, words, anchor
-        for words, title in document.nested_headings.items():
-            yield words, words, self._anchor(title)
+                offset = start + (marks.end() if marks else 0)
+                yield offset, offset, anchor
+        for offset, title in document.nested_headings.items():
+            yield offset, offset, self._anchor(title)
         for link in document.links:
             start = starts[link.line - 1] + link.column - 1
+            end = start + len(f"[[{link.raw}]]")
             is_embedded = document.prose[start - 1 : start] == "!"
-            yield start - is_embedded, start + len(link.raw) + 4, self._wiki(link, is_embedded)
+            yield start - 1 if is_embedded else start, end, self._wiki(link, is_embedded)
         for start, end in document.comments:
             yield start, end, ""
         for start, end in document.literals:
@@ -156,7 +158,7 @@ class Renderer(mistune.HTMLRenderer):
             yield match.start(), end, self._anchor("".join(match.groups("")))
 
     def _is_title(self, heading: Heading) -> bool:
-        """The page has its own title, so the text's is left out unless it says something else."""
+        """Whether a heading only repeats the page's title, and so is left out."""
         entry = self._page.entry
         if heading.level > 1 or heading is not self._page.document.headings[0]:
             return False
@@ -193,16 +195,16 @@ class Renderer(mistune.HTMLRenderer):
         attributes += ' class="retired"' if target.page and target.page.retired else ""
         return f"<a {attributes}>{html or escape(target.url)}</a>"
 
-    def _picture(self, url: str, words: str) -> str:
+    def _picture(self, url: str, alt: str) -> str:
         file = self._links.picture(self._page, url)
         root = "" if file.startswith("data:") else self._root
-        return file and f'<img src="{root}{file}" alt="{escape(words)}">'
+        return f'<img src="{root}{file}" alt="{escape(alt)}">' if file else ""
 
     def text(self, text: str) -> str:
-        return _SET_ASIDE.sub(lambda match: self._aside[match[1]][1], escape(unescape(text)))
+        return _PLACEHOLDER.sub(lambda match: self._hidden[match[1]][1], escape(unescape(text)))
 
     def inline_html(self, html: str) -> str:
-        """A tag that needs an end tag is marked, for `_with_tags` to pair."""
+        """Render an allowed tag, or mark it for `_pair_tags` if it needs an end tag."""
         name = re.split(r"[\s/>]", html.lstrip("</").lower())[0]
         if name == "br":
             return "<br>"
@@ -212,55 +214,56 @@ class Renderer(mistune.HTMLRenderer):
             return self.text(escape(html))
         return f"<{'/' if html[1] == '/' else ''}?{name} {escape(html)}>"
 
-    def _with_tags(self, html: str) -> str:
-        """Pair the entry's own tags. One with no partner in the same element stays text."""
+    def _pair_tags(self, html: str) -> str:
+        """Pair the tags that the author wrote. One unpaired in its element stays text."""
         parts = re.split(r"(</?\??\w[^>]*>)", html)
         opened: list[tuple[str, int]] = []
         for at in range(1, len(parts), 2):
             name = parts[at].strip("</>").split()[0]
             if parts[at][1] != "/":
-                opened += [] if name in ("br", "hr", "img", "input") else [(name, at)]
+                if name not in ("br", "hr", "img", "input"):
+                    opened.append((name, at))
                 continue
             # An end tag also ends the entry's tags inside it, as `</ul>` does an `<li>`.
             depth = len(opened) - 1
-            while depth > 0 and opened[depth][0] != name and opened[depth][0][0] == "?":
+            while depth > 0 and opened[depth][0] != name and opened[depth][0].startswith("?"):
                 depth -= 1
             if opened and opened[depth][0] == name:
-                if name[0] == "?":
-                    parts[at] = "".join(self._kept(parts, n) for _, n in opened[depth:][::-1])
+                if name.startswith("?"):
+                    parts[at] = "".join(self._keep_tag(parts, n) for _, n in opened[depth:][::-1])
                 del opened[depth:]
-        return _THEIRS.sub(lambda tag: self.text(tag[2]), "".join(parts))
+        return _ENTRY_TAG.sub(lambda tag: self.text(tag[2]), "".join(parts))
 
-    def _kept(self, parts: list[str], at: int) -> str:
+    def _keep_tag(self, parts: list[str], at: int) -> str:
         """Turn one of the entry's start tags into markup, and return its end tag."""
-        name, written = _THEIRS.findall(parts[at])[0]
+        name, written = _ENTRY_TAG.findall(parts[at])[0]
         value = partial(_attribute, unescape(written))
         if name == "a":
-            parts[at], end = self.link(_GONE, value("href") or "#").split(_GONE)
+            parts[at], end = self.link(_REMOVED, value("href") or "#").split(_REMOVED)
             return end
-        kept = (f' {key}="{escape(value(key))}"' for key in _LAYOUT.split() if value(key))
+        kept = (f' {key}="{escape(value(key))}"' for key in _ATTRIBUTES.split() if value(key))
         parts[at] = f"<{name}{''.join(kept)}>"
         return f"</{name}>"
 
     def link(self, text: str, url: str, title: str | None = None) -> str:
-        url = _IN_ADDRESS.sub(lambda match: quote(self._aside[match[1]][0], "$&=?/#"), url)
+        url = _URL_PLACEHOLDER.sub(lambda match: quote(self._hidden[match[1]][0], "$&=?/#"), url)
         target = self._links.ordinary(self._page, unescape(url))
         return self._link(target, re.sub(r"</?a\b[^>]*>", "", text), title)
 
     def image(self, text: str, url: str, title: str | None = None) -> str:
-        """One that the repository does not hold would be a request, so it becomes a link."""
+        """Render an image. One from outside the repository would be a request, so it is linked."""
         words = unescape(striptags(text))
         return self._picture(url, words) or self.link(escape(words) or "Image", url, title)
 
     def codespan(self, text: str) -> str:
         html, coverage = f"<code>{escape(text)}</code>", self._links.coverage
         path = coverage.cited_by(text) if text in self._page.entry.citations else ""
-        url = path and coverage.url_of(path)
+        url = coverage.url_of(path) if path else ""
         return self._link(LinkTarget(url), html) if url else html
 
     def paragraph(self, text: str) -> str:
-        is_bare = rf'<span id="[^"]*"></span>\Z|</?\?(?:{_BLOCK_TAGS.replace(" ", "|")}) '
-        return text if re.match(is_bare, text) else f"<p>{text}</p>\n"
+        not_a_paragraph = rf'<span id="[^"]*"></span>\Z|</?\?(?:{_BLOCK_TAGS.replace(" ", "|")}) '
+        return text if re.match(not_a_paragraph, text) else f"<p>{text}</p>\n"
 
     def heading(self, text: str, level: int, **attrs: Any) -> str:
         tag, anchor = f"h{max(level, 2)}", re.match(r'<span id="([^"]*)"></span>', text)
@@ -296,21 +299,22 @@ def _parse_table(block: BlockParser, match: re.Match[str], state: BlockState) ->
     aligns = [{":-": "left", "-:": "right", "::": "center"}.get(c[0] + c[-1]) for c in rule]
 
     def row(cells: list[str], kind: str) -> dict[str, Any]:
-        padded = zip(aligns, itertools.chain(cells, itertools.repeat("")), strict=False)
-        attrs = (({"align": align, "head": kind == "table_head"}, text) for align, text in padded)
-        children = [{"type": "table_cell", "text": text, "attrs": each} for each, text in attrs]
+        children = []
+        for align, text in itertools.zip_longest(aligns, cells[: len(aligns)]):
+            attrs = {"align": align, "head": kind == "table_head"}
+            children.append({"type": "table_cell", "text": text or "", "attrs": attrs})
         return {"type": kind, "children": children}
 
-    rows, at, ends = [], match.end(), block.compile_sc(_ENDS_TABLE.split())
-    while at < state.cursor_max and not ends.match(state.src, at):
-        line = state.src[at : state.src.find("\n", at) + 1 or None]
+    rows, position, ends = [], match.end(), block.compile_sc(_ENDS_TABLE.split())
+    while position < state.cursor_max and not ends.match(state.src, position):
+        line = state.src[position : state.src.find("\n", position) + 1 or None]
         if line.strip() == "|":
             break
         rows.append(row(_cells(line), "table_row"))
-        at += len(line)
+        position += len(line)
     body = [{"type": "table_body", "children": rows}] if rows else []
     state.append_token({"type": "table", "children": [row(head, "table_head"), *body]})
-    return at
+    return position
 
 
 def _cells(line: str) -> list[str]:
@@ -330,7 +334,7 @@ def with_code(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def highlighted(code: str, language: str = "", file: str = "") -> str:
-    lexer = _lexer(language, file) if len(code) <= _LONGEST_HIGHLIGHTED else None
+    lexer = _lexer(language, file) if len(code) <= _MAX_HIGHLIGHTED else None
     return _pre(pygments.highlight(code, lexer, _FORMATTER) if lexer else escape(code))
 
 

@@ -16,9 +16,9 @@ Scope = tuple[str, ...]
 
 @dataclass(eq=False)
 class Folder:
-    """`everywhere` applies to every file in it, and `files` has what applies to only some.
+    """A folder in the code view, with the pages that apply to all its files (`everywhere`).
 
-    `anywhere` is tied to it or to something in it, other than through a folder above.
+    `files` has those for single files. `anywhere` has all that are tied to it or its contents.
     """
 
     path: str
@@ -58,37 +58,38 @@ class Coverage:
         self.scopes = {scope: [pages[path] for path in sorted(tied[scope])] for scope in tied}
         self.folders: dict[str, Folder] = {}
         self._files = set(self.paths)
-        self._sizes = Counter(folder for path in self.paths for folder in _folders_over(path))
+        self._sizes = Counter(folder for path in self.paths for folder in _parents(path))
         self.open_ended = [
             (scope, [pages[tie.entry.path] for tie in ties if tie.entry.path in pages])
             for scope, ties in self._ties.open_ended(self._sizes)
         ]
         self._names = FileNames()
         self._folder("")
-        self._fill()
+        self._fill_folders()
 
     def url_of(self, path: str) -> str:
-        """Where the code view shows a file or a folder, or nothing if it does not."""
+        """The URL of a file or a folder in the code view, or "" if it is not shown."""
         if path in self.folders:
             return self.folders[path].url
         if path not in self._files and path not in self._sizes:
             return ""
-        folder = next(self.folders[each] for each in _folders_over(path) if each in self.folders)
+        folder = next(self.folders[parent] for parent in _parents(path) if parent in self.folders)
         name = path.removeprefix(folder.path).lstrip("/")
         if name in folder.files:
             return f"{folder.url}#{quote(name, errors='replace')}"
         return folder.url if folder.everywhere else ""
 
     def cited_by(self, span: str) -> str:
-        """The file that a path in prose means. An ending that several files share means none."""
+        """The tracked file that a path in prose names, or "" if it matches none or several."""
         ending = items.cited_path(span)
-        found = [ending] if ending in self._files else self._ties.files_ending(ending)
-        return found[0] if len(found) == 1 else ""
+        matches = [ending] if ending in self._files else self._ties.files_ending(ending)
+        return matches[0] if len(matches) == 1 else ""
 
-    def _fill(self) -> None:
+    def _fill_folders(self) -> None:
         for scope, pages in self.scopes.items():
-            current = [page for page in pages if not page.retired]
-            counts = Counter(f for path in scope for f in _folders_over(path)) if current else {}
+            if not (current := [page for page in pages if not page.retired]):
+                continue
+            counts = Counter(folder for path in scope for folder in _parents(path))
             # A page about one file is about that file, even where it is alone in its folder.
             whole = {f for f, count in counts.items() if count == self._sizes[f] and len(scope) > 1}
             # Folders inside one that is covered whole need no page for it.
@@ -96,7 +97,7 @@ class Coverage:
                 self._folder(path).anywhere.update(current)
                 if path in whole:
                     self.folders[path].everywhere.update(current)
-            for parent, name in map(posixpath.split, scope if current else ()):
+            for parent, name in map(posixpath.split, scope):
                 if parent not in whole:
                     self.folders[parent].files.setdefault(name, set()).update(current)
         for folder in self.folders.values():
@@ -113,7 +114,7 @@ class Coverage:
         return self.folders[path]
 
 
-def _folders_over(path: str) -> Iterator[str]:
+def _parents(path: str) -> Iterator[str]:
     while path:
         path = path.rpartition("/")[0]
         yield path

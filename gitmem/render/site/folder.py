@@ -12,8 +12,8 @@ from gitmem.text.keys import digest
 
 MANIFEST = ".gitmem-site.json"
 _VERSION, _DIGEST_LENGTH = 1, 20
-# A manifest may come with a clone, so it is believed only about files that we could have made.
-_OURS = r"(?:[\w-]+/)*[\w-]+\.html|assets/[\w/-]+\.\w+"
+# A manifest may come with a clone, so it is trusted only for paths that a site can have.
+_SITE_PATH = r"(?:[\w-]+/)*[\w-]+\.html|assets/[\w/-]+\.\w+"
 
 # For each file, the digests of what we may have left in it.
 Manifest = dict[str, list[str]]
@@ -26,13 +26,13 @@ def write(folder: str, site: Mapping[str, bytes]) -> tuple[int, int]:
         raise GitmemError(f"{folder} is not a folder", "name another with --output")
     old = _read_manifest(folder)
     new = {path: [digest(data, _DIGEST_LENGTH)] for path, data in site.items()}
-    found = {path: _found(folder, path) for path in {*old, *new}}
-    changed = [path for path in site if found[path] != new[path][0]]
+    current = {path: _digest_on_disk(folder, path) for path in {*old, *new}}
+    changed = [path for path in site if current[path] != new[path][0]]
     for path in changed:
-        if found[path] is not None and found[path] not in old.get(path, ()):
-            raise _in_the_way(folder, path)
-    removed = [path for path in old if path not in new and found[path] in old[path]]
-    # If we are killed halfway, the next run knows both versions for ours.
+        if current[path] is not None and current[path] not in old.get(path, ()):
+            raise _conflict(folder, path)
+    removed = [path for path in old if path not in new and current[path] in old[path]]
+    # If we are killed halfway, the next run accepts both versions as generated.
     _write_manifest(folder, old | {path: [*old.get(path, ()), *new[path]] for path in changed})
     for path in changed:
         files.write(os.path.join(folder, path), site[path], durable=False)
@@ -43,8 +43,8 @@ def write(folder: str, site: Mapping[str, bytes]) -> tuple[int, int]:
     return len(changed), len(removed)
 
 
-def _found(folder: str, path: str) -> str | None:
-    """The digest of the file there, None if there is room, or "" for anything else."""
+def _digest_on_disk(folder: str, path: str) -> str | None:
+    """The digest of a file, None if there is none, or "" for a symlink or an unreadable one."""
     absolute = os.path.join(folder, *path.split("/"))
     if os.path.realpath(absolute) != absolute:
         return ""
@@ -58,13 +58,13 @@ def _found(folder: str, path: str) -> str | None:
 
 
 def _read_manifest(folder: str) -> Manifest:
-    if (found := _found(folder, MANIFEST)) is None:
+    if (current := _digest_on_disk(folder, MANIFEST)) is None:
         return {}
-    saved = files.read_state(os.path.join(folder, MANIFEST), _VERSION) if found else None
+    saved = files.read_state(os.path.join(folder, MANIFEST), _VERSION) if current else None
     with suppress(LookupError, TypeError, AttributeError):
         listed = (saved or {})["files"].items()
-        return {p: list(filter(None, known)) for p, known in listed if re.fullmatch(_OURS, p)}
-    raise _in_the_way(folder, MANIFEST)
+        return {p: list(filter(None, sums)) for p, sums in listed if re.fullmatch(_SITE_PATH, p)}
+    raise _conflict(folder, MANIFEST)
 
 
 def _write_manifest(folder: str, manifest: Manifest) -> None:
@@ -72,6 +72,6 @@ def _write_manifest(folder: str, manifest: Manifest) -> None:
     files.write(os.path.join(folder, MANIFEST), text.encode() + b"\n")
 
 
-def _in_the_way(folder: str, path: str) -> GitmemError:
+def _conflict(folder: str, path: str) -> GitmemError:
     cause = f"{os.path.join(folder, path)} is not as gitmem wrote it, so nothing was written"
     return GitmemError(cause, "move it away, or name another folder with --output")

@@ -30,7 +30,7 @@ _EMBEDDED_PICTURE = r"data:image/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+"
 
 
 class LinkTarget(NamedTuple):
-    """`url` is from the site's root, unless it has a scheme. Without one, `note` says why."""
+    """Where a link leads. `url` is from the site's root or absolute; if empty, `note` says why."""
 
     url: str
     page: Page | None = None
@@ -39,9 +39,9 @@ class LinkTarget(NamedTuple):
 
 
 class SiteLinks:
-    """`read` gives a file's bytes only if it may be published.
+    """Resolves links, and collects the `pictures` and other `documents` that they lead to.
 
-    `pictures` gathers those in use, and `documents` the repository's own that entries link to.
+    `read` returns a file's bytes only if it may be published.
     """
 
     def __init__(
@@ -77,8 +77,8 @@ class SiteLinks:
             return LinkTarget("", note="This kind of address is not linked")
         written, _, fragment = url.partition("#")
         # A record's link may outlive a change of format, of folder or of number.
-        known = (link.target for link in page.entry.links if unquote(link.raw) == unquote(url))
-        path = next((each for each in known if each in self._pages), self._path_of(page, written))
+        targets = (link.target for link in page.entry.links if unquote(link.raw) == unquote(url))
+        path = next(filter(self._pages.__contains__, targets), self._path_of(page, written))
         # Only entries bring a document in, or one link could publish a whole manual.
         is_entry = page.entry.path in self._pages
         if is_entry and not self.source_url:
@@ -91,26 +91,26 @@ class SiteLinks:
     def _add_document(self, path: str) -> str:
         """Give a page to the document that a link means, if there is one, and return its path."""
         # Jekyll's links name the page that it makes, and GitHub shows a folder's README.
-        for each in path, re.sub(r"\.html$", ".md", path), posixpath.normpath(f"{path}/README.md"):
-            if each in self.documents or self._store.at(each):
-                return each
-            if each.endswith(PAGES) and (data := self._read(each)) is not None:
-                document = parse(redact(markup.as_markdown(each, with_lf(text_of(data)))))
-                title = plain(document.title) or each
-                entry = Entry(each, each, title, {}, [], [], [], [], origin="file")
-                file = self._names.take(f"files/{each}", ".html")
-                self.documents[each] = Page(entry, file, LIVE, document, "")
-                return each
+        for name in path, re.sub(r"\.html$", ".md", path), posixpath.normpath(f"{path}/README.md"):
+            if name in self.documents or self._store.at(name):
+                return name
+            if name.endswith(PAGES) and (data := self._read(name)) is not None:
+                document = parse(redact(markup.as_markdown(name, with_lf(text_of(data)))))
+                title = plain(document.title) or name
+                entry = Entry(name, name, title, {}, [], [], [], [], origin="file")
+                file = self._names.take(f"files/{name}", ".html")
+                self.documents[name] = Page(entry, file, LIVE, document, "")
+                return name
         return path
 
     def _path_of(self, page: Page, url: str) -> str:
-        """A leading slash stands for the repository's root, as it does on GitHub."""
+        """Resolve a URL to a path. A leading slash means the repository's root, as on GitHub."""
         written = unquote(re.split("[?#]", url)[0])
         if not written:
             return page.entry.path
         path = posixpath.join(posixpath.dirname(page.entry.path), written)
         path = posixpath.normpath(path.lstrip("/"))
-        # A pack means its own repository's files, and must not get one of ours published.
+        # A pack's links mean its own repository's files, and must not publish this one's.
         is_foreign = page.entry.pack and layout.pack_of(path) != page.entry.pack
         return f"../{page.entry.pack}/{written}" if is_foreign else path
 
@@ -131,8 +131,9 @@ class SiteLinks:
         return file
 
     def source(self, path: str) -> str:
-        """Where the forge shows a file, if the user said where that is."""
-        return self.source_url and f"{self.source_url}/blob/HEAD/{quote(path, errors='replace')}"
+        """A file's URL on the forge, or "" if the user gave no source URL."""
+        quoted = quote(path, errors="replace")
+        return f"{self.source_url}/blob/HEAD/{quoted}" if self.source_url else ""
 
     def _to_path(self, path: str, fragment: str) -> LinkTarget:
         if page := self._pages.get(path) or self.documents.get(path):
@@ -153,14 +154,14 @@ def _published_svg(data: bytes) -> bytes:
 
 
 def slug(title: str) -> str:
-    """As GitHub spells a heading's id. The site's own ids start with `_`, and these never do."""
+    """A heading's id as GitHub spells it, but never starting with `_`, as the site's own ids do."""
     words = re.sub(r"[^\w\s-]", "", unicodedata.normalize("NFC", plain(title)).lower())
     return re.sub(r"\s", "-", words).lstrip("_") or "section"
 
 
 def _fragment(page: Page, written: str) -> str:
-    found = sections.find_anchor(page.document.anchors, written) if written else None
-    if found is None:
+    anchor = sections.find_anchor(page.document.anchors, written) if written else None
+    if anchor is None:
         return ""
-    is_repeat = re.fullmatch(rf"{re.escape(slug(found))}-\d+", written)
-    return "#" + quote(written if is_repeat else slug(found))
+    is_repeat = re.fullmatch(rf"{re.escape(slug(anchor))}-\d+", written)
+    return "#" + quote(written if is_repeat else slug(anchor))

@@ -1,5 +1,6 @@
-"""The pages of the site: where each lies, what it has to say, and its topic on the map."""
+"""The pages of the site: each one's file, what it shows, and its topic on the map."""
 
+import cmath
 import math
 import posixpath
 import re
@@ -20,8 +21,8 @@ from gitmem.text.keys import digest, fold
 from gitmem.text.redact import redact
 
 STALE, DUE, BROKEN = "stale", "due", "broken"
-_LONGEST_PART = 60
-_MOST_TOPICS, _SMALLEST_TOPIC = 24, 3
+_MAX_PART = 60
+_MAX_TOPICS, _MIN_TOPIC_SIZE = 24, 3
 _GENERIC_TAGS = {*layout.FOLDERS, layout.CAPTURED, layout.BY_HOOK, "pensieve"}
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
@@ -40,7 +41,7 @@ KINDS = {
     "pipeline": Kind("Pipeline", "Pipelines", "How recurring work is done"),
     INSTRUCTIONS: Kind("Instructions", "Instructions", "What coding agents are told"),
 }
-# What is live is listed by its kind, and the rest by its standing.
+# The lists of pages: one for each kind of live entry, one for proposed and one for retired entries.
 SHELVES = KINDS | {
     PROPOSED: Kind("Proposed", "Proposed", "Not adopted yet"),
     RETIRED: Kind("Retired", "Retired", "What no longer holds"),
@@ -48,7 +49,7 @@ SHELVES = KINDS | {
 
 
 class Excerpt(NamedTuple):
-    """The start of a symbol at `line`, less `more` lines, and the best commits behind it."""
+    """A symbol's start, from `line`, with `more` lines left out, and the commits behind it."""
 
     text: str
     line: int
@@ -58,10 +59,10 @@ class Excerpt(NamedTuple):
 
 @dataclass(eq=False)
 class Page:
-    """`links` and `backlinks` give the relation to each other page, which may be empty.
+    """An entry's page. `links` and `backlinks` map other pages to a relation, which may be "".
 
-    `replaces` and `replaced_by` say of each page whether only a part was replaced. `concerns` are
-    the reasons why it needs attention, each with its kind: STALE, DUE or BROKEN.
+    `replaces` and `replaced_by` map a page to whether only a part was replaced. `concerns` maps
+    each reason why it needs attention to its kind: STALE, DUE or BROKEN.
     """
 
     entry: Entry
@@ -126,14 +127,14 @@ def catalogue(store: Store, entries: Sequence[Entry]) -> dict[str, Page]:
     for entry in sorted(entries, key=lambda e: (order.index(e.kind), e.short_term, e.path)):
         name = entry.name.removesuffix("/content")
         file = names.take(name if entry.origin == STORE else f"records/{entry.name}", ".html")
-        # Before rendering, which splits a secret with tags and entities.
+        # Redacted before rendering, which splits a secret with tags and entities.
         text = redact(store.text(entry))
         page = Page(entry, file, store.standing(entry), parse(text), sections.summary(text))
-        page.pack_origin = entry.pack and packs.origin(store, entry.pack)
+        page.pack_origin = packs.origin(store, entry.pack) if entry.pack else ""
         pages[entry.path] = page
 
-    def shown(found: Iterable[Entry | None]) -> list[Page]:
-        return [pages[each.path] for each in found if each and each.path in pages]
+    def shown(entries: Iterable[Entry | None]) -> list[Page]:
+        return [pages[entry.path] for entry in entries if entry and entry.path in pages]
 
     for page in pages.values():
         if page.retired:
@@ -161,25 +162,27 @@ class Topic(NamedTuple):
 
     @property
     def places(self) -> dict[Page, tuple[float, float]]:
-        """As a sunflower sets its seeds: evenly, from the middle outwards."""
-        polar = ((math.sqrt(n + 0.5) * bool(n), n * _GOLDEN_ANGLE) for n in range(len(self.pages)))
-        points = ((round(r * math.cos(a), 2), round(r * math.sin(a), 2)) for r, a in polar)
-        return dict(zip(self.pages, points, strict=True))
+        """Each page's x and y, spread evenly on a spiral from the middle outwards."""
+        places = {}
+        for index, page in enumerate(self.pages):
+            point = cmath.rect(math.sqrt(index + 0.5) if index else 0, index * _GOLDEN_ANGLE)
+            places[page] = round(point.real, 2), round(point.imag, 2)
+        return places
 
 
 def topics(pages: Sequence[Page]) -> list[Topic]:
     """Group pages by their most common tag or folder, and the rest by their kind."""
     labels = {page: _labels(page) for page in pages}
-    counts = Counter(label for found in labels.values() for label in found)
+    counts = Counter(label for page in pages for label in labels[page])
     # A label that most pages have does not tell them apart.
-    most = max(len(pages) // 2, 2 * _SMALLEST_TOPIC)
+    max_size = max(len(pages) // 2, 2 * _MIN_TOPIC_SIZE)
     groups: dict[str, list[Page]] = {}
-    for page, found in labels.items():
-        if usable := [label for label in found if _SMALLEST_TOPIC <= counts[label] <= most]:
+    for page in pages:
+        if usable := [name for name in labels[page] if _MIN_TOPIC_SIZE <= counts[name] <= max_size]:
             best = max(usable, key=lambda label: (label.startswith("#"), counts[label]))
             groups.setdefault(best, []).append(page)
-    largest = sorted(groups.items(), key=lambda group: -len(group[1]))[:_MOST_TOPICS]
-    named = [(label, group) for label, group in largest if len(group) >= _SMALLEST_TOPIC]
+    largest = sorted(groups.items(), key=lambda group: -len(group[1]))[:_MAX_TOPICS]
+    named = [(label, group) for label, group in largest if len(group) >= _MIN_TOPIC_SIZE]
     placed = {page for _, group in named for page in group}
     for kind, words in KINDS.items():
         if rest := [page for page in pages if page.kind == kind and page not in placed]:
@@ -200,7 +203,7 @@ def _labels(page: Page) -> list[str]:
 
 
 class FileNames:
-    """Names that every file system and host takes. Some ignore case, so all is in lower case."""
+    """Hands out unique file names that work on every file system and host, all in lower case."""
 
     def __init__(self) -> None:
         self._taken: set[str] = set()
@@ -217,6 +220,6 @@ def _portable(part: str) -> str:
     # Jekyll, which GitHub Pages may run, hides what starts with a dot or an underscore.
     # With no dots at all, no folder can have the name of a page.
     plain = re.sub(r"[^\w-]+", "-", part).strip("-_")
-    if plain and len(plain.encode()) <= 3 * _LONGEST_PART and layout.is_portable(plain):
+    if plain and len(plain.encode()) <= 3 * _MAX_PART and layout.is_portable(plain):
         return plain
-    return f"{plain[: _LONGEST_PART // 2]}-{digest(part, 6)}".lstrip("-")
+    return f"{plain[: _MAX_PART // 2]}-{digest(part, 6)}".lstrip("-")

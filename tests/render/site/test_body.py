@@ -213,7 +213,7 @@ def test_a_check_is_explained_and_a_broken_one_says_why(project):
 
 
 def test_text_that_is_too_much_for_the_renderer_stands_unformatted(project, monkeypatch):
-    monkeypatch.setattr(body, "SECONDS", 0)
+    monkeypatch.setattr(body, "TIMEOUT", 0)
     project.entry(PAGE, "*a* <b>\n" * 5000)
 
     site = Site(project)
