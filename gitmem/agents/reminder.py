@@ -17,7 +17,7 @@ from gitmem.recall.reasons import Place
 from gitmem.recall.results import CONVERSATION, Reason
 from gitmem.store import conversations, items
 from gitmem.store.conversations import OWNER, Conversation
-from gitmem.store.similar import SimilarEntries
+from gitmem.store.similarity import SimilarEntries
 from gitmem.store.store import Store
 from gitmem.system import files
 from gitmem.text.sentences import sentences

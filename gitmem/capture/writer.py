@@ -17,7 +17,7 @@ from gitmem.store import entry as entry_parser
 from gitmem.store import items, layout, ties, write
 from gitmem.store.entry import Entry
 from gitmem.store.ledger import Ledger, change_key
-from gitmem.store.similar import SimilarEntries
+from gitmem.store.similarity import SimilarEntries
 from gitmem.store.snapshot import Snapshot, load_store
 from gitmem.text.reasons import unwrap
 from gitmem.text.sentences import is_wide, sentence_key, sentences

@@ -28,8 +28,8 @@ from gitmem.recall.passages import (
 from gitmem.recall.results import CONVERSATION, Reason
 from gitmem.store import conversations
 from gitmem.store.conversations import Reader
+from gitmem.store.similarity import SimilarityIndex
 from gitmem.text import words
-from gitmem.text.similarity import SimilarityIndex
 
 if TYPE_CHECKING:
     from gitmem.recall.commit_reasons import Task

@@ -12,12 +12,12 @@ from gitmem.refine import links, merging, verdicts
 from gitmem.refine.merging import Sentence
 from gitmem.refine.verdicts import Finder, Verdict
 from gitmem.store.entry import Entry
+from gitmem.store.similarity import SimilarityIndex
 from gitmem.store.store import Store
 from gitmem.system import files
 from gitmem.text import words
 from gitmem.text.keys import grouped
 from gitmem.text.redact import redact
-from gitmem.text.similarity import SimilarityIndex
 
 ABSTRACT, EXTRACT, PRINCIPLE = "abstract", "extract", "principle"
 

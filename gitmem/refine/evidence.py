@@ -14,10 +14,9 @@ from gitmem.markdown import sections
 from gitmem.refine.links import MERGE_INTO
 from gitmem.store import items, layout, ties, usage
 from gitmem.store.entry import STORE, Entry
-from gitmem.store.similar import SimilarEntries
+from gitmem.store.similarity import Match, SimilarEntries
 from gitmem.store.store import Store
 from gitmem.text import reasons, words
-from gitmem.text.similarity import Match
 
 _COMMITS_FOR_CHANGES, _COMMITS_FOR_REVERTS = 500, 5000
 _SHORT_ID = 7

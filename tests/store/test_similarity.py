@@ -1,7 +1,7 @@
 import pytest
 
 from gitmem.markdown.sections import prose
-from gitmem.text.similarity import SimilarityIndex
+from gitmem.store.similarity import SimilarityIndex
 
 TEXTS = {
     "retry": "Payments are not idempotent, so a retry can charge the card twice.",
