@@ -1,6 +1,7 @@
 """Showing how far a long command has come, or at least that it is still at work."""
 
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,8 +17,6 @@ class _Spinner:
     """A label, with a bar once there is a total. A timer starts it, since rich is slow to load."""
 
     def __init__(self, label: str, done: int = 0, total: int = 0) -> None:
-        import threading
-
         self.state = label, done, total
         self._display = ExitStack()
         self._timer = threading.Timer(DELAY_SECONDS, self._show)

@@ -8,10 +8,9 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import date
-from typing import TYPE_CHECKING
 
 from gitmem.config.load import Config
-from gitmem.git import history
+from gitmem.git import commits, history
 from gitmem.git.repo import Repo
 from gitmem.hooks import Report, catch_up
 from gitmem.hooks.catch_up import LEARN, RETAIN, Move
@@ -20,9 +19,6 @@ from gitmem.store.ledger import Ledger, change_key
 from gitmem.system import process
 from gitmem.system.files import Busy
 from gitmem.text.wording import count
-
-if TYPE_CHECKING:
-    from gitmem.git.commits import Commit
 
 # A long backlog is spread over several commits, so that none of them is slow.
 _MOST_AT_ONCE = 25
@@ -80,8 +76,6 @@ class _Hook:
         return enabled(self.config)
 
     def handle(self, move: Move, parts: Collection[str]) -> None:
-        from gitmem.git import commits
-
         commit = commits.read(self.repo, move.commit)
         if len(commit.parents) > 1:
             return
@@ -100,7 +94,7 @@ class _Hook:
 
             queue_commit(self.repo, self.config, commit, key, names_of(self.ledger, key))
 
-    def _learn(self, commit: "Commit", key: str) -> None:
+    def _learn(self, commit: commits.Commit, key: str) -> None:
         from gitmem.capture import drafted, lessons
 
         found = lessons.mine(commit, self.config.capture.threshold)
@@ -126,7 +120,7 @@ class _Hook:
         ]
         self.report.notes += filter(None, [notice])
 
-    def _ask_model(self, commit: "Commit", key: str) -> None:
+    def _ask_model(self, commit: commits.Commit, key: str) -> None:
         """Start a detached run, and report why the previous one failed, if it did."""
         if failure := self.ledger.get("failure", "model"):
             self.report.notes.append(failure)

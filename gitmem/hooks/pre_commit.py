@@ -40,6 +40,7 @@ class NextCommit:
         self.repo = repo
         self.config = config
         self.in_commit = in_commit
+        self.old = Snapshot.head(repo)
         self.new = Snapshot.index(repo) if in_commit else Snapshot.disk(repo)
         self.changes = changes.staged(repo)
         self.paths = {path for change in self.changes for path in (change.path, change.old_path)}
@@ -47,10 +48,6 @@ class NextCommit:
         self.changes_entries = self.check_all or any(map(layout.is_entry, self.paths))
         # Any page may be a record, or the graph itself.
         self.changes_pages = self.check_all or any(path.endswith(ENDINGS) for path in self.paths)
-
-    @cached_property
-    def old(self) -> Snapshot:
-        return Snapshot.head(self.repo)
 
     @cached_property
     def store(self) -> Store:

@@ -2,15 +2,12 @@
 
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from gitmem.errors import GitmemError
+from gitmem.git import commits
 from gitmem.git.repo import GitFailed, Repo
 from gitmem.system import files
 from gitmem.text.keys import digest
-
-if TYPE_CHECKING:
-    from gitmem.git.commits import Commit
 
 _HEADER = b"gitmem-ledger 1\n"
 
@@ -77,7 +74,7 @@ class Ledger:
 
 
 def change_key(
-    repo: Repo, ledger: Ledger, commit: "Commit", *, fresh: bool = False, replaces: str = ""
+    repo: Repo, ledger: Ledger, commit: commits.Commit, *, fresh: bool = False, replaces: str = ""
 ) -> str:
     """A name for a change that survives amend, rebase and cherry-pick. It is recorded.
 
@@ -85,9 +82,6 @@ def change_key(
     the same one. `fresh` says that the commit was just made from nothing; `replaces` names the
     commit that it amends. `commit` must have been read with its patch.
     """
-    # Before a commit, the hook reads the ledger but has no commit to name.
-    from gitmem.git import commits
-
     if known := ledger.get("change", commit.id):
         return known
     # `place` counts the commits by the same author, with the same date, that lead up to this one.

@@ -309,9 +309,7 @@ class Disk(Snapshot):
     @cached_property
     def _link_targets(self) -> list[str]:
         """Tracked files, the store's new ones, and skills, which are often untracked."""
-        paths = set(self.paths) - {
-            p for p in self.untracked if not p.startswith(f"{layout.STORE}/")
-        }
+        paths = {*self.paths} - {p for p in self.untracked if not p.startswith(f"{layout.STORE}/")}
         for skills in SKILL_FOLDERS:
             with suppress(OSError):
                 paths.update(skills + name for name in os.listdir(f"{self.repo.root}/{skills}"))
