@@ -145,21 +145,13 @@ def _trees(text: str, grammar: str, path: str) -> list[tuple[Any, _Spans]]:
 
 def _without_comments(text: str, root: Any) -> str:
     nodes = root.find_all(regex=rf"\A{_COMMENT}")
-    code, position = [], 0
-    for start, end in (span(node) for node in nodes if node.kind().endswith("comment")):
-        if start >= position:
-            code.append((position, start))
-            position = end
-    return _keep_only(text, [*code, (position, len(text))])
+    return languages.blanked(text, (span(n) for n in nodes if n.kind().endswith("comment")))
 
 
 def _keep_only(text: str, spans: _Spans) -> str:
-    """The text with all else blanked, so that what is kept stays on its line and column."""
-    pieces, position = [], 0
-    for start, end in [*spans, (len(text), len(text))]:
-        pieces += [re.sub(r".+", lambda m: " " * len(m[0]), text[position:start]), text[start:end]]
-        position = end
-    return "".join(pieces)
+    """The text with all but these spans blanked."""
+    bounds = [0, *(bound for each in spans for bound in each), len(text)]
+    return languages.blanked(text, zip(bounds[::2], bounds[1::2], strict=True))
 
 
 def _with_macros_opened(text: str, root: Any) -> tuple[str, _Spans]:

@@ -175,7 +175,7 @@ def _if_text(data: bytes | None) -> bytes:
 @cache
 def _is_code(path: str) -> bool:
     """Whether a file counts as the project's code: not prose, vendored code or test data."""
-    return not (is_prose(path) or is_foreign(path) or path.endswith((".lock", ".patch")))
+    return not (is_prose(path) or is_foreign(path) or path.endswith((".lock", ".patch", ".snap")))
 
 
 def _is_manifest(runner: str, path: str) -> bool:

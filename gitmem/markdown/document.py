@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from gitmem.markdown import frontmatter, links
+from gitmem.text.languages import blanked
 
 HEADING, CODE, ITEM, PARAGRAPH = "heading", "code", "item", "paragraph"
 BULLET = r"(?:[-+*]|\d{1,9}[.)])[ \t]+"
@@ -92,12 +93,12 @@ class Document:
     @cached_property
     def uncommented(self) -> str:
         """The prose with spaces for its comments."""
-        return _blanked(self.prose, self.comments)
+        return blanked(self.prose, self.comments)
 
     @cached_property
     def visible(self) -> str:
         """The prose with spaces for its comments, code spans and maths."""
-        return _blanked(self.uncommented, self.literals)
+        return blanked(self.uncommented, self.literals)
 
     @property
     def without_comments(self) -> str:
@@ -173,14 +174,6 @@ class Document:
 def parse(text: str) -> Document:
     """Parse a text. Callers share the result, so they must not change it."""
     return Document(text)
-
-
-def _blanked(text: str, ranges: list[links.Range]) -> str:
-    parts, at = [], 0
-    for start, end in ranges:
-        parts += [text[at:start], re.sub(r"[^\n]", " ", text[start:end])]
-        at = end
-    return "".join([*parts, text[at:]])
 
 
 def _lines_of(text: str, ranges: list[links.Range]) -> set[int]:

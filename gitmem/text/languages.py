@@ -1,7 +1,7 @@
 """Which files are code, in which language, and which nodes of its grammar define a symbol."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gitmem.text.paths import extension
@@ -306,6 +306,16 @@ def scripts_in(path: str, text: str) -> Iterator[tuple[tuple[int, int], str]]:
         if block["code"] and not re.search(r"\btype=\S*(?:json|template|importmap)", block["tag"]):
             lang = re.search(r"""\blang=["']?(tsx?|typescript)\b""", block["tag"])
             yield block.span("code"), GRAMMARS[lang[1]] if lang else "javascript"
+
+
+def blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """Put spaces for these spans, which are in order. All else keeps its line and column."""
+    parts, at = [], 0
+    for start, end in spans:
+        if start >= at:
+            parts += [text[at:start], re.sub(r".+", lambda row: " " * len(row[0]), text[start:end])]
+            at = end
+    return "".join([*parts, text[at:]])
 
 
 def _programs(text: str) -> list[str]:
