@@ -1,6 +1,6 @@
 """The record of one run: which files it changes, with a copy of each as it was.
 
-An agent's sandbox or a cloned repository can write the folder that holds these records. So one
+An agent's sandbox or a cloned repository can write the folder that has these records. So one
 that is read back may name only the kinds of file that we write, and never through a symlink.
 """
 
@@ -42,7 +42,7 @@ class File(NamedTuple):
 
 
 class Step(NamedTuple):
-    """`before` and `after` are digests, or "" for no file. A `derived` file is generated."""
+    """One file's change, as digests, with "" for no file. A `derived` file is generated."""
 
     path: str
     before: str
@@ -51,7 +51,7 @@ class Step(NamedTuple):
 
 
 class Run(NamedTuple):
-    """`joins` is the number of a run that is undone together with this one, or 0."""
+    """One command's changes. `joins` is the number of a run that is undone with it, or 0."""
 
     label: str
     steps: list[Step]
@@ -77,10 +77,10 @@ def _hash(file: File, data: bytes) -> str:
 
 
 def real(repo: Repo, path: str) -> str:
-    """`path` with the symlinks among its folders followed, though not its own."""
+    """`path` with the symlinks among its folders followed, but not a symlink at `path` itself."""
     folder, name = posixpath.split(path)
-    found = files.relative(os.path.realpath(repo.path(folder)), os.path.realpath(repo.root))
-    return posixpath.normpath(posixpath.join(found, name))
+    real_folder = files.relative(os.path.realpath(repo.path(folder)), os.path.realpath(repo.root))
+    return posixpath.normpath(posixpath.join(real_folder, name))
 
 
 def read_file(repo: Repo, path: str) -> File | None:
@@ -110,19 +110,19 @@ def may_change(repo: Repo, path: str) -> bool:
     visible = not any(part.startswith(".") for part in parts)
     # The store may be a symlink to a folder such as docs/memory.
     in_store = path.startswith(posixpath.dirname(real(repo, layout.STATE_FILE)) + "/")
-    ours = path.startswith(_STORES) or path in _HIDDEN_INSTRUCTIONS
-    ours = ours or (path.startswith(AGENT_NOTES) and path.lower().endswith(".md"))
-    ours = ours or (visible and (in_store or path.lower().endswith(".md")))
+    is_markdown = path.lower().endswith(".md") and (visible or path.startswith(AGENT_NOTES))
+    is_known = path.startswith(_STORES) or path in _HIDDEN_INSTRUCTIONS
+    allowed = is_markdown or is_known or (visible and in_store)
     folder = os.path.join(repo.root, *parts[:-1])
-    return ours and files.inside(repo.root, folder) and real(repo, path) == path
+    return allowed and files.inside(repo.root, folder) and real(repo, path) == path
 
 
 def own_path(repo: Repo, path: str) -> str:
-    """The absolute path of something under the state folder, where no symlink is followed."""
-    plain = os.path.realpath(repo.path(layout.STORE)) + path.removeprefix(layout.STORE)
-    if os.path.realpath(plain) != os.path.normpath(plain):
+    """The absolute path of something in the state folder. Raises if a symlink leads there."""
+    absolute = os.path.realpath(repo.path(layout.STORE)) + path.removeprefix(layout.STORE)
+    if os.path.realpath(absolute) != os.path.normpath(absolute):
         raise GitmemError(f"{path} is, or lies behind, a symlink", "remove the symlink")
-    return plain
+    return absolute
 
 
 def copy_name(index: int, step: Step, side: str) -> str:
@@ -205,7 +205,7 @@ def started(repo: Repo, run: Run) -> dict[int, Step]:
 
 
 def applied(repo: Repo, run: Run) -> set[str]:
-    """The paths that hold what the interrupted run put there. Git may have taken some back."""
+    """The paths that still have what the interrupted run wrote. Git may have restored some."""
     steps = started(repo, run).values()
     return {step.path for step in steps if matches(read_file(repo, step.path), step.after)}
 

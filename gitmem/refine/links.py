@@ -18,7 +18,7 @@ from gitmem.system import files
 # The key with which capture marks a draft as new evidence for an entry.
 MERGE_INTO = "merge-into"
 
-# No entry holds a NUL, so it can mark a place while columns shift.
+# Marks where a link was dropped, while columns shift. No entry contains a NUL.
 _GAP = "\0"
 _LABEL = (
     r"(?i)\b(?:based[ _-]on|leads[ _-]to|related|supersedes|see(?: also)?)\b|基于|导致|相关|取代"
@@ -78,9 +78,10 @@ class Moves(NamedTuple):
             spelled = [item for item in written if target_of(item) == target]
             old = before.resolve(target, origin)
             now = list(self._in_place_of(old[0])) if len(old) == 1 else []
-            resolves = entry.path not in now and [*after.resolve(target, entry.path)] == now != []
+            resolved = list(after.resolve(target, entry.path))
+            still_right = bool(now) and resolved == now and entry.path not in now
             # A labelled link is repaired as a link, unless its target was deleted.
-            if len(old) != 1 or resolves or not (spelled or leads_to.get(old[0]) == ""):
+            if len(old) != 1 or still_right or not (spelled or leads_to.get(old[0]) == ""):
                 names += spelled
             else:
                 others = (after.at(path) for path in now if path != entry.path)
@@ -90,7 +91,7 @@ class Moves(NamedTuple):
         return fields
 
     def _in_place_of(self, path: str) -> Iterator[str]:
-        """What a deleted entry had replaced passes to its successor, and so stays retired."""
+        """Yield an entry's new path or, if it is deleted, those of the entries it superseded."""
         if now := self.leads_to.get(path, path):
             yield now
         elif path in self.before.by_path:
@@ -99,10 +100,10 @@ class Moves(NamedTuple):
 
 
 def rewrite(text: str, respelled: Mapping[Link, str], dropped: Mapping[Link, str]) -> str:
-    """Respell some links and drop others, given the words that could stand for each.
+    """Respell some links and drop others, given the words that could replace each.
 
-    In a sentence a dropped link becomes its alias, or those words. In a row of bare links it
-    goes, as does a row that is left with nothing.
+    In a sentence a dropped link becomes its alias, or those words. In a row of only links it
+    is removed, as is a row that is left empty.
     """
     lines = files.split_lines(text)
     body_start = parse(files.with_lf(text)).matter.end
@@ -114,7 +115,7 @@ def rewrite(text: str, respelled: Mapping[Link, str], dropped: Mapping[Link, str
             alias = link.raw.partition("|")[2].strip()
             words = words if link.line > body_start else link.target
             replacements[link] = alias or re.sub(r"[\[\]`|<]", "", words)
-    return "".join(map(_closed_up, files.split_lines(replace_links(text, replacements))))
+    return "".join(map(_without_gaps, files.split_lines(replace_links(text, replacements))))
 
 
 def is_link_row(line: str) -> bool:
@@ -124,7 +125,7 @@ def is_link_row(line: str) -> bool:
     return bool(links) and not re.search(r"[^\W\d_]|\|", re.sub(_LABEL, "", rest))
 
 
-def _closed_up(line: str) -> str:
+def _without_gaps(line: str) -> str:
     """The line without its gaps and their separators, or nothing if no link is left."""
     if _GAP not in line:
         return line
@@ -136,7 +137,7 @@ def _closed_up(line: str) -> str:
 
 def linked_files(text: str, origin: str) -> set[str]:
     """The paths, from the repository's root, that the entry at `origin` links to."""
-    return {link.target for link, _, _ in _found(text, origin)}
+    return {link.target for link, _, _ in _file_links(text, origin)}
 
 
 def with_files_moved(
@@ -147,10 +148,10 @@ def with_files_moved(
     `leads_to` gives a target's new path, "" if it is deleted, or None to leave the link alone.
     """
     lines, changed = files.split_lines(text), []
-    for link, match, group in reversed(list(_found(text, origin))):
+    for link, match, group in reversed(list(_file_links(text, origin))):
         new, line = leads_to(link.target), lines[link.line - 1]
         if new and new != _resolved(link.raw, home):
-            (start, end), replacement = match.span(group), _spelled(link.raw, new, home)
+            (start, end), replacement = match.span(group), _relative_url(link.raw, new, home)
         elif new == "" and match["words"] is not None:
             (start, end), replacement = match.span(), line[slice(*match.span("words"))]
         else:
@@ -160,8 +161,8 @@ def with_files_moved(
     return "".join(lines), changed[::-1]
 
 
-def _found(text: str, origin: str) -> Iterator[tuple[Link, re.Match[str], str]]:
-    """Each link outside code, with its match in its line and the group that holds its path."""
+def _file_links(text: str, origin: str) -> Iterator[tuple[Link, re.Match[str], str]]:
+    """Each link outside code, with its match in its line and the group that has its path."""
     if not re.search(r"\][(:]|src=|href=", text):
         return
     document = parse(files.with_lf(text))
@@ -175,12 +176,13 @@ def _found(text: str, origin: str) -> Iterator[tuple[Link, re.Match[str], str]]:
 
 
 def _resolved(written: str, origin: str) -> str:
-    """A leading slash stands for the repository's root, as it does on GitHub."""
+    """Resolve a link's path. A leading slash means the repository's root, as on GitHub."""
     path = posixpath.join(posixpath.dirname(origin), unquote(written))
     return posixpath.normpath(path.lstrip("/"))
 
 
-def _spelled(old: str, target: str, home: str) -> str:
+def _relative_url(old: str, target: str, home: str) -> str:
+    """Write the path from `home` to `target` in the style of the `old` link."""
     new = posixpath.relpath(f"/{target}", posixpath.dirname(f"/{home}"))
     if old.startswith("/"):
         new = f"/{target}"

@@ -23,15 +23,15 @@ from gitmem.text.sentences import sentence_key, sentence_spans
 
 MERGED_FROM = "Merged from:"
 
-# These say how one file came to be, and would be untrue of another.
-_OWN_TAGS = ("seed", CAPTURED, BY_HOOK, "maxim", "decision", "knowledge", "pipeline")
-_OWN_KEYS = ("id", "type", "title", "name", "status", "created", "updated", "reviewed", "commit")
+# These describe one file, and would be untrue of another, so they are never merged.
+_FILE_TAGS = ("seed", CAPTURED, BY_HOOK, "maxim", "decision", "knowledge", "pipeline")
+_FILE_KEYS = ("id", "type", "title", "name", "status", "created", "updated", "reviewed", "commit")
 _JOINED_KEYS = ("tags", "sources", "applies", "supersedes")
 _MARGIN = rf"(?m)^[ \t>]*+(?:{BULLET})?"
 
 
 class Sentence(NamedTuple):
-    """`start` and `end` are offsets in its block. `key` ignores wrapping, markers and emphasis."""
+    """A sentence and its offsets in its block. `key` ignores wrapping, markers and emphasis."""
 
     start: int
     end: int
@@ -40,11 +40,11 @@ class Sentence(NamedTuple):
 
 
 def sentences(block: Block) -> list[Sentence]:
-    """Code, a table, and anything that holds them, counts as one sentence."""
+    """Split a block into sentences. One with code, a table or a comment stays whole."""
     text = block.text
     if block.kind in (CODE, HEADING) or re.search(r"(?m)```|~~~|<!--|^\s*\|", text):
         return [Sentence(0, len(text), text, " ".join(text.split()))]
-    # Blanks for the marks of a quotation keep every offset.
+    # Blockquote markers become spaces, which keeps every offset.
     unquoted = re.sub(r"(?m)^[ \t>]+", lambda marks: " " * len(marks[0]), text)
     found = []
     for start, end in sentence_spans(unquoted):
@@ -58,10 +58,10 @@ def sentence_keys(text: str) -> set[str]:
     return {sentence.key for block in parse(text).blocks for sentence in sentences(block)}
 
 
-def joined(found: list[Block]) -> str:
+def joined(blocks: list[Block]) -> str:
     """Blocks as Markdown again. Neighbouring items make one list."""
-    gaps = ("\n" if _is_tight(*pair) else "\n\n" for pair in itertools.pairwise(found))
-    return "".join(block.text + next(gaps, "") for block in found)
+    gaps = ("\n" if _is_tight(*pair) else "\n\n" for pair in itertools.pairwise(blocks))
+    return "".join(block.text + next(gaps, "") for block in blocks)
 
 
 def _is_tight(above: Block, below: Block) -> bool:
@@ -70,26 +70,26 @@ def _is_tight(above: Block, below: Block) -> bool:
 
 
 def tags_of(entries: Sequence[Entry]) -> list[str]:
-    return list(dict.fromkeys(t for entry in entries for t in entry.tags if t not in _OWN_TAGS))
+    return list(dict.fromkeys(t for entry in entries for t in entry.tags if t not in _FILE_TAGS))
 
 
 def sources_of(entries: Sequence[Entry]) -> list[str]:
     """One item for each piece of code. The first fingerprint stays, so no warning is lost."""
-    found: dict[str, str] = {}
+    by_label: dict[str, str] = {}
     for item in (item for entry in entries for item in entry.sources):
         label = items.parse(item).label
-        if label not in found or (items.parse(item).fingerprint and found[label] == label):
-            found[label] = item
-    return list(found.values())
+        if label not in by_label or (items.parse(item).fingerprint and by_label[label] == label):
+            by_label[label] = item
+    return list(by_label.values())
 
 
 def scope_of(entries: Sequence[Entry]) -> list[str]:
     """Globs for where any of them applies. The last to match wins, so their order stays."""
-    found: list[str] = []
+    globs: list[str] = []
     for entry in entries:
-        if not set(entry.applies) <= set(found):
-            found += entry.applies
-    return found
+        if not set(entry.applies) <= set(globs):
+            globs += entry.applies
+    return globs
 
 
 def with_checks_pinned(text: str, entry: Entry, target: Entry, applies: Sequence[str]) -> str:
@@ -97,25 +97,22 @@ def with_checks_pinned(text: str, entry: Entry, target: Entry, applies: Sequence
 
     A check takes its scope, severity and message from its entry, and a merge must keep all three.
     """
-    lines, theirs = files.split_lines(text), {block for _, block in target.check_blocks}
+    lines, in_target = files.split_lines(text), {block for _, block in target.check_blocks}
     for fence, block in reversed(check_blocks(parse(files.with_lf(text)))):
         defaults: dict[str, object] = {}
         if list(applies) != entry.applies:
             defaults["in"] = entry.applies or ["**"]
         if (entry.layer == "maxim") != (target.layer == "maxim"):
             defaults["severity"] = ERROR if entry.layer == "maxim" else WARNING
-        if block not in theirs:
+        if block not in in_target:
             defaults["message"] = entry.title
         with suppress(check_parser.Invalid):
             written = check_parser.Fields(block).lines
             at = fence + min(written.values()) - 1
             _, margin, rest = re.split(r"""^([^\w"']*)""", lines[at], maxsplit=1)
             end = ", " if block.lstrip().startswith("{") else files.newline_of(text) + margin
-            added = (
-                f"{k}: {json.dumps(v, ensure_ascii=False)}{end}"
-                for k, v in defaults.items()
-                if k not in written
-            )
+            missing = (key for key in defaults if key not in written)
+            added = (f"{k}: {json.dumps(defaults[k], ensure_ascii=False)}{end}" for k in missing)
             lines[at] = "".join([margin, *added, rest])
     return "".join(lines)
 
@@ -129,8 +126,8 @@ def merge(text: str, winner: Entry, other_text: str, loser: Entry) -> str:
     for section in sections.sections(other_text):
         if section.level > 1 or section.title not in ("", loser.title):
             headings = [above for above in headings if above.level < section.level] + [section]
-        unique = _unique((b for b in blocks if section.start <= b.start < section.end), known)
-        if unique and (extended := _added(text, section, unique)):
+        unique = _new_blocks((b for b in blocks if section.start <= b.start < section.end), known)
+        if unique and (extended := _added_to_section(text, section, unique)):
             text = extended
         elif unique:
             lowered = (f"{'#' * min(h.level + 1, 6)} {h.title}" for h in headings)
@@ -150,13 +147,13 @@ def _with_fields_of(text: str, winner: Entry, loser: Entry) -> tuple[str, list[B
     """Add the loser's front matter. Where the winner has another value, return it as an item."""
     conflicts = []
     for key, value in loser.fields.items():
-        said = loser.field(key)
-        if key in (*_JOINED_KEYS, MERGE_INTO, *_OWN_KEYS) or winner.field(key) == said:
+        as_text = loser.field(key)
+        if key in (*_JOINED_KEYS, MERGE_INTO, *_FILE_KEYS) or winner.field(key) == as_text:
             continue
         if winner.fields and key not in winner.fields:
             text = frontmatter.set_field(text, key, value)
         elif value:
-            conflicts.append(Block(ITEM, 0, 0, f"- {key}: {' '.join(said.split())}"))
+            conflicts.append(Block(ITEM, 0, 0, f"- {key}: {' '.join(as_text.split())}"))
     if tags := [tag for tag in tags_of([loser]) if tag not in winner.tags]:
         text = frontmatter.set_field(text, "tags", [*winner.tags, *tags])
     if loser.sources:
@@ -166,8 +163,8 @@ def _with_fields_of(text: str, winner: Entry, loser: Entry) -> tuple[str, list[B
     return text, conflicts
 
 
-def _unique(blocks: Iterable[Block], known: set[str]) -> list[Block]:
-    """The blocks that hold a new sentence. `known` learns them."""
+def _new_blocks(blocks: Iterable[Block], known: set[str]) -> list[Block]:
+    """The blocks that have a sentence which is not in `known`. Adds those sentences to it."""
     unique = []
     for block in blocks:
         if new := {sentence.key for sentence in sentences(block)} - known:
@@ -176,7 +173,7 @@ def _unique(blocks: Iterable[Block], known: set[str]) -> list[Block]:
     return unique
 
 
-def _added(text: str, section: Section, blocks: list[Block]) -> str:
+def _added_to_section(text: str, section: Section, blocks: list[Block]) -> str:
     """The text with blocks at the end of its top section of the same name, or "" if it has none."""
     plain, is_links = files.with_lf(text), section.key == sections.LINKS
     for home in sections.sections(plain):
@@ -195,17 +192,16 @@ def citing(text: str, extracted: set[str], name: str) -> str:
     replaced = {}
     for block in movable_blocks(plain, (*sections.CONCLUSIONS, sections.LINKS)):
         new = block.text
-        for is_extracted, run in itertools.groupby(
-            sentences(block)[::-1], lambda s: s.key in extracted
-        ):
-            found = list(run)
-            if is_extracted and sum(len(each.key) for each in found) > len(pointer) // 2:
-                replaced[block] = new = new[: found[-1].start] + pointer + new[found[0].end :]
-    bare = [block for block, new in replaced.items() if links.is_link_row(new)]
-    above = {lower: upper for upper, lower in itertools.pairwise(bare)}
+        backwards = reversed(sentences(block))
+        for is_extracted, group in itertools.groupby(backwards, lambda s: s.key in extracted):
+            run = list(group)
+            if is_extracted and sum(len(sentence.key) for sentence in run) > len(pointer) // 2:
+                replaced[block] = new = new[: run[-1].start] + pointer + new[run[0].end :]
+    link_only = [block for block, new in replaced.items() if links.is_link_row(new)]
+    above = {lower: upper for upper, lower in itertools.pairwise(link_only)}
     for block, new in reversed(replaced.items()):
         if block in above and not "".join(lines[above[block].end : block.start]).strip():
-            # One link stands for a whole run of blocks.
+            # One link replaces a whole run of blocks.
             del lines[above[block].end : block.end]
         else:
             lines[block.start : block.end] = [f"{new}\n".replace("\n", newline)]
@@ -213,7 +209,7 @@ def citing(text: str, extracted: set[str], name: str) -> str:
 
 
 def movable_blocks(text: str, skipped_sections: Sequence[str]) -> list[Block]:
-    """The blocks that could be extracted. A check stays, as it holds only in its own entry."""
+    """The blocks that could be extracted. A check stays, as it applies only in its own entry."""
     skipped = [(s.start, s.end) for s in sections.sections(text) if s.key in skipped_sections]
     checks = [line for line, _ in check_blocks(parse(text))]
     return [

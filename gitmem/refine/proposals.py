@@ -60,8 +60,8 @@ _ENTRY = {
     },
     "required": ["type", "title", "body"],
 }
-# What the headings and the evidence around the entries take of a request.
-_FRAME = 2000
+# The characters of a request that are reserved for headings and evidence.
+_RESERVED = 2000
 
 
 def verdicts(store: Store, reviews: Sequence[EntryReview], room: int) -> Plan[Suggestion]:
@@ -80,7 +80,7 @@ def verdicts(store: Store, reviews: Sequence[EntryReview], room: int) -> Plan[Su
         }
 
     def prove(path: str, reply: dict[str, Any]) -> Suggestion:
-        entry, near = asked[path].entry, {x.entry.name: x.entry for x in asked[path].neighbours}
+        entry, near = asked[path].entry, {n.entry.name: n.entry for n in asked[path].neighbours}
         action, other = reply["action"], near.get(reply.get("into", ""))
         verdict = Verdict(action, [entry.path])
         if action == "merge" and other and other.path in store.by_path:
@@ -92,7 +92,7 @@ def verdicts(store: Store, reviews: Sequence[EntryReview], room: int) -> Plan[Su
         elif action in ("merge", "supersede", "retype"):
             raise GitmemError(f"the model proposed to {action}, but named no valid target")
         elif action == "promote" and not entry.short_term:
-            raise GitmemError("the model proposed to promote an entry that is no draft")
+            raise GitmemError("the model proposed to promote an entry that is not a draft")
         reason = shortened(" ".join(reply["reason"].split()), 300)
         return Suggestion(None if action == UNKNOWN else verdict, reason, by_model=True)
 
@@ -112,7 +112,7 @@ def compression(store: Store, candidate: Candidate, room: int) -> Plan[Verdict]:
         return candidate.verdict._replace(layer=reply["type"], title=title, body=body)
 
     evidence = {
-        "shared text": shortened(candidate.shared, _FRAME // 2),
+        "shared text": shortened(candidate.shared, _RESERVED // 2),
         "entries": "\n\n".join(_texts(store, candidate.entries, room)),
     }
     instructions, questions = f"{_WRITE[candidate.move]} {_STYLE}", {"1": evidence}
@@ -122,5 +122,5 @@ def compression(store: Store, candidate: Candidate, room: int) -> Plan[Verdict]:
 def _texts(store: Store, entries: list[Entry], room: int) -> list[str]:
     """Return each entry's name and text, sharing the room between them."""
     bodies = [sections.body(store.text(entry)) for entry in entries]
-    cut = capped_together(bodies, max(200 * len(entries), room - _FRAME))
+    cut = capped_together(bodies, max(200 * len(entries), room - _RESERVED))
     return [f"[{entry.name}]\n{text}" for entry, text in zip(entries, cut, strict=True)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from gitmem.code import MISSING, Verdict
@@ -24,8 +25,8 @@ QUESTIONS = {
 # Adding a file and touching it once more does not yet show that people keep coming back to it.
 _OFTEN = 3
 # Entries that overlap this much are too close to call distinct.
-_CLOSE = 0.5
-# Below the first score and above the second, capture was right more than four times in five.
+_MIN_CLOSE_OVERLAP = 0.5
+# Below the low score and above the high one, capture was right more than four times in five.
 _LOW_SCORE, _HIGH_SCORE = 0.7, 0.92
 _SOURCE = "^source|reference|evidence|来源|参考"
 _CONCLUSION = "conclusion|statement|summary|tl;dr|^rule|结论"
@@ -97,8 +98,8 @@ def backed(evidence: Evidence, entry: Entry, text: str) -> Answer:
     facts = [f"cites {first_few(cited)}"] if cited else []
     if commit := entry.field("commit"):
         facts.append(f"captured from commit {commit[:12]}")
-    # No text is quoted here: in a scrap of it, a secret could no longer be recognized.
-    if not commit and any(re.search(_SOURCE_HEADINGS, key) for key in _filled(text)):
+    # No text is quoted here: in a fragment of it, a secret could no longer be recognized.
+    if not commit and any(re.search(_SOURCE_HEADINGS, key) for key in _filled_sections(text)):
         facts.append("it has a Source section")
     based = [evidence.store.target(entry, e) for e in entry.links if e.relation == links.BASED_ON]
     if not facts and any(based):
@@ -109,13 +110,13 @@ def backed(evidence: Evidence, entry: Entry, text: str) -> Answer:
 
 
 def covered(neighbours: Sequence[Neighbour]) -> Answer:
-    close = UNKNOWN if any(neighbour.overlap >= _CLOSE for neighbour in neighbours) else NO
-    answer = YES if any(neighbour.covers for neighbour in neighbours) else close
-    facts = [f"{each.entry.name} {each.why}" for each in neighbours]
+    close = UNKNOWN if any(other.overlap >= _MIN_CLOSE_OVERLAP for other in neighbours) else NO
+    answer = YES if any(other.covers for other in neighbours) else close
+    facts = [f"{other.entry.name} {other.why}" for other in neighbours]
     return Answer("Q3", answer, facts or ["no entry is close to it"])
 
 
-def holds(evidence: Evidence, entry: Entry, checks: Sequence[Verdict], text: str) -> Answer:
+def still_true(evidence: Evidence, entry: Entry, checks: Sequence[Verdict], text: str) -> Answer:
     stale = [check for check in checks if check.is_stale]
     listed = [check for check in checks if not check.is_prose]
     if evidence.store.is_retired(entry):
@@ -140,26 +141,24 @@ def holds(evidence: Evidence, entry: Entry, checks: Sequence[Verdict], text: str
 def complete(entry: Entry, text: str) -> Answer:
     if stated := stated_layer(entry):
         return Answer("Q5", NO, [f"its type is {stated}, but its layer is {entry.layer}"])
-    if gaps := _gaps(entry, text):
+    if gaps := _missing_parts(entry, text):
         return Answer("Q5", NO, [f"lacks {first_few(gaps, most=9)}"])
     return Answer("Q5", YES, ["no part of its format is missing"])
 
 
-def _filled(text: str) -> dict[str, str]:
-    """The text under each heading below the title, subsections included, where there is any."""
-    found = sections.sections(text)
+def _filled_sections(text: str) -> dict[str, str]:
+    """The text of each section below the title that has any text or a subsection, by its key."""
+    parts = sections.sections(text)
     texts: dict[str, str] = {}
-    for index, section in enumerate(found):
-        below = found[index + 1 : index + 2]
-        has_subsection = bool(below) and below[0].level > section.level
+    for section, below in zip_longest(parts, parts[1:]):
+        has_subsection = below is not None and below.level > section.level
         if section.level > 1 and (section.text.strip() or has_subsection):
             texts.setdefault(section.key, section.text)
     return texts
 
 
-def _gaps(entry: Entry, text: str) -> list[str]:
-    """The parts of its layer's format that an entry lacks."""
-    headings = list(_filled(text))
+def _missing_parts(entry: Entry, text: str) -> list[str]:
+    headings = list(_filled_sections(text))
     if entry.sources or entry.field("commit"):
         headings.append("source")
     lacking = [
@@ -187,11 +186,11 @@ def _invalidation(text: str) -> str:
     """The condition under which the entry says that it stops being true."""
     if match := re.search(_INVALIDATION, text):
         return sections.plain(match[1])
-    stated = (body for key, body in _filled(text).items() if re.match("invalidat|失效", key))
-    return sections.plain(next(stated, ""))
+    bodies = _filled_sections(text)
+    return sections.plain(next((bodies[k] for k in bodies if re.match("invalidat|失效", k)), ""))
 
 
 def is_blank(text: str) -> bool:
     """Whether there is nothing but headings and comments."""
-    said = "".join(section.text for section in sections.sections(text))
-    return not re.search(r"\w", re.sub(sections.COMMENT, "", said))
+    body = "".join(section.text for section in sections.sections(text))
+    return not re.search(r"\w", re.sub(sections.COMMENT, "", body))

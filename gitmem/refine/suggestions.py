@@ -15,7 +15,7 @@ from gitmem.store.store import Store
 
 
 class Suggestion(NamedTuple):
-    """With no verdict, the evidence does not decide."""
+    """What to do with an entry, and why. There is no verdict if the evidence does not decide."""
 
     verdict: Verdict | None
     reason: str
@@ -27,9 +27,10 @@ class Suggestion(NamedTuple):
 
 
 class EntryReview(NamedTuple):
-    """`used` is how often it was handed to an agent, or None if nothing has been yet.
+    """An entry's five answers and the suggestion that follows from them.
 
-    `trial` says how a draft's checks fare, and then shows some of their real matches.
+    `used` is how often it was given to an agent, or None if nothing has been counted yet. `trial`
+    has the result of running a draft's checks, and then some of their matches.
     """
 
     entry: Entry
@@ -52,7 +53,7 @@ def review(evidence: Evidence, entry: Entry) -> EntryReview:
         questions.needed(evidence, entry, text),
         questions.backed(evidence, entry, text),
         questions.covered(neighbours),
-        questions.holds(evidence, entry, checks, text),
+        questions.still_true(evidence, entry, checks, text),
         questions.complete(entry, text),
     ]
     stale = any(check.is_stale for check in checks)
@@ -68,15 +69,16 @@ def review(evidence: Evidence, entry: Entry) -> EntryReview:
 
 def reconciled(reviews: Sequence[EntryReview]) -> list[EntryReview]:
     """The reviews, less any suggestion that could not be applied together with the others."""
-    found = list(reviews)
-    verdicts = {each.entry.path: each.suggestion.verdict for each in found}
-    for index, each in enumerate(found):
-        verdict = verdicts[each.entry.path]
+    verdicts = {item.entry.path: item.suggestion.verdict for item in reviews}
+    result = []
+    for item in reviews:
+        verdict = verdicts[item.entry.path]
         if verdict and verdict.into and _is_dead_end(verdict, verdicts):
-            verdicts[each.entry.path] = None
+            verdicts[item.entry.path] = None
             reason = f"{layout.name_of(verdict.into)} covers it, but may not stay"
-            found[index] = each._replace(suggestion=Suggestion(None, reason))
-    return found
+            item = item._replace(suggestion=Suggestion(None, reason))
+        result.append(item)
+    return result
 
 
 def _is_dead_end(merge: Verdict, verdicts: dict[str, Verdict | None]) -> bool:
@@ -91,12 +93,13 @@ def _is_dead_end(merge: Verdict, verdicts: dict[str, Verdict | None]) -> bool:
 def _objection(
     evidence: Evidence, entry: Entry, text: str, older: list[Neighbour], near: list[Neighbour]
 ) -> Suggestion | None:
-    """What a reversal, an empty text or a duplicate calls for. Opposites look like duplicates."""
+    """Suggest what a reversal, an empty text or a duplicate calls for, or return None."""
     store, paths = evidence.store, [entry.path]
     if store.is_retired(entry):
         return Suggestion(Verdict("keep", paths), "it is retired")
     if (revert := evidence.reverted.get(entry.name)) and revert.is_unreviewed(entry):
         return Suggestion(None, "its commit was reverted: is it still true?")
+    # Before duplicates, since opposite statements share most of their words.
     if older:
         verdict = Verdict("supersede", paths, older=[each.entry.path for each in older])
         return Suggestion(verdict, f"that {older[0].why}: does this supersede it?")
@@ -106,38 +109,38 @@ def _objection(
             return Suggestion(None, "it is only a title: write its text, or delete it")
         return Suggestion(Verdict("delete", paths), "it is empty")
     for other in (each for each in near if each.covers):
-        is_ours = other.entry.origin == STORE and not other.entry.pack
+        is_local = other.entry.origin == STORE and not other.entry.pack
         # A check adds to the words that it was made from.
-        if not is_ours and not entry.reviewed and not entry.check_blocks:
+        if not is_local and not entry.reviewed and not entry.check_blocks:
             return Suggestion(None, f"{other.entry.path} says this: link to it, or delete this")
-        if is_ours and _goes_into(store, entry, other):
+        if is_local and _goes_into(store, entry, other):
             verdict = Verdict("merge", paths, other.entry.path)
             return Suggestion(verdict, "what only this one says is carried over")
     return None
 
 
 def _goes_into(store: Store, entry: Entry, other: Neighbour) -> bool:
-    """Of two that cover each other, the more settled, more linked and older one stays."""
+    """Whether `entry` is the one to merge away. The reviewed, more linked, older one stays."""
 
-    def standing(each: Entry) -> tuple[bool, int, date, str]:
-        return each.short_term, -len(store.inbound(each)), each.created or date.max, each.name
+    def rank(e: Entry) -> tuple[bool, int, date, str]:
+        return e.short_term, -len(store.inbound(e)), e.created or date.max, e.name
 
-    return other.named or standing(other.entry) < standing(entry)
+    return other.named or rank(other.entry) < rank(entry)
 
 
 def _weigh(
     store: Store, entry: Entry, text: str, answers: list[Answer], stale: bool
 ) -> tuple[str, str]:
     """Return the action that the five answers call for, and the reason."""
-    needed, backed, covered, holds, complete = (each.answer for each in answers)
-    if holds == NO and entry.short_term and not store.inbound(entry):
+    needed, backed, covered, still_true, complete = (each.answer for each in answers)
+    if still_true == NO and entry.short_term and not store.inbound(entry):
         return "delete", "all the code that it cites is gone"
     if stale:
         return UNKNOWN, "the code that it cites has changed: is it still true?"
     if questions.stated_layer(entry):
-        return "retype", "its own type says so"
+        return "retype", "its type names another layer"
     if not entry.short_term:
-        return "keep", "nothing speaks against it"
+        return "keep", "no problem was found"
     if entry.field(STATEMENT):
         return "promote", "the team wrote the rule; see that each match really breaks it"
     if covered == UNKNOWN:
@@ -151,6 +154,6 @@ def _weigh(
     if backed != YES:
         return UNKNOWN, "nothing here backs it: promote it if you know it to be true"
     # Agents follow a pipeline once it is promoted, so its gaps cannot wait.
-    if complete == YES or (entry.layer != "pipeline" and YES in (needed, holds)):
+    if complete == YES or (entry.layer != "pipeline" and YES in (needed, still_true)):
         return "promote", "it is backed, and is complete, needed or still true"
     return UNKNOWN, "it is backed, but thin: fill its gaps, or delete it"

@@ -27,7 +27,7 @@ Pairs = dict[str, tuple[File | None, File | None]]
 # Gets the files that an undo would restore, and the time of the run in nanoseconds.
 UndoCheck = Callable[[Contents, int], None]
 
-# Doctor calls a store EMPTY if one of these is missing.
+# `git mem doctor` calls a store EMPTY if one of these is missing.
 _KEPT_FOLDERS = {
     f"{layout.STORE}/{term}{folder}".rstrip("/")
     for term in ("", layout.SHORT_TERM)
@@ -36,7 +36,7 @@ _KEPT_FOLDERS = {
 
 
 class Undone(NamedTuple):
-    """The runs that were undone, oldest first. `left` are generated files edited since."""
+    """An undo's runs, oldest first, and files. `left` are generated files edited since then."""
 
     labels: list[str]
     restored: list[str]
@@ -57,7 +57,7 @@ def apply(
     """Make the changes, and return the run's number, or 0 if they changed nothing.
 
     Bytes are written through a symlink and keep the file's mode; a `File` is put there as it is;
-    None removes. Nothing is written unless each `expected` path still holds those bytes, or is
+    None removes. Nothing is written unless each `expected` path still has those bytes, or is
     absent for None: an editor takes no lock. Later edits to a `derived` path do not block an undo.
     The files of a pack are refused without `packs`.
     """
@@ -89,7 +89,7 @@ def apply(
 
 
 def undo(repo: Repo, *, only: int = 0, check: UndoCheck | None = None) -> Undone:
-    """Undo the last run that still stands, with those that it joins.
+    """Undo the last run that is not yet undone, with those that it joins.
 
     `only` names the last run, and undoes that one alone. `check` refuses by raising.
     """
@@ -138,20 +138,20 @@ def roll_back(repo: Repo) -> str:
             # No file is touched before the record is written.
             shutil.rmtree(folder, ignore_errors=True)
             return ""
-        others = []
+        edited = []
         for index, step in reversed(journal.started(repo, run).items()):
             now = read_file(repo, step.path)
             if step.before != step.after and matches(now, step.after):
-                _old_file(repo, PENDING, index, step)
+                _old_file(repo, PENDING, index, step)  # Raises if the copy is damaged.
                 _put(repo, step.path, journal.copy_name(index, step, "old"), remove=not step.before)
             elif not step.derived and not matches(now, step.before):
-                others.append(step.path)
+                edited.append(step.path)
         _remove_empty_folders(repo, run)
         notice = f"`{run.label}` was interrupted, and is now rolled back"
-        if others:
+        if edited:
             kept = f"{TRASH}/interrupted-{os.urandom(4).hex()}"
             os.renames(folder, journal.own_path(repo, kept))
-            return f"{notice}, but for {', '.join(others)}, changed since (old files: {kept})"
+            return f"{notice}, except for {', '.join(edited)}, changed since (old files: {kept})"
         os.unlink(os.path.join(folder, journal.RECORD))
         shutil.rmtree(folder)
         return notice
@@ -168,14 +168,16 @@ def _differences(repo: Repo, wanted: Contents) -> Pairs:
 
 
 def _commit(repo: Repo, run: Run, pairs: Pairs, derived: Collection[str]) -> int:
+    """Journal the changes, make them, and return the run's number."""
     # Files are created, changed and then removed, so that even half a run has lost nothing.
     # Only what is in the way of a new file, perhaps in another letter case, is removed first.
     written = [PurePosixPath(fold(path)) for path, (_, new) in pairs.items() if new]
-    needed = {str(each) for path in written for each in (path, *path.parents)}
+    needed = {str(place) for path in written for place in (path, *path.parents)}
 
     def order(path: str) -> tuple[bool, bool, bool]:
         old, new = pairs[path]
-        return bool(new) or fold(path) not in needed, not new, bool(old)
+        in_the_way = new is None and fold(path) in needed
+        return not in_the_way, new is None, old is not None
 
     for path in sorted(pairs, key=order):
         old, new = pairs[path]
@@ -234,7 +236,7 @@ def _numbers(repo: Repo) -> list[int]:
 
 def _last_runs(repo: Repo, only: int) -> dict[int, Run]:
     """The newest run that is not undone, then each that it joins with no other run between."""
-    found: dict[int, Run] = {}
+    runs: dict[int, Run] = {}
     undone: set[int] = set()
     wanted = only
     for number in _numbers(repo):
@@ -246,9 +248,9 @@ def _last_runs(repo: Repo, only: int) -> dict[int, Run]:
             continue
         if wanted not in (0, number):
             break
-        found[number], wanted = run, run.joins
+        runs[number], wanted = run, run.joins
         if only or not wanted:
             break
-    if not found:
+    if not runs:
         raise GitmemError("there is nothing to undo", f"each run is kept in {TRASH}")
-    return found
+    return runs

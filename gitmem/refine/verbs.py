@@ -41,11 +41,11 @@ _PAST = {
 # What a layer puts before a slug.
 _PREFIX = rf"\d{{4}}-\d\d-\d\d-|{write.PIPELINE_PREFIX}"
 _UNLINKABLE = r"""[\[\]#|`\\<>:"?*%\x00-\x1f\x7f\ud800-\udfff]|(?:^|/)[ .]|[ .](?:/|$)"""
-_LONGEST_PART = 200
+_MAX_PART_BYTES = 200
 
 
 class Outcome(NamedTuple):
-    """What became of `entries`, by name. `path` holds the result, or is "" if nothing does.
+    """What became of `entries`, by name. `path` is the resulting entry, or "" if there is none.
 
     `links` are those that were rewritten or taken out, and `files` moved or went with the entry.
     """
@@ -81,14 +81,14 @@ def promote(space: Workspace, entries: Sequence[Entry]) -> list[Outcome]:
             outcomes.append(Outcome("keep", [entry.name], path))
         else:
             fields = {"status": "active", links.MERGE_INTO: None, layout.SCORE: None}
-            along = _relocate(space, entry, path, fields)
-            outcomes.append(Outcome("promote", [entry.name], path, files=along))
+            attached = _relocate(space, entry, path, fields)
+            outcomes.append(Outcome("promote", [entry.name], path, files=attached))
     moved, relinked = dict(space.leads_to), defaultdict(list)
-    for holder, link in space.relink():
-        relinked[moved.get(link.target, holder.path)].append((holder, link))
+    for source, link in space.relink():
+        relinked[moved.get(link.target, source.path)].append((source, link))
     return [
-        each._replace(links=[pair for path in (each.path, *each.files) for pair in relinked[path]])
-        for each in outcomes
+        done._replace(links=[pair for path in (done.path, *done.files) for pair in relinked[path]])
+        for done in outcomes
     ]
 
 
@@ -119,17 +119,17 @@ def keep(space: Workspace, entries: Sequence[Entry]) -> list[Outcome]:
 
 def delete(space: Workspace, entries: Sequence[Entry]) -> list[Outcome]:
     before = space.store
-    along = {entry.path: _attachments(space, entry) for entry in entries}
-    for path in itertools.chain(along, *along.values()):
+    attached = {entry.path: _attachments(space, entry) for entry in entries}
+    for path in itertools.chain(attached, *attached.values()):
         space.remove(path)
     dropped = defaultdict(list)
-    for holder, link in space.relink():
-        for path in before.resolve(link.target, holder.path):
-            dropped[path].append((holder, link))
+    for source, link in space.relink():
+        for path in before.resolve(link.target, source.path):
+            dropped[path].append((source, link))
     outcomes = []
     for entry in entries:
-        cut = [pair for path in (entry.path, *along[entry.path]) for pair in dropped[path]]
-        outcomes.append(Outcome("delete", [entry.name], "", cut, along[entry.path]))
+        cut = [pair for path in (entry.path, *attached[entry.path]) for pair in dropped[path]]
+        outcomes.append(Outcome("delete", [entry.name], "", cut, attached[entry.path]))
     return outcomes
 
 
@@ -156,13 +156,13 @@ def destination(entry: Entry, typed: str, today: date) -> str:
         name = f"{posixpath.dirname(home)}/{name}{entry.name.removeprefix(home)}"
     elif not rest:
         layer = layout.LAYERS[folder]
-        name = next(write.names_for(layer, _bare_slug(entry), entry.created or today))
+        name = next(write.names_for(layer, _plain_slug(entry), entry.created or today))
     elif folder == "knowledge" and not rest.endswith("/content") and not wanted.endswith(".md"):
         name = f"{folder}/{rest}/content"
     else:
         name = f"{folder}/{rest}"
     path = layout.path_of(name, short_term=short_term)
-    too_long = any(len(part.encode(errors="replace")) > _LONGEST_PART for part in name.split("/"))
+    too_long = any(len(part.encode(errors="replace")) > _MAX_PART_BYTES for part in name.split("/"))
     is_valid = layout.is_entry(path) and layout.is_portable(name) and "//" not in name
     if not is_valid or too_long or re.search(_UNLINKABLE, name):
         advice = f"try one that works everywhere, such as {write.slugify(layout.slug_of(name))}"
@@ -174,11 +174,11 @@ def move(space: Workspace, entry: Entry, path: str, action: str = "mv") -> Outco
     name = layout.name_of(path)
     if path == entry.path:
         raise GitmemError(f"{entry.name} has that name already", "choose another")
-    if holder := space.holder(name, but=entry.path):
-        raise GitmemError(f"{holder} already exists", "choose another name, or merge the two")
+    if taken_by := space.holder(name, but=entry.path):
+        raise GitmemError(f"{taken_by} already exists", "choose another name, or merge the two")
     fields: dict[str, Value] = {}
     old_slug = layout.slug_of(layout.without_suffix(entry.name, entry.field("id")))
-    # A draft's suffix is no part of its id, so that promotion can drop it.
+    # A draft's suffix is not part of its id, so that promotion can drop it.
     slug = layout.slug_of(name).removesuffix(layout.slug_of(entry.name).removeprefix(old_slug))
     if slug != old_slug:
         fields = {key: write.as_id(slug) for key in ("id", "name") if entry.field(key) == old_slug}
@@ -188,13 +188,13 @@ def move(space: Workspace, entry: Entry, path: str, action: str = "mv") -> Outco
     if short_term != entry.short_term:
         fields["status"] = "draft" if short_term else "active"
     fields |= _former_names([entry], name)
-    along = _relocate(space, entry, path, fields)
-    return Outcome(action, [entry.name], path, space.relink(), along)
+    attached = _relocate(space, entry, path, fields)
+    return Outcome(action, [entry.name], path, space.relink(), attached)
 
 
 def retype(space: Workspace, entry: Entry, layer: str) -> Outcome:
     if layer != entry.layer:
-        name = _free_name(space, layer, _bare_slug(entry), entry)
+        name = _free_name(space, layer, _plain_slug(entry), entry)
         return move(space, entry, layout.path_of(name, short_term=entry.short_term), "retype")
     if entry.fields:
         space.edit(entry.path, partial(set_fields, fields={"type": layer}))
@@ -211,7 +211,7 @@ def retitle(space: Workspace, entry: Entry, title: str) -> Outcome:
         if heading:
             lines[heading.start : heading.end] = [f"# {title}{newline}"]
         titled = "title" in entry.fields or not heading
-        # Whoever words a draft has judged it better than its score can.
+        # A person who retitles a draft has judged it, so its score no longer matters.
         return set_fields("".join(lines), {"title": title if titled else None, layout.SCORE: None})
 
     space.edit(entry.path, change)
@@ -227,13 +227,13 @@ def merge(space: Workspace, loser: Entry, winner: Entry) -> Outcome:
     # Links between the two go now, so that only whole sentences are compared.
     moves = links.Moves(store, store, {})
     respelled, dropped = moves.wiki_links(loser._replace(path=winner.path), loser.path)
-    theirs = files.with_lf(links.rewrite(space.read(loser.path).text, respelled, dropped))
-    theirs, _ = links.with_files_moved(theirs, loser.path, winner.path, space.existing)
-    theirs = merging.with_checks_pinned(theirs, loser, winner, scope)
+    loser_text = files.with_lf(links.rewrite(space.read(loser.path).text, respelled, dropped))
+    loser_text, _ = links.with_files_moved(loser_text, loser.path, winner.path, space.existing)
+    loser_text = merging.with_checks_pinned(loser_text, loser, winner, scope)
 
     def merged(text: str) -> str:
-        ours = merging.with_checks_pinned(text, winner, winner, scope)
-        new = merging.merge(ours, winner, theirs, loser)
+        pinned = merging.with_checks_pinned(text, winner, winner, scope)
+        new = merging.merge(pinned, winner, loser_text, loser)
         changed = {layout.SCORE: None, "updated": str(space.today)} if new != text else {}
         return set_fields(new, {key: changed[key] for key in changed if key in winner.fields})
 
@@ -269,17 +269,17 @@ def _former_names(entries: Sequence[Entry], name: str) -> dict[str, Value]:
     """The field that keeps waivers working, on any branch, once these entries are called `name`."""
     checked = [entry for entry in entries if entry.check_blocks]
     names = (n for e in checked for n in (*e.listed(FORMERLY), e.name))
-    former = [each for each in dict.fromkeys(names) if each != name]
+    former = [old for old in dict.fromkeys(names) if old != name]
     return {FORMERLY: former} if former else {}
 
 
 def _free_name(space: Workspace, layer: str, slug: str, entry: Entry | None = None) -> str:
-    names = write.names_for(layer, slug, (entry and entry.created) or space.today)
+    names = write.names_for(layer, slug, (entry.created if entry else None) or space.today)
     return next(name for name in names if not space.holder(name, but=entry.path if entry else ""))
 
 
-def _bare_slug(entry: Entry) -> str:
-    """The slug without its layer's prefix, fit for any other layer."""
+def _plain_slug(entry: Entry) -> str:
+    """The slug without its layer's prefix, so that it suits any other layer."""
     return write.as_id(re.sub(f"^(?:{_PREFIX})", "", layout.slug_of(entry.name)))
 
 
@@ -294,12 +294,12 @@ def _attachments(space: Workspace, entry: Entry) -> list[str]:
     if not (folder := _own_folder(entry.path)):
         return []
     root = Path(space.repo.root)
-    on_disk = (each for each in (root / folder).rglob("*") if each.is_symlink() or each.is_file())
-    found = {each.relative_to(root).as_posix() for each in on_disk}
-    found.update(path for path in space.changes if path.startswith(f"{folder}/"))
-    entries = set(filter(layout.is_entry, found))
+    on_disk = (file for file in (root / folder).rglob("*") if file.is_symlink() or file.is_file())
+    paths = {file.relative_to(root).as_posix() for file in on_disk}
+    paths.update(path for path in space.changes if path.startswith(f"{folder}/"))
+    entries = set(filter(layout.is_entry, paths))
     nested = tuple(f"{_own_folder(path)}/" for path in entries if _own_folder(path) != folder)
-    kept = (path for path in found - entries if space.changes.get(path, b"") is not None)
+    kept = (path for path in paths - entries if space.changes.get(path, b"") is not None)
     return sorted(path for path in kept if not path.startswith(nested))
 
 
@@ -308,24 +308,24 @@ def _relocate(
 ) -> list[str]:
     """Set an entry's fields and move it. Return the new paths of the files that go with it."""
     file = space.file(entry.path)
-    data = space.edited(entry.path, partial(set_fields, fields=fields))
+    data = write.edited(entry.path, space.read(entry.path), partial(set_fields, fields=fields))
     if path == entry.path:
         space.write(path, data)
         return []
     if file and file.is_symlink:
-        raise GitmemError(f"{entry.path} is a symlink", "move it by hand, so that it stays whole")
+        raise GitmemError(f"{entry.path} is a symlink", "move it by hand, so that it keeps working")
     if space.file(path):
         next_step = "merge the two, or rename one with `git mem mv`"
         raise GitmemError(f"moving {entry.path} would overwrite {path}", next_step)
     space.move(entry.path, path, File(data, file.mode if file else None))
-    return _carry(space, entry, path)
+    return _move_attachments(space, entry, path)
 
 
-def _carry(space: Workspace, entry: Entry, path: str) -> list[str]:
+def _move_attachments(space: Workspace, entry: Entry, path: str) -> list[str]:
     """Move an entry's own files beside `path`, overwriting none. They stay if it has no folder."""
     source, target = _own_folder(entry.path), _own_folder(path)
-    along = _attachments(space, entry) if target else []
-    for old in along:
+    attached = _attachments(space, entry) if target else []
+    for old in attached:
         file = space.file(old)
         stem, extension = posixpath.splitext(target + old.removeprefix(source))
         names = (stem + (f"-{n}" if n > 1 else "") + extension for n in itertools.count(1))
@@ -333,23 +333,24 @@ def _carry(space: Workspace, entry: Entry, path: str) -> list[str]:
         # A Markdown link may name a folder, such as source/.
         for folder in PurePosixPath(old.removeprefix(f"{source}/")).parents:
             space.leads_to[str(source / folder)] = str(target / folder)
-    return [space.leads_to[old] for old in along]
+    return [space.leads_to[old] for old in attached]
 
 
 def _replace(space: Workspace, action: str, entries: Sequence[Entry], path: str) -> Outcome:
     """Remove entries. The one at `path` takes over their inbound links and what they supersede."""
-    own = {path, *(entry.path for entry in entries)}
-    if older := [old for e in entries for old in space.store.claimed_by(e) if old.path not in own]:
+    merged = {path, *(entry.path for entry in entries)}
+    claimed = (old for entry in entries for old in space.store.claimed_by(entry))
+    if older := [old for old in claimed if old.path not in merged]:
         supersede(space, space.store.by_path[path], older)
-    heir = space.store.by_path[path]
-    if former := _former_names([heir, *entries], heir.name):
+    kept = space.store.by_path[path]
+    if former := _former_names([kept, *entries], kept.name):
         space.edit(path, partial(set_fields, fields=former))
-    along = []
+    attached = []
     for entry in entries:
         space.remove(entry.path, replacement=path)
-        along += _carry(space, entry, path)
+        attached += _move_attachments(space, entry, path)
     relinked = [pair for pair in space.relink() if pair[0].path != path]
-    return Outcome(action, [entry.name for entry in entries], path, relinked, along)
+    return Outcome(action, [entry.name for entry in entries], path, relinked, attached)
 
 
 def _with_links_and_checks(space: Workspace, entries: Sequence[Entry], path: str, text: str) -> str:
@@ -362,7 +363,7 @@ def _with_links_and_checks(space: Workspace, entries: Sequence[Entry], path: str
         for _, block in entry_parser.check_blocks(parse(pinned)):
             text = write.append(text, check_parser.fenced(block))
     seen = {entry.path for entry in entries}
-    seen.update(found for link in new.links for found in space.store.resolve(link.target, path))
+    seen.update(other for link in new.links for other in space.store.resolve(link.target, path))
     for entry in entries:
         for link in entry.links:
             if (target := space.store.target(entry, link)) and target.path not in seen:

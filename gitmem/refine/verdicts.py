@@ -21,6 +21,7 @@ from gitmem.text.wording import one_of
 
 ACTIONS = ("promote", "supersede", "keep", "delete", "merge", "retype", "retitle", "compress")
 
+# The sets of actions that may be combined on one entry.
 _COMPATIBLE = ({"keep", "retype", "retitle"}, {"promote", "retype", "retitle", "supersede"})
 
 # Finds the entry that a name means. With `records=True` that may be a decision record.
@@ -28,7 +29,7 @@ Finder = Callable[..., Entry]
 
 
 class Verdict(NamedTuple):
-    """`entries`, `into` and `older` are paths. With `keep`, compression leaves its entries."""
+    """An action on entries, which are named by path. With `keep`, compression leaves them."""
 
     action: str
     entries: Sequence[str]
@@ -42,15 +43,15 @@ class Verdict(NamedTuple):
 
 def parse(text: str, find: Finder) -> list[Verdict]:
     """Read a plan from JSON. One error names the problems of every verdict."""
-    found, problems = [], []
+    verdicts, problems = [], []
     for number, item in enumerate(proposals.read(text, "verdicts"), 1):
         try:
-            found.append(read(item, find))
+            verdicts.append(read(item, find))
         except GitmemError as error:
             problems.append(f"verdict {number}: {error.cause} ({error.next_step})")
     if problems:
         raise GitmemError("; ".join(problems), "nothing was changed")
-    return found
+    return verdicts
 
 
 def read(item: Any, find: Finder) -> Verdict:
@@ -75,7 +76,7 @@ def read(item: Any, find: Finder) -> Verdict:
 
 
 def as_json(store: Store, verdict: Verdict) -> dict[str, Any]:
-    """What `read` turns into this verdict."""
+    """The JSON object that `read` turns into this verdict."""
     names = [reference(store, path) for path in verdict.entries]
     if verdict.action == "compress":
         new = {"type": verdict.layer, "title": verdict.title, "body": verdict.body}
@@ -134,7 +135,7 @@ def carry_out(space: Workspace, verdicts: Sequence[Verdict]) -> list[Outcome]:
         raise GitmemError(f"{path} is gone, or another verdict removes it", "nothing was changed")
 
     def having(*actions: str) -> list[tuple[Entry, Verdict]]:
-        return [(current(each.entries[0]), each) for each in verdicts if each.action in actions]
+        return [(current(v.entries[0]), v) for v in verdicts if v.action in actions]
 
     outcomes = verbs.keep(space, [entry for entry, _ in having("keep")])
     for entry, verdict in having("supersede"):
@@ -144,7 +145,7 @@ def carry_out(space: Workspace, verdicts: Sequence[Verdict]) -> list[Outcome]:
     # An extraction leaves its entries for whatever else the plan does with them.
     for _, verdict in sorted(having("compress"), key=lambda pair: not pair[1].keep):
         entries = list(map(current, verdict.entries))
-        new = _new(space.store, verdict, entries)
+        new = _new_entry(space.store, verdict, entries)
         outcomes.append(verbs.compress(space, entries, new, keep_them=verdict.keep))
     if deleted := [entry for entry, _ in having("delete")]:
         outcomes += verbs.delete(space, deleted)
@@ -153,7 +154,7 @@ def carry_out(space: Workspace, verdicts: Sequence[Verdict]) -> list[Outcome]:
         if verdict.action == "retype":
             outcomes.append(verbs.retype(space, current(path), verdict.layer))
         else:
-            title = _to_save(verdict.title, [entry.title])
+            title = _masked(verdict.title, [entry.title])
             outcomes.append(verbs.retitle(space, current(path), title))
         moved[path] = outcomes[-1].path
     # Only a reviewed entry supersedes, so that verdict is a promotion too.
@@ -168,14 +169,14 @@ def without_title(text: str) -> str:
     return body.partition("\n")[2].strip() if body.startswith("# ") else body
 
 
-def _new(store: Store, verdict: Verdict, entries: Sequence[Entry]) -> NewEntry:
+def _new_entry(store: Store, verdict: Verdict, entries: Sequence[Entry]) -> NewEntry:
     if not (body := without_title(verdict.body)):
         raise GitmemError(f"the new entry {verdict.title} has no text", "give it a body")
-    title = _to_save(verdict.title, [entry.title for entry in entries])
-    return NewEntry(verdict.layer, title, _to_save(body, [store.text(entry) for entry in entries]))
+    title = _masked(verdict.title, [entry.title for entry in entries])
+    return NewEntry(verdict.layer, title, _masked(body, [store.text(entry) for entry in entries]))
 
 
-def _to_save(text: str, replaced: Sequence[str]) -> str:
+def _masked(text: str, replaced: Sequence[str]) -> str:
     """Mask new secrets in a verdict's text, but keep what people wrote in the text it replaces.
 
     A plan is printed redacted, so a verdict made from it has masks where the entries have none.
@@ -193,8 +194,8 @@ def _require_consistent(verdicts: Sequence[Verdict]) -> None:
     replacing = (verdict for verdict in verdicts if not verdict.keep)
     actions_of = grouped((path, each.action) for each in replacing for path in each.entries)
     for path, actions in actions_of.items():
-        fit = len(set(actions)) == len(actions) and any({*actions} <= x for x in _COMPATIBLE)
-        if len(actions) > 1 and not fit:
+        is_compatible = any(allowed.issuperset(actions) for allowed in _COMPATIBLE)
+        if len(actions) > 1 and (not is_compatible or len(set(actions)) < len(actions)):
             cause = f"{layout.name_of(path)} has conflicting verdicts: {', '.join(actions)}"
             raise GitmemError(cause, "give it one; nothing was changed")
     for verdict in verdicts:

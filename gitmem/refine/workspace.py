@@ -1,4 +1,4 @@
-"""Changes to a store: made in memory with every link kept whole, saved as one run, and undone."""
+"""Changes to a store: made in memory with every link kept working, saved as one run, and undone."""
 
 import os
 from collections import Counter
@@ -28,7 +28,7 @@ from gitmem.text.keys import fold
 
 
 class Saved(NamedTuple):
-    """`number` is 0 if nothing changed. `generated` are the routes or graph files that did."""
+    """A saved run: its `number`, or 0 if nothing changed, and the routes or graph files written."""
 
     number: int
     generated: list[str]
@@ -36,10 +36,10 @@ class Saved(NamedTuple):
 
 
 class Workspace:
-    """Hold the repository's lock from creating one until it is saved.
+    """Pending changes to a store. Hold the repository's lock from creating one until it is saved.
 
-    `expected` is what each changed file held before. `move` and `remove` leave links as they
-    are, until `relink` repairs all of them in one pass over the store.
+    `expected` is each changed file's old content. `move` and `remove` leave links as they are,
+    until `relink` repairs all of them in one pass over the store.
     """
 
     def __init__(self, repo: Repo, config: Config, start: Store | None = None) -> None:
@@ -66,12 +66,8 @@ class Workspace:
             self.expected.setdefault(path, data)
         return entry_parser.decode(path, data)
 
-    def edited(self, path: str, change: Callable[[str], str]) -> bytes:
-        """An entry's bytes after `change`, in its own encoding."""
-        return write.edited(path, self.read(path), change)
-
     def edit(self, path: str, change: Callable[[str], str]) -> None:
-        self.write(path, self.edited(path, change))
+        self.write(path, write.edited(path, self.read(path), change))
 
     def file(self, path: str) -> File | None:
         """Any file as it will be, with its mode."""
@@ -91,7 +87,7 @@ class Workspace:
         self._unparsed[path] = value.data if isinstance(value, File) else value
 
     def remove(self, path: str, replacement: str = "") -> None:
-        """Links to it will lead to its replacement, or be taken out."""
+        """Remove a file. `relink` will point links to it at `replacement`, or take them out."""
         self.write(path, None)
         self.leads_to[path] = replacement
 
@@ -101,7 +97,7 @@ class Workspace:
         self._came_from[new] = old
 
     def relink(self) -> list[tuple[Entry, Link]]:
-        """Make each link lead where it did before files came and went. Return those changed."""
+        """Repair the links to and from files that were moved or removed. Return those changed."""
         leads_to, self.leads_to = self.leads_to, {}
         came_from, self._came_from = self._came_from, {}
         moves, touched = links.Moves(self._linked, self.store, leads_to), []
@@ -130,7 +126,7 @@ class Workspace:
 
     @cached_property
     def _file_links(self) -> dict[str, set[str]]:
-        """The files that each entry links to. The parse cache holds only wiki links."""
+        """The files that each entry links to. The parse cache has only wiki links."""
         return {e.path: links.linked_files(self.start.text(e), e.path) for e in self.start}
 
     def existing(self, path: str) -> str | None:
@@ -163,13 +159,13 @@ class Workspace:
         return Saved(number, [path for path in stale if path not in outputs.PRIVATE], warnings)
 
     def _require_no_new_error(self) -> None:
-        """An error that only moves, with its text, to another file is not new."""
+        """Raise if the changes add a lint error. One that only moves to another file is not new."""
         errors = lint.hits(self.store, lint.errors(self.config))
-        known = Counter(map(_kind, lint.hits(self.start, lint.errors(self.config))))
-        # Errors in untouched files use up the known ones first, so the one named is ours.
+        known = Counter(map(_error_key, lint.hits(self.start, lint.errors(self.config))))
+        # Errors in untouched files use up the known ones first, so a changed file is named.
         for hit in sorted(errors, key=lambda hit: hit.entry.path in self.changes):
-            known[_kind(hit)] -= 1
-            if known[_kind(hit)] < 0:
+            known[_error_key(hit)] -= 1
+            if known[_error_key(hit)] < 0:
                 finding = lint.describe(self.store, [hit])[0]
                 cause = f"nothing was changed, because {finding.path} would have a new error"
                 raise GitmemError(f"{cause}: {finding.message}")
@@ -196,18 +192,18 @@ def _require_nothing_breaks(repo: Repo, old_files: transaction.Contents, since: 
         for path, file in old_files.items()
         if path.startswith(f"{store}/")
     }
-    then = now.changed(contents)
+    restored = now.changed(contents)
     names = {layout.name_of(path) for path, data in contents.items() if data is not None}
     removed = {path for path, data in contents.items() if data is None}
     for entry in now:
         # A copy can keep its mtime, but on POSIX never its ctime.
-        found = os.lstat(os.path.join(repo.root, entry.path))
-        if entry.path in contents or max(found.st_mtime_ns, found.st_ctime_ns) < since:
+        status = os.lstat(os.path.join(repo.root, entry.path))
+        if entry.path in contents or max(status.st_mtime_ns, status.st_ctime_ns) < since:
             continue
         if entry.name in names:
             cause = f"{entry.path} has since taken the name of an entry that undo would restore"
             raise GitmemError(cause, "rename it with `git mv`; nothing was undone")
-        errors = lint.hits(then, lint.errors(), [entry])
+        errors = lint.hits(restored, lint.errors(), [entry])
         is_broken = errors and lint.introduced(errors, now, {})
         if is_broken or removed & links.linked_files(now.text(entry), entry.path):
             cause = f"undo would break {entry.path}, which was written since"
@@ -219,6 +215,6 @@ def _is_journaled(repo: Repo, path: str) -> bool:
     return path != layout.GRAPH_FILE and journal.may_change(repo, real_path(repo, path))
 
 
-def _kind(hit: lint.LintHit) -> tuple[str, str]:
+def _error_key(hit: lint.LintHit) -> tuple[str, str]:
     at = hit.problem.at
     return hit.rule.name, at.target if hit.rule.name == BROKEN_LINK and isinstance(at, Link) else ""

@@ -305,7 +305,7 @@ def test_undo_after_a_kill_takes_back_only_the_killed_run(project, before):
 def test_recovery_keeps_an_edit_made_after_the_kill(project, before):
     interrupt(project)
     project.write(".pensieve/maxims/a.md", "edited since")
-    assert "but for .pensieve/maxims/a.md" in transaction.recover(project.repo)
+    assert "except for .pensieve/maxims/a.md" in transaction.recover(project.repo)
     assert files_of(project) == {**before, ".pensieve/maxims/a.md": b"edited since"}
     assert before[".pensieve/maxims/a.md"] in project.snapshot().values()
 
