@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 
 from gitmem.errors import GitmemError
-from gitmem.git.repo import Env, Repo, split_z
+from gitmem.git.repo import Env, Repo, running, split_z
 from gitmem.system import files
 
 SYMLINK_MODE, SUBMODULE_MODE = "120000", "160000"
@@ -50,8 +50,8 @@ def is_ignored(repo: Repo, path: str) -> bool:
 
 def untracked(repo: Repo) -> Callable[[], list[str]]:
     """Start to list the files that git neither tracks nor ignores. Call the result to get them."""
-    output = repo.begin("ls-files", "-z", *_UNTRACKED)
-    return lambda: split_z(output())
+    next(steps := running(repo.root, ("ls-files", "-z", *_UNTRACKED)))
+    return lambda: split_z(next(steps))
 
 
 def states(repo: Repo, *folders: str, new: bool = False) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
@@ -68,11 +68,19 @@ def start(
 
 def run(cwd: str | None, args: Sequence[str], stdin: bytes | None = None, env: Env = None) -> bytes:
     """Run git and return its output, or raise GitFailed."""
+    return b"".join(running(cwd, args, stdin, env))
+
+
+def running(
+    cwd: str | None, args: Sequence[str], stdin: bytes | None = None, env: Env = None
+) -> Iterator[bytes]:
+    """`run` in two steps: yield nothing once git has started, and then all its output."""
     with start(cwd, args, env) as process:
+        yield b""
         stdout, stderr = process.communicate(stdin)
     if process.returncode:
         raise GitFailed(args, stderr)
-    return stdout
+    yield stdout
 
 
 def split_z(output: bytes) -> list[str]:
@@ -136,20 +144,6 @@ class Repo(NamedTuple):
 
     def git(self, *args: str, stdin: bytes | None = None, env: Env = None) -> bytes:
         return run(self.root, args, stdin, env)
-
-    def begin(self, *args: str) -> Callable[[], bytes]:
-        """Start git, and return a function that waits for its output. Call that at most once."""
-
-        def steps() -> Iterator[bytes]:
-            with start(self.root, args) as process:
-                yield b""
-                stdout, stderr = process.communicate()
-            if process.returncode:
-                raise GitFailed(args, stderr)
-            yield stdout
-
-        next(running := steps())
-        return running.__next__
 
     def ask(self, *args: str, env: Env = None) -> str | None:
         """Git's output without its last line end, or None if it fails."""
