@@ -12,7 +12,7 @@ from gitmem.store.conversations import Reader, Turn
 from gitmem.store.snapshot import Snapshot
 from gitmem.system import files
 
-_LOCK_SECONDS, _LOOKUP_SECONDS = 2, 0.6
+_LOCK_SECONDS, _LOOKUP_SECONDS = 2, 0.5
 _MOST_FILES = 50
 # A name that means more places than this is ambiguous.
 _MOST_MEANINGS = 3
@@ -98,8 +98,7 @@ def with_code(disk: Snapshot, turns: list[Turn], seconds: float) -> list[Turn]:
 
     names = [[*names_in(turn.prompt), *names_in(turn.reply)] for turn in turns]
     wanted = {name for each in names for name in each}
-    touched = {path for turn in turns for path in (*turn.read, *turn.edited)}
-    meanings = named_code.meanings(disk, wanted, touched, seconds) if wanted else {}
+    meanings = named_code.meanings(disk, wanted, seconds) if wanted else {}
 
     def named(turn: Turn, own: list[str]) -> list[str]:
         near = {*turn.read, *turn.edited}

@@ -5,22 +5,20 @@ import posixpath
 import re
 import stat
 import time
-from collections.abc import Callable, Collection, Container, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import pairwise, starmap, takewhile
+from itertools import filterfalse, pairwise, takewhile
 
-from gitmem.errors import GitmemError
 from gitmem.recall.query import Query, is_task
 from gitmem.recall.reasons import Place
 from gitmem.recall.results import COMMIT, Reason
 from gitmem.store.snapshot import Snapshot
-from gitmem.system.process import OutOfTime, time_limit
 from gitmem.text import words
 from gitmem.text.keys import grouped
 from gitmem.text.languages import language_of
 from gitmem.text.paths import is_test
 
-_MOST_PLACES, _MOST_NAMES, _MOST_PARSED = 3, 16, 20
+_MOST_PLACES, _MOST_NAMES = 3, 16
 # A name that more files define means none of them.
 _AMBIGUOUS = 3
 # What a command must say besides the names: "add a docstring to" and "fix the typo in" say less.
@@ -49,9 +47,6 @@ _AT_TOP = r"(?:\w[\w *&:<>,]*[ *&:])?"
 _MODIFIED = r"\s+(?:public|private|protected|static|async|override)\b[^=(]*"
 _OPENS = r"^\([^()]*\)(?:: [^=;]*)? *\{\s*$"
 
-# Judges a name by what stands before and after it in its line.
-_LineTest = Callable[[str, str], bool]
-
 
 def places(disk: Snapshot, prompt: str, query: Query, seconds: float) -> list[Place]:
     """Symbols first. Where the prompt spells nothing as code, a rare word may be a name too."""
@@ -64,9 +59,8 @@ def places(disk: Snapshot, prompt: str, query: Query, seconds: float) -> list[Pl
     rare = sorted((term for term in query.terms if term.importance == 1), key=lambda t: -t.weight)
     plain = [term.spelling for term in rare if not paths and query.is_report]
     names = list(dict.fromkeys([*spelled, *plain]))[:_MOST_NAMES]
-    product = [path for path in (_code(disk) if names else ()) if not is_test(path)]
-    users = _search(disk, names, product, _defines, time.monotonic() + seconds)
-    defined = {name: own for name in users if (own := [*filter(users[name].get, users[name])])}
+    product = sorted(filterfalse(is_test, disk.paths if names else ()))
+    defined = _definitions(disk, names, product, seconds)
     symbols: dict[str, list[str]] = {}
     for name in [name for name in names if name in defined and name in spelled] or names:
         files = defined.get(name, [])
@@ -85,30 +79,13 @@ def places(disk: Snapshot, prompt: str, query: Query, seconds: float) -> list[Pl
     return found[:_MOST_PLACES]
 
 
-def meanings(
-    disk: Snapshot, names: Collection[str], touched: Container[str], seconds: float
-) -> dict[str, list[str]]:
-    """For each name, the files that it is a path or a module of, or else each `PATH#SYMBOL`.
-
-    Parsing is slow, so a name that many files define is looked up only in the `touched` ones.
-    """
-    from gitmem.code.outline import Outlines
-
-    by_stem, outlines = _by_stem(disk), Outlines(disk)
+def meanings(disk: Snapshot, names: Collection[str], seconds: float) -> dict[str, list[str]]:
+    """For each name, the files that it is a path or a module of, or else each `PATH#SYMBOL`."""
+    by_stem = _by_stem(disk)
     found = {name: _paths_of(name.removeprefix(f"{disk.repo.root}/"), by_stem) for name in names}
     symbols = [name for name in names if not (found[name] or "/" in name)]
-    halfway, asked = time.monotonic() + seconds / 2, []
-    with suppress(GitmemError, OutOfTime), time_limit(seconds):
-        for name, users in _search(disk, symbols, _code(disk), _may_define, halfway).items():
-            is_rare = sum(users.values()) <= _MOST_PARSED
-            asked += [
-                (path, name) for path in users if path in touched or (is_rare and users[path])
-            ]
-        for path, name in sorted(asked):
-            module, _, last = name.rpartition(".")
-            typed = last if _stem(path) == module.rpartition(".")[2] else name
-            if outline := outlines.get(path):
-                found[name] += [f"{path}#{symbol}" for symbol in outline.lookup(typed)]
+    for name, paths in _definitions(disk, symbols, sorted(disk.paths), seconds).items():
+        found[name] = [f"{path}#{name.rpartition('.')[2]}" for path in paths]
     # What no file defines may be a module's bare name.
     return {n: found[n] or [p for p in by_stem.get(n, ()) if language_of(p, "")] for n in names}
 
@@ -150,9 +127,9 @@ def _files(disk: Snapshot, prompt: str) -> list[str]:
     return sorted(dict.fromkeys(found), key=lambda path: not language_of(path, ""))
 
 
-def _modules(code: list[str], names: Collection[str]) -> list[str]:
+def _modules(paths: list[str], names: Collection[str]) -> list[str]:
     """The code files that are called by one of the names, as in "the billing module"."""
-    by_stem = grouped((_stem(path).lower(), path) for path in code)
+    by_stem = grouped((_stem(path).lower(), path) for path in paths if language_of(path, ""))
     named = (by_stem.get(name, []) for name in dict.fromkeys(map(str.lower, names)))
     return [path for same in named if len(same) < _AMBIGUOUS for path in same]
 
@@ -179,47 +156,38 @@ def _names(prompt: str) -> Iterator[str]:
             yield from (tested[:end] for end in reversed(ends[:3]) if end > 2)
 
 
-def _code(disk: Snapshot) -> list[str]:
-    return sorted(path for path in disk.paths if language_of(path, ""))
+def _definitions(
+    disk: Snapshot, names: list[str], paths: list[str], seconds: float
+) -> dict[str, list[str]]:
+    """The files that seem to define each name, as far as they are found in the time.
 
-
-def _search(
-    disk: Snapshot, names: list[str], paths: list[str], defines: _LineTest, deadline: float
-) -> dict[str, dict[str, bool]]:
-    """For each name, the code files that have its parts, and whether each seems to define it.
-
-    Not `git grep`, whose time grows with the number of names.
+    For `a.f`, the file must also be or define `a`. Not `git grep`, which many names slow down.
     """
-    found = {name: dict[str, bool]() for name in names}
     by_last = grouped((name.rpartition(".")[2].encode(), name) for name in names)
+    found, deadline = [], time.monotonic() + seconds
     for path in takewhile(lambda _: names and time.monotonic() < deadline, paths):
         absolute, data = f"{disk.repo.root}/{path}", b""
         with suppress(OSError):
-            if stat.S_ISREG(os.lstat(absolute).st_mode):
+            if language_of(path, "") and stat.S_ISREG(os.lstat(absolute).st_mode):
                 with open(absolute, "rb") as file:
                     data = file.read(_LARGEST)
         # Splitting a file into words takes as long as looking for about twenty of them.
         is_likely = len(names) > _MOST_NAMES or any(last in data for last in by_last)
         for last in by_last.keys() & data.translate(_WORDS).split() if is_likely else ():
-            for name in by_last[last]:
+            for name in by_last[last] if _has_definition(last, data) else ():
                 owner = name.rpartition(".")[0].rpartition(".")[2]
-                if owner in path or owner.encode() in data:
-                    found[name][path] = any(starmap(defines, _around(last, data)))
-    return found
+                if owner in ("", *re.split(r"[/.]", path)) or _has_definition(owner.encode(), data):
+                    found.append((name, path))
+    return grouped(found)
 
 
-def _around(word: bytes, data: bytes) -> Iterator[tuple[str, str]]:
-    """What stands before and after each use of a whole word in its line."""
+def _has_definition(word: bytes, data: bytes) -> bool:
     for before, after in pairwise(data.split(word)):
         if not (before[-1:] + after[:1]).translate(_WORDS).strip():
             line = before[-_REACH:].rpartition(b"\n")[2], after[:_REACH].partition(b"\n")[0]
-            yield line[0].decode(errors="replace"), line[1].decode(errors="replace")
-
-
-def _may_define(before: str, after: str) -> bool:
-    """Also a field or a constant, which only parsing tells from a local variable."""
-    is_field = not before.strip() and re.match(r" +=[^=]|\??: |\s+[\w*\[]", after)
-    return bool(is_field) or _defines(before, after)
+            if _defines(*(side.decode(errors="replace") for side in line)):
+                return True
+    return False
 
 
 def _defines(before: str, after: str) -> bool:

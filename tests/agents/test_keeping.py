@@ -321,10 +321,12 @@ def test_a_long_reply_does_not_make_other_words_match_a_prompt(agent, project):
     assert Agent(project.root, session="later").ask(report) == ""
 
 
-def test_a_name_that_many_files_use_is_tied_to_where_it_is_defined(agent, project):
+def test_words_about_a_function_or_a_field_come_where_it_is_defined(agent, project):
     users = {f"app/use{n}.py": "print(Order.paid_at, round_cents(1))\n" for n in range(30)}
     project.commit("Use", {**users, "app/order.py": "class Order:\n    paid_at = None\n"})
     talk(agent, "Never clear paid_at in round_cents, because the audit reads it.", "Done.")
     [id] = conversations.listed(project.repo)
     named = conversations.read(project.repo, id).turns[0].named
-    assert named == ["app/order.py#Order.paid_at", "app/money.py#round_cents"]
+    assert named == ["app/money.py#round_cents"]
+    assert "the audit reads it" in said(project, "app/order.py#Order.paid_at")
+    assert "the audit reads it" not in said(project, "app/use1.py")
