@@ -94,7 +94,7 @@ def stats(repo: Repo, since: str | None) -> tuple[list[Rule], list[str]]:
                 waived.update(each.entry for each in found.waived)
         held = {age: census.count(enforcer, line[age]) for age in starts}
     hooks = usage.read(repo, usage.REFUSED), usage.read(repo, usage.TOLD)
-    tracked = listing.tracked(repo, "HEAD")
+    tracked = list(listing.in_commit(repo, "HEAD"))
     for path, rule in rules.items():
         rule.violations, kept, allowed = held[0][rule.entry], merged[rule.entry], waived[rule.entry]
         if rule.since:

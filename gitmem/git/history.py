@@ -19,7 +19,6 @@ Spans = Sequence[tuple[int, int]]
 
 # The index is written again once it lacks this many commits.
 _REINDEX_AFTER = 50
-_FEW = 8
 _USUAL_BRANCHES = ("main", "master", "trunk")
 
 
@@ -41,7 +40,7 @@ def _walk(repo: Repo, *selection: str, paths: Sequence[str]) -> list[Change]:
 def of_file(repo: Repo, path: str, limit: int) -> Iterator[Change]:
     """What HEAD's commits did to a file, newest first, through its renames."""
     # Most callers stop at the first, or after a few, and each further one may be years back.
-    for known, most in pairwise((0, 1, _FEW, limit)):
+    for known, most in pairwise((0, 1, 8, limit)):
         yield from (found := _walk(repo, "--follow", f"--max-count={most}", paths=[path]))[known:]
         if len(found) < most:
             return
