@@ -29,7 +29,7 @@ _KEYS_THAT_ADD_SETS = ("id", "type", "title", "status", "created", "updated")
 class Option(NamedTuple):
     """A flag of `add`, and by its `key` an argument of MCP's `remember`.
 
-    Without a `metavar` it is a switch. One that is not `repeated` means one thing.
+    Without a `metavar` it is a switch. One that is not `repeated` takes a single value.
     """
 
     key: str
@@ -62,7 +62,7 @@ CHECK_OPTIONS = (
 
 
 class Addition(NamedTuple):
-    """As the user typed it. With `into` there is no type, and the title is a heading.
+    """What to add, as the user typed it. With `into` there is no type, and `title` is a heading.
 
     `check` has the keys of a check's block, each with all the values that were given for it.
     """
@@ -81,7 +81,7 @@ class Addition(NamedTuple):
 
     @classmethod
     def of(cls, type: str, title: str, body: str, given: Mapping[str, Any]) -> "Addition":
-        """`given` has values by the keys of the options."""
+        """Build one from `given`, which has values by the keys of the options."""
         entry = {each.key: given[each.key] for each in ENTRY_OPTIONS if given.get(each.key)}
         check = {each.key: given.get(each.key) or [] for each in CHECK_OPTIONS}
         return cls(type, title, body, **entry, check=check)
@@ -135,8 +135,8 @@ def _add(repo: Repo, config: Config, typed: Addition) -> Added:
     else:
         path = write.create(repo, new)
         first_choice = next(write.names_for(layer, write.slugify(title), date.today()))
-        if twins := [store.by_path[p] for p in store.resolve(first_choice) if p in store.by_path]:
-            notes.insert(0, f"{twins[0].name} exists and was kept; --into appends to an entry")
+        if taken := [store.by_path[p] for p in store.resolve(first_choice) if p in store.by_path]:
+            notes.insert(0, f"{taken[0].name} exists and was kept; --into appends to an entry")
     store = store.changed({path: store.read(path)})
     errors = lint.errors_after_edit(config, store, [path])
     warnings = [f"{path}:{error.line}: {error.message}" for error in errors]
@@ -186,11 +186,11 @@ def _check_block(typed: Mapping[str, list[str]]) -> str:
         raise GitmemError("the check looks for nothing", "give --forbid, --pattern or --imports")
     fields: dict[str, str | list[str]] = dict(typed)
     for key in ("forbid", "pattern", "message", "severity"):
-        if typed.get(key, [])[1:]:
+        if len(typed.get(key, [])) > 1:
             raise GitmemError(f"a check has one --{key}", "add a second check with --into ENTRY")
         fields[key] = "".join(typed.get(key, []))
     languages = [name.strip() for each in typed["language"] for name in each.split(",")]
-    fields["language"] = languages if languages[1:] else "".join(languages)
+    fields["language"] = languages if len(languages) > 1 else "".join(languages)
     text = parser.render(fields)
     (found,) = parser.parse([text])
     if isinstance(found, parser.Invalid):

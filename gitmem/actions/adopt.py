@@ -54,8 +54,9 @@ _SCHEMA = {
     },
     "required": ["title", "check"],
 }
-_BATCH, _LONGEST_EXAMPLE, _LONGEST_STATEMENT = 25, 1200, 4000
-_ENOUGH_COMMITS = 20
+_BATCH = 25
+_MAX_EXAMPLE, _MAX_STATEMENT = 1200, 4000
+_MIN_REPLAYED_COMMITS = 20
 STATES = ("enforced", "drafted", "skipped", "new")
 # The ledger's kind for an answered statement. Its value is why it was skipped, or else empty.
 _ANSWERED = "statement"
@@ -97,8 +98,10 @@ class Adoption:
         new, listed = set(self.new()), []
         counts: dict[str, Counter[str]] = {}
         for name, rule in self.rules.items():
-            state = "drafted" if rule.entries else "new" if name in new else "skipped"
-            state = "enforced" if self.enforcing(rule) else state
+            if rule.entries:
+                state = "enforced" if self.enforcing(rule) else "drafted"
+            else:
+                state = "new" if name in new else "skipped"
             counts.setdefault(rule.guide.path, Counter())[state] += 1
             skip = self._answered.get(name) or None
             listed.append({"id": name, **self._describe(name), "state": state, "skip": skip})
@@ -106,8 +109,8 @@ class Adoption:
         cut = guides.cut_offs(self._disk)
         return {
             "guides": [
-                {"path": path, "written": own.total(), **{state: own[state] for state in STATES}}
-                for path, own in counts.items()
+                {"path": path, "written": tally.total(), **{each: tally[each] for each in STATES}}
+                for path, tally in counts.items()
             ],
             "left_out": self._left_out,
             "statements": listed,
@@ -119,11 +122,9 @@ class Adoption:
         rule = self.rules[statement]
         line, text, headings, lead, example = rule.statement
         facts = {"path": rule.guide.path, "line": line, "text": text, "applies": rule.applies}
-        around = {
-            "under": " > ".join(filter(None, [*headings, lead])),
-            "example": redact(example)[:_LONGEST_EXAMPLE],
-        }
-        present = {key: value for key, value in around.items() if value}
+        under = " > ".join(filter(None, [*headings, lead]))
+        context = {"under": under, "example": redact(example)[:_MAX_EXAMPLE]}
+        present = {key: value for key, value in context.items() if value}
         return {**facts, "enforced_by": self.enforcing(rule), **present}
 
     def plan(self, asked: Sequence[str], room: int = AGENT_CHARACTERS) -> Plan[Proved]:
@@ -154,8 +155,8 @@ class Adoption:
         applies = list(check.block.within or check.block.files) or rule.applies
         block = check.block._replace(within=tuple(applies), severity=ERROR)
         tried = self._try(check._replace(title=title, block=block), rule)
-        said = _one_line(f"{rule.statement.lead} {rule.statement.text}")
-        conclusion = f"> {shortened(said, _LONGEST_STATEMENT)}"
+        quoted = _one_line(f"{rule.statement.lead} {rule.statement.text}")
+        conclusion = f"> {shortened(quoted, _MAX_STATEMENT)}"
         why = _one_line(proposal.get("why", ""))
         parts = {"One-line Conclusion": conclusion, "Why": why, "Check": text}
         body = "\n\n".join(f"## {heading}\n\n{part}" for heading, part in parts.items() if part)
@@ -177,7 +178,7 @@ class Adoption:
             raise GitmemError(cause, f"keep it within {', '.join(rule.applies)}")
         tried = trial.in_time(self.repo, new)
         commits, flagged = tried.replayed.commits, tried.replayed.flagged
-        if commits >= _ENOUGH_COMMITS and 2 * len(flagged) > commits:
+        if commits >= _MIN_REPLAYED_COMMITS and 2 * len(flagged) > commits:
             matches = "; ".join(tried.samples())
             raise GitmemError(f"the check {tried.replayed.summary}: {matches}", "narrow it")
         return tried
@@ -211,14 +212,15 @@ class Adoption:
 
 
 def _real_matches(proved: Proved) -> str:
-    samples = " ; ".join(proved.trial.samples())
-    return samples and f"{proved.draft.title}: {proved.trial.summary}. Some matches: {samples}"
+    if not (samples := " ; ".join(proved.trial.samples())):
+        return ""
+    return f"{proved.draft.title}: {proved.trial.summary}. Some matches: {samples}"
 
 
 def _in_folders(keys: dict[str, Any], applies: list[str]) -> dict[str, Any]:
-    """Confine a check's globs to the folders of its guide, in which `*.py` means their own."""
+    """Confine a check's globs to its guide's folders: `*.py` means the Python files there."""
     given = [keys["in"]] if isinstance(keys.get("in"), str) else keys.get("in")
-    if not (applies and isinstance(given, list) and all(x.endswith("/**") for x in applies)):
+    if not (applies and isinstance(given, list) and all(g.endswith("/**") for g in applies)):
         return keys
     within = []
     for glob in given:

@@ -32,7 +32,7 @@ def _run(job: str, args: tuple[str, ...]) -> None:
     elif job == "index":
         from gitmem.actions import index
 
-        # Another job may be at it already. Where the index cannot be written, searches do without.
+        # Another job may be building it. Searches also work where it cannot be written.
         lock = f"{repo.cache_dir}/index-{repo.worktree_id}.lock"
         with suppress(GitmemError), files.lock(lock, 0):
             index.build(repo, load(repo.root))

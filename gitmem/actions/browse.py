@@ -26,7 +26,7 @@ def listing(
 
     `records` adds decision records, as decisions, and instruction files.
     """
-    store = _whatever_there_is(repo) if records else load_store(repo)
+    store = _store_with_records(repo) if records else load_store(repo)
     entries = store.everything() if records else list(store)
     tags = set(map(_tag_key, split_tags(tag)))
     chosen = [
@@ -42,8 +42,8 @@ def listing(
 
 
 def show(repo: Repo, config: Config, typed: str) -> dict[str, Any]:
-    """Describe one entry, with its text and links. `successors` hold in its place today."""
-    store = _whatever_there_is(repo)
+    """Describe one entry, with its text and links. `successors` are what replaces it today."""
+    store = _store_with_records(repo)
     # A search gives a section of an instruction file or a log as PATH:LINE.
     typed = re.sub(r"(\.\w+):\d+$", r"\1", typed)
     entry = store.find(typed, repo.relative(typed), records=True)
@@ -71,7 +71,7 @@ def show(repo: Repo, config: Config, typed: str) -> dict[str, Any]:
 
 
 def as_text(shown: dict[str, Any]) -> str:
-    """Write what `show` returned for a person or an agent, who must see first if it still holds."""
+    """Format the result of `show`, starting with whether the entry is still in force."""
     head = [shown["path"]]
     if shown["pack"]:
         head.append(f"Copied from {shown['copied_from']}")
@@ -88,8 +88,8 @@ def as_text(shown: dict[str, Any]) -> str:
     return "\n\n".join(["\n".join(head), shown["text"].rstrip(), *lists])
 
 
-def _whatever_there_is(repo: Repo) -> Store:
-    """Records can be looked at before `init`."""
+def _store_with_records(repo: Repo) -> Store:
+    """Load the store, which need not exist if there are records, as before `init`."""
     store = Snapshot.disk(repo).store
     if not len(store) and not store.records:
         layout.require_store(repo)
@@ -121,7 +121,7 @@ def _tag_key(tag: str) -> str:
 
 
 def status(repo: Repo, config: Config) -> dict[str, Any]:
-    """Counts of entries, but for `records` and `instructions`, which are outside the store."""
+    """Count the store's entries, and the `records` and `instructions` outside it."""
     store = load_store(repo)
     kinds = Counter(entry.kind for entry in store.everything())
     return {
@@ -139,12 +139,12 @@ def status(repo: Repo, config: Config) -> dict[str, Any]:
 
 
 def _usage(repo: Repo, store: Store) -> dict[str, Any]:
-    """How often agents were handed each live entry and record, the most used first."""
-    found = usage.read(repo)
-    held = [each for each in store.everything() if each.origin != INSTRUCTIONS]
-    times = Counter({each.name: found.of(each.name).times for each in held})
-    # No hook hands over what is retired or mined, so that its silence says nothing.
-    silent = [each for each in held if found.since and not times[each.name]]
-    silent.sort(key=lambda each: "seed" in each.tags)
-    never = [each.name for each in silent if not (each.mined or store.is_retired(each))]
-    return {"since": found.since, "counts": dict((+times).most_common()), "never": never}
+    """How often agents were given each live entry and record, the most used first."""
+    used = usage.read(repo)
+    entries = [each for each in store.everything() if each.origin != INSTRUCTIONS]
+    times = Counter({each.name: used.of(each.name).times for each in entries})
+    unused = [each for each in entries if used.since and not times[each.name]]
+    unused.sort(key=lambda each: "seed" in each.tags)
+    # Hooks never give agents what is retired or mined, so its count means nothing.
+    never = [each.name for each in unused if not (each.mined or store.is_retired(each))]
+    return {"since": used.since, "counts": dict((+times).most_common()), "never": never}

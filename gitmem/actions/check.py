@@ -27,14 +27,15 @@ from gitmem.text.wording import count, shortened
 
 UNUSED = "unused-waiver"
 NO_CHECKS = "no live entry has a check; name a draft, or write one with `git mem add --forbid`"
-_MOST_WARNINGS = 5
+_MAX_WARNINGS = 5
 _FIX_OR_RETIRE = "fix this check, supersede its entry, or set that to `status: archived`"
-_LONGEST_REASON = 300
+_MAX_REASON_LENGTH = 300
 
 
 class Checked(NamedTuple):
-    """`faults` fail the run: the broken checks that a change brings and, on a branch, all that
-    could not be checked. What is only worth a warning is in `warnings`.
+    """The result of a run. Its `faults` fail it, and its `warnings` do not.
+
+    The faults are the checks that a change breaks and, on a branch, all that was not checked.
     """
 
     checks: Sequence[Check]
@@ -47,7 +48,7 @@ class Checked(NamedTuple):
 
     @property
     def other_findings(self) -> list[Finding]:
-        """All that is no violation: faults, weakened checks, and waivers that waive nothing."""
+        """The findings other than violations: faults, weakened checks and unused waivers."""
         found = [each.finding for each in self.faults]
         found += [finding for each in self.weakened for finding in each.findings]
         for path, line, entry, _ in self.unused:
@@ -74,7 +75,7 @@ class Checked(NamedTuple):
 
 
 class Replayed(NamedTuple):
-    """`flagged` has each commit that the entry's checks flag, newest first, and what they find."""
+    """An entry's checks over past commits. `flagged` has those with violations, newest first."""
 
     entry: str
     commits: int
@@ -86,16 +87,15 @@ class Replayed(NamedTuple):
         return f"would have flagged {len(self.flagged)} of the last {count(self.commits, 'commit')}"
 
     def as_json(self) -> dict[str, object]:
-        found = [{"commit": c.id, **each.as_json()} for c, some in self.flagged for each in some]
+        found = [{"commit": c.id, **v.as_json()} for c, group in self.flagged for v in group]
         ids = [commit.id for commit, _ in self.flagged]
         return {"entry": self.entry, "commits": self.commits, "flagged": ids, "findings": found}
 
 
 def known_path(repo: Repo, path: str) -> str:
     """Refuse a mistyped path, which would pass as a file with no violations."""
-    if not (
-        os.path.lexists(os.path.join(repo.root, path)) or listing.object_id(repo, "HEAD", path)
-    ):
+    is_on_disk = os.path.lexists(os.path.join(repo.root, path))
+    if not (is_on_disk or listing.object_id(repo, "HEAD", path)):
         raise GitmemError(f"no file or folder matches {path}", "check the path")
     return path
 
@@ -106,9 +106,9 @@ def on_disk(
     named: Sequence[str] = (),
     unsaved: Mapping[str, bytes] = {},
 ) -> Checked:
-    """What is on disk, against HEAD. `paths` are files or folders, from the repository root.
+    """Check the work tree against HEAD. `paths` are files or folders, from the repository root.
 
-    `unsaved` has what an editor holds in place of a file.
+    `unsaved` has an editor's buffers, which are read in place of their files.
     """
     repo, store = disk.repo, disk.store
     heads = [head for head in ("HEAD", *changes.merge_heads(repo)) if repo.commit_id(head)]
@@ -128,35 +128,34 @@ def _edits(disk: Disk, head: str, unsaved: Iterable[str]) -> list[Change]:
 
 
 def _focus(changed: Sequence[Change], paths: Sequence[str]) -> set[str] | None:
-    """The changed files among these files and folders. With none, nothing is left out."""
+    """The changed files among these files and folders, or None if there are no `paths`."""
     folders = tuple(f"{path.rstrip('/')}/".removeprefix("./") for path in paths)
     return {c.path for c in changed if f"{c.path}/".startswith(folders)} if paths else None
 
 
 def staged(repo: Repo, entries: Sequence[str] = ()) -> Checked:
-    """What the next commit will hold, against HEAD."""
+    """Check the index against HEAD."""
     if not layout.is_left_out(repo):
         layout.require_store(repo)
     return in_index(Snapshot.head(repo), Snapshot.index(repo).store, changes.staged(repo), entries)
 
 
 def in_index(head: Snapshot, store: Store, own: list[Change], named: Sequence[str] = ()) -> Checked:
-    """`staged` for a caller that has loaded the index's store and its change."""
+    """Check the index, for a caller that has already loaded its store and its changes."""
     others = (changes.staged(head.repo, other) for other in changes.merge_heads(head.repo))
     return _run(head, store, [own, *others], named)
 
 
 def since(repo: Repo, rev: str, entries: Sequence[str] = ()) -> Checked:
-    """All that came after leaving `rev`, up to the work tree."""
+    """Check all that came after leaving `rev`, up to the work tree."""
     base, disk = changes.branch_point(repo, rev), load_disk(repo)
     changed, uncommitted = (_edits(disk, start, ()) for start in (base, "HEAD"))
-    return _run(
-        Snapshot.commit(repo, base), disk.store, [changed], entries, uncommitted=uncommitted
-    )
+    before = Snapshot.commit(repo, base)
+    return _run(before, disk.store, [changed], entries, uncommitted=uncommitted)
 
 
 def on_branch(base: Snapshot, store: Store, changed: list[Change]) -> Checked:
-    """The commits from `base` to HEAD, with the waivers in their messages."""
+    """Check the commits from `base` to HEAD, with the waivers in their messages."""
     return _run(base, store, [changed], (), uncommitted=())
 
 
@@ -172,17 +171,15 @@ def everything(
     with Enforcer(repo, unsaved=unsaved) as enforcer:
         outcome = enforcer.survey(chosen.checks, added)
         warnings = [*not_enforced(chosen.broken), *not_checked(enforcer.unchecked)]
-    unused = [
-        each
-        for each in outcome.unused
-        if not entries or any(map(Waiver(0, each.entry, "").is_for, chosen.checks))
-    ]
-    violations = _with_reasons(_before_the_message(outcome).violations, disk.store)
+    unused = outcome.unused
+    if entries:
+        unused = [w for w in unused if any(map(Waiver(0, w.entry, "").is_for, chosen.checks))]
+    violations = _with_reasons(_path_checks_as_warnings(outcome).violations, disk.store)
     return Checked(chosen.checks, violations, outcome.waived, unused, warnings=warnings)
 
 
 def replay(repo: Repo, last: int, entries: Sequence[str]) -> tuple[list[Replayed], list[str]]:
-    """What today's checks say of the last first-parent commits, and warnings."""
+    """Run today's checks on the last first-parent commits. Returns warnings too."""
     chosen = _chosen(repo, load_disk(repo).store, entries)
     replayed, warnings = replay_checks(repo, chosen.checks, last, may_fetch=True)
     return replayed, [*not_enforced(chosen.broken), *warnings]
@@ -198,16 +195,16 @@ def replay_checks(
         return [], ["`git mem check --replay` was not run, as this partial clone would fetch"]
     selection = ("--first-parent", f"--max-count={last}", "HEAD")
     log = list(commits.log(repo, *selection, patches=False)) if repo.commit_id("HEAD") else []
-    line, warnings = [each.id for each in log], []
+    history, warnings = [each.id for each in log], []
     if log and not log[-1].parents and repo.is_shallow():
         # Its oldest commit only seems to add every file.
         warnings.append("this clone is shallow; `git fetch --unshallow` gives more to replay")
     elif log:
-        line.append("".join(log[-1].parents[:1]))
+        history.append("".join(log[-1].parents[:1]))
     flagged: dict[str, list[tuple[Commit, list[Violation]]]] = {c.entry: [] for c in checks}
     done, deadline = 0, time.monotonic() + seconds
     with Enforcer(repo) as enforcer:
-        for commit, (found, *_) in zip(log, enforcer.replay(checks, line), strict=False):
+        for commit, (found, *_) in zip(log, enforcer.replay(checks, history), strict=False):
             done += 1
             for entry in dict.fromkeys(violation.entry for violation in found):
                 flagged[entry].append((commit, [v for v in found if v.entry == entry]))
@@ -233,34 +230,34 @@ def _run(
     repo = before.repo
     chosen = checks, broken = _chosen(repo, store, named)
     # What a merge takes whole from one parent was checked on that branch.
-    own = set.intersection(*({p for c in side for p in (c.path, c.old_path)} for side in sides))
-    may_change_checks = any(path.endswith(ENDINGS) or path == TEAM_FILE for path in own)
+    touched = set.intersection(*({p for c in side for p in (c.path, c.old_path)} for side in sides))
+    may_change_checks = any(path.endswith(ENDINGS) or path == TEAM_FILE for path in touched)
     earlier = load.live(repo, before.store) if may_change_checks else chosen
     entries = {check.entry for check in checks}
     compared = [old for old in earlier.checks if not named or old.entry in entries]
     weakened = [*compare(repo, store, compared, chosen, sides[0])]
     if focus is not None:
-        own &= focus
+        touched &= focus
         weakened = [each for each in weakened if each.check.path in focus]
     # Any long-term entry may hold a check, so one that cannot be read is not passed over.
-    said = "any check in this entry did not run"
+    prefix = "any check in this entry did not run: "
     unread = (entry for entry in store.own if not (entry.readable or entry.short_term))
-    skipped = [Fault(e.path, 1, e.name, UNCHECKED, f"{said}: {e.problems[0][2]}") for e in unread]
+    skipped = [Fault(e.path, 1, e.name, UNCHECKED, prefix + e.problems[0][2]) for e in unread]
     with Enforcer(repo, earlier.checks, unsaved) as enforcer:
 
         def run(checks: Sequence[Check]) -> Enforced:
             found = new_to_all([enforcer.run(checks, side, focus) for side in sides])
             if uncommitted is None:
-                return _before_the_message(found)
+                return _path_checks_as_warnings(found)
             return with_trailers(repo, found, str(before.rev), "HEAD", uncommitted)
 
         outcome = run(checks)
         unchecked = sorted(enforcer.unchecked.union(skipped))
         hidden = run([each.check for each in weakened]).violations if weakened else []
     if uncommitted is None:
-        # A record or a pack is not ours to lint, so its broken check refuses no commit.
-        ours = own.intersection(entry.path for entry in store.own)
-        old_paths = {change.path: change.old_path for change in sides[0] if change.path in ours}
+        # Records and packs are not linted, so a broken check in one refuses no commit.
+        edited = touched.intersection(entry.path for entry in store.own)
+        old_paths = {change.path: change.old_path for change in sides[0] if change.path in edited}
         known = {(each.path, each.message) for each in earlier.broken}
         faults = [
             b for b in broken if b.path in old_paths and (old_paths[b.path], b.message) not in known
@@ -274,7 +271,7 @@ def _run(
     return Checked(checks, violations, outcome.waived, (), weakened, faults, warnings)
 
 
-def _before_the_message(outcome: Enforced) -> Enforced:
+def _path_checks_as_warnings(outcome: Enforced) -> Enforced:
     """Make path checks only warn: a trailer may waive one, or a later commit complete a pair."""
     violations = [
         each if each.check.block.kind in BY_CONTENT else each._replace(severity=WARNING)
@@ -284,15 +281,17 @@ def _before_the_message(outcome: Enforced) -> Enforced:
 
 
 def not_checked(unchecked: Iterable[Fault]) -> list[str]:
-    said = [f"{each.path}: {each.message}" for each in sorted(unchecked)]
-    rest = said[_MOST_WARNINGS:]
-    return said[:_MOST_WARNINGS] + ([f"and {len(rest)} more were not checked"] if rest else [])
+    lines = [f"{each.path}: {each.message}" for each in sorted(unchecked)]
+    if rest := lines[_MAX_WARNINGS:]:
+        lines[_MAX_WARNINGS:] = [f"and {len(rest)} more were not checked"]
+    return lines
 
 
 def not_enforced(broken: Iterable[Fault]) -> list[str]:
-    """One warning at most, since it is repeated on every commit."""
-    said = [f"{b.path}:{b.line}: a broken check is not enforced: {b.message}" for b in broken]
-    return [f"{said[0]} (and {len(said) - 1} more; see `git mem lint`)"] if said[1:] else said
+    """Warn of broken checks, in one line at most, since that is repeated on every commit."""
+    lines = [f"{b.path}:{b.line}: a broken check is not enforced: {b.message}" for b in broken]
+    more = len(lines) - 1
+    return [f"{lines[0]} (and {more} more; see `git mem lint`)"] if more > 0 else lines
 
 
 def _chosen(repo: Repo, store: Store, typed: Sequence[str]) -> Loaded:
@@ -323,5 +322,5 @@ def _with_reasons(violations: list[Violation], store: Store) -> list[Violation]:
         parts += [each.text for each in found if each.key != sections.LINKS]
         lines, title = map(sections.summary, parts), entry.title.rstrip(".")
         reason = next((line for line in lines if line.rstrip(".") not in ("", title)), "")
-        reasons[entry.path] = shortened(reason, _LONGEST_REASON)
+        reasons[entry.path] = shortened(reason, _MAX_REASON_LENGTH)
     return [each._replace(reason=reasons[each.check.path]) for each in violations]

@@ -17,7 +17,7 @@ from gitmem.system import Progress, no_progress
 
 
 class Indexed(NamedTuple):
-    """`embedded` counts the documents that got vectors just now. `warning` says why none could."""
+    """The state of the index. `embedded` counts new vectors, and `warning` says why none were."""
 
     size: dict[str, int]
     semantic: bool = False
@@ -38,7 +38,7 @@ def build(repo: Repo, config: Config, progress: Progress = no_progress) -> Index
             return Indexed(size, warning=fault)
         return Indexed(size, True, meaning.update(repo, opened, model, progress))
 
-    # Another job may be at it, and without it the history of a file only takes longer to read.
+    # Another job may hold git's commit graph, which only makes reading history quicker.
     with suppress(GitmemError):
         history.update_index(repo)
     try:
@@ -49,7 +49,7 @@ def build(repo: Repo, config: Config, progress: Progress = no_progress) -> Index
 
 
 def turn_meaning_on(config: Config, typed: str | None) -> None:
-    """For all the user's repositories, and only once the model has been seen to run."""
+    """Turn search by meaning on for all the user's repositories, once the model has loaded."""
     name = typed or config.recall.model
     if typed and (os.path.isdir(typed) or typed.startswith(".")):
         name = os.path.abspath(typed)

@@ -25,17 +25,17 @@ from gitmem.text.wording import count
 
 HISTORY_LIMIT = 20
 # Changes tried for each draft wanted: the store may have some, and a model may decline some.
-_SPARE = 3
+_CHANGES_PER_DRAFT = 3
 # Each costs a request, and a workflow's token has 1,000 an hour.
 _RECENT_PULLS = 300
 _MODEL_QUEUE_SECONDS = 1800
 _FETCH = "run `git fetch`, or in a shallow clone `git fetch --unshallow`"
-_SHOWN = ("type", "title", "path", "score", "evidence", "sources", "signal", "links")
+_JSON_KEYS = ("type", "title", "path", "score", "evidence", "sources", "signal", "links")
 _MARKERS = "Decision:, Rejected:, Gotcha: or Rule:"
 
 
 class Learned(NamedTuple):
-    """`nothing` says why, if there are no drafts. `stopped` is what ended the reading early.
+    """The drafts of one run. `nothing` says why there are none, and `stopped` what cut it short.
 
     `declined` and `rejected` are the episodes that a model skipped, or answered wrongly.
     """
@@ -50,7 +50,7 @@ class Learned(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         drafts = [
-            {key: getattr(draft, key) for key in _SHOWN}
+            {key: getattr(draft, key) for key in _JSON_KEYS}
             | {"commit": draft.commit or None, "merge_into": draft.merge_into or None}
             | {"check": bool(draft.check)}
             for draft in self.written
@@ -94,8 +94,8 @@ class Learner:
         past = commits.in_range(self._repo, revs, oldest_first=True)
         found: Iterable[MinedChange] = (mine(commit, self._threshold) for commit in past)
         if self._limit:
-            most = _SPARE * self._limit
-            found = nlargest(most, found, key=lambda x: x.lessons[0].score if x.lessons else 0)
+            kept = _CHANGES_PER_DRAFT * self._limit
+            found = nlargest(kept, found, key=lambda c: c.lessons[0].score if c.lessons else 0)
         for done, change in enumerate(found, 1):
             # With nothing to rank, the model may find a reason that the cues miss.
             if change.lessons or (self._model and not self._limit):
@@ -107,13 +107,13 @@ class Learner:
 
     def from_conversation(self, path: str, rev: str, *, staged: bool) -> Learned:
         repo = self._repo
-        commit = commits.staged(repo) if staged else commits.read(repo, rev) if rev else None
-        talk = conversation.read(repo, path, self._threshold, commit)
-        self._warnings += talk.warnings
-        drafts = self._by_model(lambda asked: model.from_conversation(self._writer, asked, talk))
-        drafts = conversation.drafts(repo, talk) if drafts is None else drafts
+        commit = commits.staged(repo) if staged else (commits.read(repo, rev) if rev else None)
+        chat = conversation.read(repo, path, self._threshold, commit)
+        self._warnings += chat.warnings
+        drafts = self._by_model(lambda asked: model.from_conversation(self._writer, asked, chat))
+        drafts = conversation.drafts(repo, chat) if drafts is None else drafts
         self._writer.add(drafts[: self._limit])
-        where = count(len(talk.messages), "message")
+        where = count(len(chat.messages), "message")
         advice = "" if self._model else f"; without --llm, a line must start with {_MARKERS}"
         return self._finish(f"no reason worth keeping in {where}{advice}")
 
@@ -152,10 +152,12 @@ class Learner:
     def _add(self, commit: Commit, drafts: list[Draft], limit: int | None) -> None:
         """Write drafts up to a limit. Earlier ones count too, so a second run writes nothing."""
         writer, known = self._writer, len(self._writer.skipped)
-        self._taken += len(writer.add_change(commit, drafts[: limit and limit - self._taken]))
+        wanted = drafts if limit is None else drafts[: limit - self._taken]
+        self._taken += len(writer.add_change(commit, wanted))
         for draft, name in writer.skipped[known:]:
             entry = writer.store.by_name.get(name)
-            self._taken += entry is None or entry.field("commit") == draft.commit[:12]
+            if entry is None or entry.field("commit") == draft.commit[:12]:
+                self._taken += 1
 
     def _by_model(self, request: Callable[[Model], list[Draft]]) -> list[Draft] | None:
         if self._model and not self._model.failure:

@@ -43,8 +43,9 @@ they were before it, and nowhere in them after it. A false alarm is worse than n
 
 {trial.GUIDE}"""
 _SCHEMA = model.SCHEMA | {"properties": model.SCHEMA["properties"] | {"check": {"type": "object"}}}
-# A model declines about half of the episodes that it is shown, each of at most so many characters.
-EPISODES, _ROOM = 40, 7000
+# Twice the drafts wanted, as a model declines about half of the episodes that it is shown.
+EPISODES = 40
+_MAX_CHARACTERS = 7000
 # The ledger's kind for an episode that has had its answer.
 _ANSWERED = "episode"
 
@@ -123,16 +124,14 @@ class HistoryLearner(Learner):
 
     def _new(self) -> Iterator[tuple[Episode, MinedChange]]:
         """Yield the unanswered among the best episodes, so a second run asks only what is new."""
+        writer = self._writer
         best = self.past.read(self.past.ranked(self._wanted, reserved=self._wanted // 5))
         for episode, change in islice(best, self._wanted):
-            ledger, drafts = self._writer.ledger, self._drafted(episode)
+            ledger, drafts = writer.ledger, self._drafted(episode)
             key = ledger.get("change", change.commit.id) or ""
             is_deleted = not drafts and ledger.get("drafts", key) is not None
-            is_answered = ledger.get(_ANSWERED, episode.id) is not None
-            is_open = not (is_deleted or is_answered) and all(
-                map(self._writer.is_removable, drafts)
-            )
-            if is_open or self._writer.force:
+            is_closed = is_deleted or ledger.get(_ANSWERED, episode.id) is not None
+            if writer.force or (not is_closed and all(map(writer.is_removable, drafts))):
                 yield episode, change
 
     def _named(self, proposals: Sequence[Any]) -> Iterator[tuple[Episode, MinedChange]]:
@@ -146,15 +145,15 @@ class HistoryLearner(Learner):
                 return
 
     def _evidence(self, episode: Episode, change: MinedChange) -> model.Excerpt:
-        room = min(_ROOM, input_limit(self._config)) if self._model else _ROOM
+        room = min(_MAX_CHARACTERS, input_limit(self._config)) if self._model else _MAX_CHARACTERS
         ids, diffs = [each.id[:12] for each in episode.commits], change.diffs
         messages = [without_trailers(each.message) for each in episode.commits]
-        said = capped_together(messages, room * 2 // 3)
+        capped = capped_together(messages, room * 2 // 3)
         if episode.source:
             fixes = commits.log(self._repo, "--no-walk=unsorted", *ids, paths=episode.paths)
             diffs = [diff for each in fixes for diff in each.files()]
-        text = "\n\n".join(map("Commit {}\n{}".format, ids, said))
-        words = model.Excerpt(text, list(map(Quote, said)))
+        text = "\n\n".join(map("Commit {}\n{}".format, ids, capped))
+        words = model.Excerpt(text, list(map(Quote, capped)))
         return model.with_context(self._writer, words, "Commits", diffs, room)
 
     def _prove(self, question: str, proposal: dict[str, Any]) -> Draft:
@@ -165,9 +164,8 @@ class HistoryLearner(Learner):
             self._try(check, episode)
             draft = draft._replace(check=block)
         # Fixes of one function may be unrelated, so only those that are quoted get the credit.
-        quoted = [
-            c for c in episode.commits if any(x.text in redact(c.message) for x in draft.quotes)
-        ]
+        quotes = [each.text for each in draft.quotes]
+        quoted = [c for c in episode.commits if any(text in redact(c.message) for text in quotes)]
         if episode.source and quoted:
             episode, change = episode._replace(commits=quoted), change._replace(commit=quoted[0])
         (cited,) = history.drafts(self._repo, episode, change._replace(lessons=[draft]))

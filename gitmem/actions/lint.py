@@ -23,7 +23,7 @@ from gitmem.system import files
 
 
 class Linted(NamedTuple):
-    """`repaired` has a path for each problem that was repaired."""
+    """The result of linting. `repaired` has a path for each problem that was repaired."""
 
     store: Store
     findings: list[Finding]
@@ -40,7 +40,7 @@ def lint(
     select: Sequence[str] | None = None,
     repair: bool = False,
 ) -> Linted:
-    """The whole store. `select` names rules to run, whatever the config says."""
+    """Lint the whole store. `select` names rules to run, whatever the config says."""
     layout.require_store(repo)
     chosen = linter.enabled(config) if select is None else linter.selected(select)
     base = changes.branch_point(repo, since) if since else None
@@ -81,7 +81,7 @@ def lint(
 
 
 def folder(path: str, select: Sequence[str] | None = None) -> Linted:
-    """Any folder of wiki-linked Markdown, in or out of git."""
+    """Lint any folder of wiki-linked Markdown, in or out of git."""
     if not os.path.isdir(path):
         raise GitmemError(f"{path!r} is not a folder", "give --root a folder of Markdown")
     root = os.path.realpath(path)
@@ -124,9 +124,9 @@ def commit(
     *,
     only_new: bool = True,
 ) -> list[Finding]:
-    """What committing `store` would introduce. `merged` is its change from MERGE_HEAD."""
+    """Find what committing `store` would introduce. `merged` is its change from MERGE_HEAD."""
     repo = head.repo
-    # The rules have no repository, and without its cache they would try each check's examples.
+    # Load the checks from the repository's cache now, or the rules would rerun their examples.
     load.of(store, repo)
     chosen = [rule for rule in linter.enabled(config) if rule.at_commit or not only_new]
     paths = {p for change in staged for p in (change.path, change.old_path) if layout.is_entry(p)}
@@ -143,7 +143,7 @@ def commit(
 
 
 def _conflicts_in_code(repo: Repo, store: Store, paths: set[str]) -> Iterator[Finding]:
-    """Lint takes markers in a code block for an example, but a merge that adds them left them."""
+    """Yield the conflict markers that a merge left in code blocks, which lint passes over."""
     for path in sorted(paths):
         entry = store.by_path.get(path)
         if not entry or any(rule == CONFLICT for rule, _, _ in entry.problems):

@@ -26,8 +26,8 @@ from gitmem.text.keys import fold
 MAX_ENTRIES, MAX_BYTES = 1000, 10 << 20
 REPLAYED_COMMITS = 200
 # The ledger's record of an address that someone typed in this clone.
-_TYPED = "pack-url"
-_LONGEST_PATH = 200
+_TRUSTED_URL = "pack-url"
+_MAX_PATH_BYTES = 200
 
 
 class Source(NamedTuple):
@@ -49,7 +49,7 @@ class Source(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`changes` are JSON. `rewritten` are the team's linking entries, routes and graph."""
+    """What a pack command did. `changes` are JSON, and `rewritten` the team's own files."""
 
     pack: str
     old: Manifest | None
@@ -126,7 +126,7 @@ def _unedited(store: Store, name: str) -> Manifest:
 
 
 def _from_root(repo: Repo, url: str) -> str:
-    """Make a relative folder start at the repository root, so that it holds in any folder."""
+    """Make a relative folder start at the repository root, so that it works from any folder."""
     is_relative = clone.server_of(url) == "" and not (os.path.isabs(url) or "://" in url)
     return repo.relative(url) if is_relative else url
 
@@ -137,7 +137,7 @@ def _required_commit(repo: Repo, name: str, manifest: Manifest) -> str:
     Whoever wrote the manifest may not choose a server for us to contact, nor have us copy from
     a private repository that they cannot read. Knowing one of its commits shows that they can.
     """
-    if Ledger(repo).get(_TYPED, manifest.url) is not None:
+    if Ledger(repo).get(_TRUSTED_URL, manifest.url) is not None:
         return ""
     if server := clone.server_of(manifest.url):
         is_known = server in map(clone.server_of, repo.remote_urls(repo.common_dir).values())
@@ -202,7 +202,7 @@ def _read_entries(remote: clone.Clone, commit: str) -> tuple[dict[str, bytes], l
         is_portable = layout.is_portable(path) and path.isprintable()
         if mode == listing.SYMLINK_MODE:
             warnings.append(f"{name} was not copied: it is a symlink")
-        elif not is_portable or len(path.encode()) > _LONGEST_PATH or fold(path) in folded:
+        elif not is_portable or len(path.encode()) > _MAX_PATH_BYTES or fold(path) in folded:
             warnings.append(f"{name} was not copied: not every system can check its name out")
         else:
             blobs[path], total = blob, total + size
@@ -237,7 +237,7 @@ def _replace(
         note = f"{pack} at {source.manifest.commit[:10]}" if source else f"removed {pack}"
         saved = space.save(f"pack {verb} {pack}", note, packs=True)
         if source:
-            Ledger(repo).claim(_TYPED, source.manifest.url)
+            Ledger(repo).claim(_TRUSTED_URL, source.manifest.url)
     if source and any(listing.is_ignored(repo, path) for path in (manifest, *list(wanted)[:1])):
         warnings.append("git ignores files of this pack, so teammates will not have them")
     before, after, changes = space.start, space.store, []
@@ -245,10 +245,10 @@ def _replace(
         change = "changed" if entry.path in before.by_path else "added"
         changes.append(_row(entry, change, "", after.superseded_by(entry)))
     for path, successor in successors.items():
-        entry, heir = before.by_path[path], after.by_path.get(successor)
+        entry, newer = before.by_path[path], after.by_path.get(successor)
         changes.append(_row(entry, "removed", layout.name_of(successor), []))
-        if heir and entry.check_blocks and entry.name not in load.former_names(heir):
-            warnings.append(f"waivers that name {entry.name} must now name {heir.name}")
+        if newer and entry.check_blocks and entry.name not in load.former_names(newer):
+            warnings.append(f"waivers that name {entry.name} must now name {newer.name}")
     replays, left_out = _replay(repo, before, after, pack)
     warnings += [*saved.warnings, *left_out]
     new, rewritten = source.manifest if source else None, sorted({*relinked, *saved.generated})
@@ -262,7 +262,7 @@ def _row(entry: Entry, change: str, successor: str, newer: list[Entry]) -> dict[
 
 
 def _dropped(store: Store, pack: str, source: Source | None) -> Iterator[tuple[str, str]]:
-    """The path of each copied entry that goes, and of the one that takes its place, if any."""
+    """Yield the path of each copied entry to remove, and of its replacement or ""."""
     shared = {layout.in_pack(pack, e.path): e for e in source.shared} if source else {}
     # A renamed entry is a new file with the same title.
     added = {entry.title: path for path, entry in shared.items() if path not in store.by_path}

@@ -19,8 +19,8 @@ from gitmem.text import words
 if TYPE_CHECKING:
     from gitmem.hindsight.search import Memory
 
-# The score that a memory needs if it shares no specific word with the query, or there is none.
-_RELEVANCE, _COSINE = (0.1, 0.9), (0.35, 0.7)
+# A memory's minimum score: if it shares no specific word with the query, and if the query has none.
+_MIN_RELEVANCE, _MIN_COSINE = (0.1, 0.9), (0.35, 0.7)
 _UNSCORED = 0.5
 
 
@@ -62,9 +62,9 @@ def for_prompt(
     options: Options,
     own_session: str = "",
 ) -> Answer:
-    """What is sure enough to inject unasked. Hindsight gets at most `seconds` to answer.
+    """Find what is relevant enough to add to a prompt, waiting at most `seconds` for Hindsight.
 
-    It leaves out the server's copy of the turns of its `own_session`.
+    The server's copy of the turns of `own_session` is left out.
     """
     options = options._replace(include_mined=config.recall.inject_mined, model=_model(config))
     answer = search.for_prompt(disk, prompt, options) if disk else Answer([], False, [])
@@ -95,22 +95,22 @@ def merge(
     terms = queries.parse(text, 0, lambda _: {}).terms
     specific = {term.stem for term in terms if term.specific}
     disk = Snapshot.disk(repo) if repo else None
-    seen = {mark for each in results for mark in (each.ref, each.text, f"{each.kind} {each.title}")}
+    seen = {key for each in results for key in (each.ref, each.text, f"{each.kind} {each.title}")}
     added = []
     for memory in (each for each in memories if terms and _is_relevant(each, specific)):
         for result in _results_of(memory, disk, options):
-            marks = {result.ref if memory.entry else "", memory.commit, result.text} - {""}
+            keys = {result.ref if memory.entry else "", memory.commit, result.text} - {""}
             # An amended or rebased commit has a new id, and the title it had.
             if memory.commit:
-                marks.add(f"commit {memory.title}")
-            if not marks & seen:
-                seen |= marks
+                keys.add(f"commit {memory.title}")
+            if not keys & seen:
+                seen |= keys
                 added.append(result)
-    # What is weak, or is here only by a link, yields to everything that matched.
+    # What is weak, or is here only by a link, comes after everything that matched.
     matched = [None if each.via or each.weak else each for each in results]
     merged = distinct(alternate(matched, added) + results)
-    for at in range(1, len(merged)):
-        merged[at] = merged[at]._replace(score=min(merged[at].score, merged[at - 1].score))
+    for n in range(1, len(merged)):
+        merged[n] = merged[n]._replace(score=min(merged[n].score, merged[n - 1].score))
     return merged
 
 
@@ -119,7 +119,7 @@ def _is_relevant(memory: "Memory", specific: set[str]) -> bool:
     score = memory.relevance if reranked else memory.similarity
     if score is None:
         return bool(specific)
-    by_meaning_alone, for_a_vague_query = _RELEVANCE if reranked else _COSINE
+    by_meaning_alone, for_a_vague_query = _MIN_RELEVANCE if reranked else _MIN_COSINE
     if not specific:
         return score >= for_a_vague_query
     return score >= by_meaning_alone or not specific.isdisjoint(words.terms(memory.text))
@@ -129,13 +129,12 @@ def _results_of(memory: "Memory", disk: Snapshot | None, options: Options) -> li
     """Convert a memory. The server's copy of an entry may be old, so the work tree's is used."""
     score = _UNSCORED if memory.similarity is None else round(memory.similarity, 3)
     if disk and memory.entry and (entry := disk.store.by_name.get(memory.entry)):
-        return [
-            search.reason_of(disk, document, "" if each is entry else entry.name)._replace(
-                score=score
-            )
+        found = (
+            search.reason_of(disk, document, "" if each is entry else entry.name)
             for each in options.shown_for(disk.store, entry)
             for document in documents.of_entry(disk.store, each)
-        ]
+        )
+        return [each._replace(score=score) for each in found]
     ref = memory.entry or memory.commit or memory.document
     date, text = memory.date[:10], memory.text
     if memory.commit:

@@ -9,7 +9,7 @@ from gitmem.store.ledger import Ledger
 
 
 def retire_duplicates(repo: Repo) -> list[str]:
-    """Move them to the trash, and return a line about each.
+    """Move duplicate drafts to the trash, and return a line about each.
 
     A draft stays if anyone has edited it, staged it or linked to it.
     """

@@ -31,11 +31,12 @@ from gitmem.system import Progress, no_progress
 T = TypeVar("T")
 # For each check in a draft, while a person waits.
 _TRIAL_SECONDS = 10
-_SHORT_REPLAY = 100, 3  # Commits and seconds, for the checks that a promotion turns on.
+# For the checks that a promotion turns on.
+_REPLAY_COMMITS, _REPLAY_SECONDS = 100, 3
 
 
 class Applied(NamedTuple):
-    """`replays` say how the checks that a promotion turned on would have fared in the past."""
+    """A saved run. `replays` show what the checks that it turned on would have flagged."""
 
     outcomes: list[Outcome]
     saved: Saved
@@ -55,7 +56,7 @@ def due(
 
 @dataclass
 class Reviewer:
-    """Makes suggestions. A model's take the place of ours, and `warn` hears of those that fail."""
+    """Makes suggestions. A model's replace the offline ones, and its failures go to `warn`."""
 
     config: Config
     evidence: Evidence
@@ -69,9 +70,9 @@ class Reviewer:
     def review(
         self, entries: Sequence[Entry], progress: Progress = no_progress
     ) -> list[EntryReview]:
-        ours = self.offline(entries)
-        theirs = self._ask(partial(proposals.verdicts, self.evidence.store, ours), progress)
-        return [x._replace(suggestion=theirs.get(x.entry.path, x.suggestion)) for x in ours]
+        reviews = self.offline(entries)
+        answers = self._ask(partial(proposals.verdicts, self.evidence.store, reviews), progress)
+        return [r._replace(suggestion=answers.get(r.entry.path, r.suggestion)) for r in reviews]
 
     def offline(self, entries: Sequence[Entry]) -> list[EntryReview]:
         repo, drafts = self.evidence.repo, [entry for entry in entries if not entry.reviewed]
@@ -82,10 +83,8 @@ class Reviewer:
         return [each._replace(trial=shown.get(each.entry.name, ())) for each in reviews]
 
     def compose(self, candidate: Candidate) -> Verdict:
-        theirs = self._ask(
-            partial(proposals.compression, self.evidence.store, candidate), no_progress
-        )
-        return theirs.get("1", candidate.verdict)
+        plan = partial(proposals.compression, self.evidence.store, candidate)
+        return self._ask(plan, no_progress).get("1", candidate.verdict)
 
     def _ask(self, plan: Callable[[int], Plan[T]], progress: Progress) -> dict[str, T]:
         if not self.model or self.model.failure:
@@ -143,7 +142,8 @@ def _run(
     saved.warnings.extend(_side_effects(space.start, space.store, outcomes))
     promoted = [each.path for each in outcomes if each.action == "promote"]
     checks = load.of((e for e in Snapshot.disk(repo).store if e.path in promoted), repo).checks
-    return Applied(outcomes, saved, check.replay_checks(repo, checks, *_SHORT_REPLAY)[0])
+    replays, _ = check.replay_checks(repo, checks, _REPLAY_COMMITS, _REPLAY_SECONDS)
+    return Applied(outcomes, saved, replays)
 
 
 def _side_effects(before: Store, after: Store, outcomes: list[Outcome]) -> Iterator[str]:

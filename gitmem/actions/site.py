@@ -39,16 +39,16 @@ from gitmem.store.store import Store
 from gitmem.system import Progress, files
 from gitmem.text.redact import redact
 
-_LARGEST_FILE = 10 << 20
+_MAX_FILE_BYTES = 10 << 20
 _EXCERPT_LINES, _EXCERPT_WIDTH = 30, 200
 # Cited symbols whose history is read, as each takes several runs of git.
-_MOST_TRACED = 200
+_MAX_TRACED = 200
 # A title with more than this in it is a notice or a slogan.
 _NAME = r"[\w@.][\w .+#/&'’-]{0,39}"
 
 
 class Options(NamedTuple):
-    """`output` and `mermaid` are paths as the user typed them."""
+    """The flags of `site`. `output` and `mermaid` are paths as the user typed them."""
 
     output: str = ""
     drafts: bool = False
@@ -58,7 +58,7 @@ class Options(NamedTuple):
 
 
 class Built(NamedTuple):
-    """`path` is the absolute path of the first page."""
+    """A summary of the written site. `path` is the absolute path of the first page."""
 
     path: str
     entries: int
@@ -97,13 +97,8 @@ def site(repo: Repo, config: Config, options: Options, progress: Progress) -> Bu
     _add_history(repo, pages)
     _add_code(repo, store, pages, read)
     _add_concerns(config, store, pages, due)
-    project = Project(
-        options.title or _name(read),
-        head.id,
-        str(today),
-        layout.has_store(repo),
-        len(due & hidden.keys()),
-    )
+    title, due_drafts = options.title or _name(read), len(due & hidden.keys())
+    project = Project(title, head.id, str(today), layout.has_store(repo), due_drafts)
     coverage = Coverage(store, pages, tracked)
     links = SiteLinks(store, pages, coverage, read, source_url)
     loaded = checks.of((page.entry for page in pages.values()), repo)
@@ -144,12 +139,12 @@ def _private(disk: Snapshot, store: Store, tracked: set[str], *, is_local: bool)
 
 
 def _publishable(disk: Snapshot, tracked: set[str], path: str) -> bytes | None:
-    """Only what git tracks, and never through a symlink, which could lead to a private file."""
+    """Read a file if git tracks it, but never through a symlink, which could be private."""
     absolute = os.path.join(os.path.realpath(disk.repo.root), *path.split("/"))
     if path not in tracked or os.path.realpath(absolute) != absolute:
         return None
-    data = disk.read(path, _LARGEST_FILE + 1, follow=False)
-    return data if len(data or b"") <= _LARGEST_FILE else None
+    data = disk.read(path, _MAX_FILE_BYTES + 1, follow=False)
+    return data if len(data or b"") <= _MAX_FILE_BYTES else None
 
 
 def _name(read: Reader) -> str:
@@ -173,24 +168,24 @@ def _add_code(repo: Repo, store: Store, pages: Mapping[str, Page], read: Reader)
     outlines = lru_cache(maxsize=1)(lambda path: Outline(path, read(path) or b""))
     shown = [verdict for verdict in verify(repo, store) if verdict.entry.path in pages]
     # File by file, so that each is parsed once.
-    places = sorted({v.current[:2] for v in shown if v.current and v.current.symbol})
+    places = sorted({(now.path, now.symbol) for v in shown if (now := v.current) and now.symbol})
     excerpts = {}
     for number, (path, symbol) in enumerate(places):
-        behind = _commits(repo, store, path, symbol) if number < _MOST_TRACED else []
+        behind = _commits(repo, store, path, symbol) if number < _MAX_TRACED else []
         excerpts[path, symbol] = _excerpt(outlines(path), symbol, behind)
     for verdict in shown:
         page, now = pages[verdict.entry.path], verdict.current
-        page.cited.append((verdict, excerpts.get(now[:2]) if now else None))
+        page.cited.append((verdict, excerpts.get((now.path, now.symbol)) if now else None))
         if verdict.is_stale:
             page.concerns[verdict.summary] = STALE
     for page in pages.values():
         if page.retired:
-            unchecked = (Verdict(page.entry, x, items.parse(x), "") for x in page.entry.sources)
+            unchecked = (Verdict(page.entry, s, items.parse(s), "") for s in page.entry.sources)
             page.cited = [(verdict, None) for verdict in unchecked]
 
 
 def _commits(repo: Repo, store: Store, path: str, symbol: str) -> list[Commit]:
-    """The best three. One that was reverted or replaced says so in place of its author."""
+    """The best three commits behind a symbol. A note of a revert replaces the author."""
     found = reasons.at(repo, store, Place(path, symbols=(symbol,)))
     return [
         Commit(each.ref, author=each.note or each.author, date=each.date, message=each.title)

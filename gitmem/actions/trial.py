@@ -1,4 +1,4 @@
-"""Trying checks before they bind anyone: on their examples, today's code and recent history."""
+"""Trying checks before they are enforced: on their examples, today's code and recent history."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -11,11 +11,12 @@ from gitmem.errors import GitmemError
 from gitmem.git import changes
 from gitmem.git.repo import Repo
 from gitmem.store.snapshot import Snapshot
+from gitmem.text.keys import grouped
 from gitmem.text.languages import GRAMMARS
 from gitmem.text.redact import redact
 from gitmem.text.wording import count
 
-_COMMITS, _SAMPLES, _PROOF_SECONDS = 200, 6, 120
+_REPLAYED_COMMITS, _SAMPLES, _MAX_SECONDS = 200, 6, 120
 # What a model is told about writing a check.
 GUIDE = (
     r"""A check is a JSON object. It runs on each commit, and flags only what is new there, so old
@@ -53,7 +54,7 @@ commit messages or the result of running anything, and cannot judge taste.
 
 
 class Trial(NamedTuple):
-    """How an entry's checks fare before they bind. `too_slow` says where they had to stop."""
+    """What an entry's checks find today and in history. `too_slow` says where they had to stop."""
 
     existing: list[Violation]
     replayed: Replayed
@@ -74,8 +75,8 @@ class Trial(NamedTuple):
         today = by_folder if len(by_folder) >= _SAMPLES else by_place
         return [
             f"{commit}{where(*each.place)}: {each.excerpt or subject or each.message}"
-            for some in (past, list(today.values()))
-            for commit, each, subject in some[:: len(some) // _SAMPLES or 1][:_SAMPLES]
+            for group in (past, list(today.values()))
+            for commit, each, subject in group[:: len(group) // _SAMPLES or 1][:_SAMPLES]
         ]
 
     def as_json(self) -> dict[str, object]:
@@ -100,14 +101,14 @@ def proposed(keys: Mapping[str, Any]) -> tuple[str, Check]:
 
 def in_time(repo: Repo, check: Check) -> Trial:
     """Try one check, and raise if it is too slow to run in a hook."""
-    (trial,) = trials(repo, [check], _PROOF_SECONDS)
+    (trial,) = trials(repo, [check], _MAX_SECONDS)
     if trial.too_slow:
         raise GitmemError(f"the check takes too long on {trial.too_slow}", "simplify it")
     return trial
 
 
 def trials(repo: Repo, checks: Sequence[Check], seconds: float) -> list[Trial]:
-    """Run checks on today's code, and replay them for as long as `seconds` allow. One an entry."""
+    """Run checks on today's code, and replay them, within `seconds`. One trial for each entry."""
     deadline, listed = time.monotonic() + seconds, changes.as_added(Snapshot.disk(repo).paths)
     covered = [each for each in listed if any(check.covers(each.path) for check in checks)]
     # A pair check would take the whole tree for one change.
@@ -122,11 +123,11 @@ def trials(repo: Repo, checks: Sequence[Check], seconds: float) -> list[Trial]:
                 slow = {check.entry: "this repository" for check in running} | slow
                 break
     quick = [check for check in checks if check.entry not in slow]
-    replayed, _ = replay_checks(repo, quick, _COMMITS, deadline - time.monotonic())
+    replayed, _ = replay_checks(repo, quick, _REPLAYED_COMMITS, deadline - time.monotonic())
     past = {each.entry: each for each in replayed}
     slow |= {each.entry: "a past commit" for each in replayed if each.was_too_slow}
-    found = []
-    for entry in dict.fromkeys(check.entry for check in checks):
-        own = [each for each in existing if each.entry == entry]
-        found.append(Trial(own, past.get(entry, Replayed(entry, 0, [])), slow.get(entry, "")))
-    return found
+    by_entry = grouped((each.entry, each) for each in existing)
+    return [
+        Trial(by_entry.get(name, []), past.get(name, Replayed(name, 0, [])), slow.get(name, ""))
+        for name in dict.fromkeys(check.entry for check in checks)
+    ]

@@ -22,31 +22,31 @@ def verify(repo: Repo, store: Store, *, base: str = "") -> list[Verdict]:
 
 
 def fix(repo: Repo, store: Store, verdicts: Sequence[Verdict]) -> tuple[list[Repair], list[str]]:
-    """Re-anchor moved code and add missing fingerprints. Gives the repairs, and why any failed."""
+    """Re-anchor moved code and add missing fingerprints. Returns the repairs, and errors."""
     wanted = grouped((each[0].entry.path, each) for each in anchors.repairs(verdicts, accept=False))
-    old, new, left = {}, {}, []
+    old, new, errors = {}, {}, []
     for path, repairs in wanted.items():
         try:
             old[path] = store.read(path)
             new[path] = anchors.repaired(store.by_path[path], old[path], repairs)
         except GitmemError as error:
-            left.append(str(error))
+            errors.append(str(error))
     transaction.apply(repo, "verify --fix", new, expected=old)
-    return [repair for path in new for repair in wanted[path]], left
+    return [repair for path in new for repair in wanted[path]], errors
 
 
 def accept(repo: Repo, store: Store, entries: Sequence[Entry]) -> tuple[list[str], list[str]]:
-    """Record that these entries are true of the code. Gives their paths, and why any are not."""
+    """Record that these entries are true of the code. Returns their paths, and errors."""
     verdicts = sources.check(repo, entries) + dead_paths.in_entries(repo, entries)
     verdicts += dead_names.find(repo, store, entries)
-    old, new, left = {}, {}, []
+    old, new, errors = {}, {}, []
     for entry in entries:
-        own = [verdict for verdict in verdicts if verdict.entry.path == entry.path]
-        if lost := [v for v in own if v.is_stale and not (v.current or v.is_prose)]:
+        of_entry = [verdict for verdict in verdicts if verdict.entry.path == entry.path]
+        if lost := [v for v in of_entry if v.is_stale and not (v.current or v.is_prose)]:
             advice = "fix the code or `sources`"
-            left += [f"cannot accept {entry.name}: {v.summary}; {advice}" for v in lost]
+            errors += [f"cannot accept {entry.name}: {v.summary}; {advice}" for v in lost]
             continue
         old[entry.path] = store.read(entry.path)
-        new[entry.path] = anchors.accepted(entry, old[entry.path], own, date.today())
+        new[entry.path] = anchors.accepted(entry, old[entry.path], of_entry, date.today())
     transaction.apply(repo, "verify --accept", new, expected=old)
-    return list(new), left
+    return list(new), errors
