@@ -66,7 +66,7 @@ class Renames:
 
     @cached_property
     def tracked(self) -> set[str]:
-        return set(listing.tracked(self._repo, "HEAD"))
+        return set(listing.in_commit(self._repo, "HEAD"))
 
     @cached_property
     def _present_paths(self) -> dict[str, str]:

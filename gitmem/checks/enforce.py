@@ -69,17 +69,15 @@ class Enforcer(ExitStack):
     ) -> None:
         super().__init__()
         self._repo = repo
-        self._disk, self._blobs = Snapshot.disk(repo), BlobReader(repo)
+        self._disk, self._blobs = Snapshot.disk(repo), self.enter_context(BlobReader(repo))
         # In a replay, one commit's old version of a file is the next one's new version.
         self._file = lru_cache(maxsize=256)(self._read)
         # Matches are small and slow to find, so they are kept for longer than the text.
         self._answers: dict[tuple[str, str], dict[Search, Answer]] = defaultdict(dict)
-        self._searcher = Searcher()
+        self._searcher = self.enter_context(Searcher())
         self._earlier, self._unsaved = earlier, unsaved
         self.unchecked: set[Fault] = set()
         self.too_slow: dict[str, str] = {}
-        self.callback(self._blobs.close)
-        self.callback(self._searcher.close)
 
     def run(
         self, checks: Sequence[Check], changes: Sequence[Change], focus: set[str] | None = None

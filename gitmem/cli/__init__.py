@@ -1,6 +1,5 @@
 """The `git mem` command: parse, dispatch lazily, and turn errors into exit codes."""
 
-import atexit
 import gc
 import os
 import sys
@@ -94,7 +93,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _run(argv)
     # A large store is many small objects and no cycles: collecting often only costs time.
     gc.set_threshold(1_000_000)
-    atexit.register(gc.freeze)
     argv = sys.argv[1:]
     if sys.getfilesystemencoding() != "utf-8":
         # Git's paths and our files are UTF-8 in any locale, and have to compare equal.
@@ -103,6 +101,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv[:1] in (["hook"], ["check"]):
         # All is written and flushed, and taking the interpreter apart would add a twentieth.
         os._exit(code)
+    gc.freeze()
     return code
 
 

@@ -19,8 +19,7 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 # The newest Python may have no wheel of it.
-_PACKAGE = find_spec("ast_grep_py")
-HAS_PARSER = _PACKAGE is not None
+HAS_PARSER = find_spec("ast_grep_py") is not None
 # A name grows with each level, so that deeper ones would cost the square of the file.
 MAX_NESTING = 100
 
@@ -44,9 +43,9 @@ def parse(source: str, grammar: str) -> SgNode:
 @cache
 def _library() -> Any:
     """ast-grep's compiled module. Its package only adds types, and takes 3 ms more to import."""
-    folders = _PACKAGE.submodule_search_locations if _PACKAGE else []
-    if not (spec := PathFinder.find_spec("ast_grep_py.ast_grep_py", folders)) or not spec.loader:
-        raise ImportError("ast-grep-py is not installed")
+    folders = getattr(find_spec("ast_grep_py"), "submodule_search_locations", [])
+    spec = PathFinder.find_spec("ast_grep_py.ast_grep_py", folders)
+    assert spec and spec.loader, "ast-grep-py is not installed"
     spec.loader.exec_module(module := module_from_spec(spec))
     return module
 

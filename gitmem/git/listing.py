@@ -21,11 +21,8 @@ _MAX_TARGET_BYTES = 4096
 _MAX_HOPS = 40
 
 
-def tracked(repo: Repo, rev: str | None = None) -> list[str]:
-    """Every path in a commit, or in the index."""
-    if rev is None:
-        return split_z(repo.git("ls-files", "-z"))
-    return split_z(repo.git("ls-tree", "-r", "-z", "--name-only", rev))
+def tracked(repo: Repo) -> list[str]:
+    return split_z(repo.git("ls-files", "-z"))
 
 
 def worktrees(repo: Repo) -> list[str]:
@@ -59,6 +56,12 @@ def states(repo: Repo, *folders: str, new: bool = False) -> list[tuple[str, str]
     kinds = ("--cached", *_UNTRACKED) if new else ("--cached",)
     rows = split_z(repo.git("ls-files", "-z", "-t", *kinds, "--", *folders))
     return [(row[0], row[2:]) for row in rows]
+
+
+def left_out(repo: Repo, *folders: str) -> set[str]:
+    """The tracked files that a sparse checkout keeps off the disk."""
+    is_sparse = os.path.exists(os.path.join(repo.git_dir, "info", "sparse-checkout"))
+    return {p for state, p in states(repo, *folders) if state == LEFT_OUT} if is_sparse else set()
 
 
 def present(repo: Repo) -> set[str]:

@@ -142,8 +142,7 @@ def require_store(repo: Repo) -> None:
 
 def is_left_out(repo: Repo) -> bool:
     """Whether a sparse checkout keeps the store off the disk. Its checks hold all the same."""
-    is_sparse = os.path.exists(os.path.join(repo.git_dir, "info", "sparse-checkout"))
-    return is_sparse and any(state == listing.LEFT_OUT for state, _ in listing.states(repo, STORE))
+    return bool(listing.left_out(repo, STORE))
 
 
 def hidden_store_error(repo: Repo) -> GitmemError | None:

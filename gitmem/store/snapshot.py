@@ -8,7 +8,7 @@ import time
 import weakref
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import accumulate
 
 from gitmem.config.load import load_team
@@ -271,7 +271,7 @@ class Disk(Snapshot):
     def __init__(self, repo: Repo, walk: bool) -> None:
         super().__init__(repo, None)
         self._walk = [listing.untracked(repo)] if walk else []
-        self._sparse: dict[tuple[str, ...], set[str]] = {}
+        self._left_out = cache(partial(listing.left_out, repo))
 
     @cached_property
     def paths(self) -> frozenset[str]:
@@ -320,14 +320,6 @@ class Disk(Snapshot):
         tracked = [path for _, path in listing.states(self.repo, *_RECORD_PATHSPECS)]
         new = [p for p in self.untracked if p.endswith(ENDINGS) or discover.is_among_rules(p)]
         return {path for path in tracked + new if not path.startswith(f"{layout.STORE}/")}
-
-    def _left_out(self, *pathspecs: str) -> set[str]:
-        """The tracked files that a sparse checkout keeps off the disk."""
-        if pathspecs not in self._sparse:
-            is_sparse = os.path.exists(os.path.join(self.repo.git_dir, "info", "sparse-checkout"))
-            rows = listing.states(self.repo, *pathspecs) if is_sparse else []
-            self._sparse[pathspecs] = {path for state, path in rows if state == listing.LEFT_OUT}
-        return self._sparse[pathspecs]
 
     def _is_left_out(self, path: str) -> bool:
         return path in self._left_out(*(_RECORD_PATHSPECS if path.endswith(ENDINGS) else ()))
