@@ -6,7 +6,7 @@ import time
 from functools import partial
 
 from gitmem.actions import recall
-from gitmem.agents import keeping
+from gitmem.agents import keeping, turns
 from gitmem.agents.event import Event, retains
 from gitmem.capture.transcript import spoken
 from gitmem.recall.commit_reasons import Task
@@ -25,8 +25,6 @@ def answer(event: Event) -> str:
     config, prompt = event.config, spoken(event.payload.prompt)
     query = prompt[:_MAX_QUERY]
     if retains(event.host, config) or config.agents.recall_context_turns > 1:
-        from gitmem.agents import turns
-
         query = "\n\n".join([query, *turns.earlier_messages(event)])
         turns.begin(event)
     reader = keeping.reader(event)

@@ -119,7 +119,7 @@ class _Tracer:
                     if commit.parents and len(lines) > 1:
                         written[commit.id] = len(self.traces), lines
                     self.traces.append(Trace(commit.id, name, size, marks))
-                if tags and not file.is_followed:
+                if tags and not any(today for today, _ in file.tags):
                     break
             if depth < _MAX_DEPTH and not self._stop:
                 self._follow_moves(written, depth)
@@ -188,15 +188,10 @@ class _File:
     def __init__(self, content: bytes, tags: Mapping[int, _Tag] | None) -> None:
         self._texts = content.translate(None, _SPACE).removesuffix(b"\n").split(b"\n")
         numbers = range(1, len(self._texts) + 1)
-        self._tags = [((n,), WROTE) if tags is None else tags.get(n, _NOWHERE) for n in numbers]
+        self.tags = [((n,), WROTE) if tags is None else tags.get(n, _NOWHERE) for n in numbers]
         self._today = list(self._texts) if tags is None else []
         # Where the lines of an earlier file by this name stand, if it was deleted and added again.
-        self._top = self._tags[0] if tags is None else _NOWHERE
-
-    @property
-    def is_followed(self) -> bool:
-        """Whether any of its lines still stands somewhere in today's file."""
-        return any(today for today, _ in self._tags)
+        self._top = self.tags[0] if tags is None else _NOWHERE
 
     def undo(
         self, commit: str, patch: bytes
@@ -221,10 +216,10 @@ class _File:
             marks += [(today, MOVED) for today, mark in moved if mark == WROTE]
         for at, block in sorted(((at, b) for b, at in blocks if at is not None), reverse=True):
             end = at + len(block.added)
-            around = self._tags[at:end] or self._tags[max(at - 1, 0) : at + 1] or [self._top]
+            around = self.tags[at:end] or self.tags[max(at - 1, 0) : at + 1] or [self._top]
             if not block.added and any(text and text not in kept for text in block.removed):
                 marks += [(today, REMOVED) for today, _ in around]
-            self._tags[at:end] = self._tags_before(block, around, kept, commit)
+            self.tags[at:end] = self._tags_before(block, around, kept, commit)
             self._texts[at:end] = block.removed
         lines: dict[str, list[int]] = {}
         for line, mark in sorted({(line, mark) for today, mark in marks for line in today}):
@@ -259,8 +254,8 @@ class _File:
     def _added(self, block: _Block, at: int | None) -> list[tuple[bytes, _Tag]]:
         """Its added lines with their tags. Of a block that was not found, the unmistakable."""
         if at is not None:
-            return list(zip(block.added, self._tags[at:], strict=False))
-        tags = dict(zip(self._texts, self._tags, strict=True))
+            return list(zip(block.added, self.tags[at:], strict=False))
+        tags = dict(zip(self._texts, self.tags, strict=True))
         return [(t, tags[t]) for t in block.added if len(t) >= 2 * _DISTINCT_LINE and t in tags]
 
     def _locate(self, block: _Block) -> int | None:
