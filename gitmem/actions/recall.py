@@ -9,8 +9,8 @@ from gitmem.hindsight import server
 from gitmem.hindsight.server import Caller
 from gitmem.recall import documents, search
 from gitmem.recall import query as queries
-from gitmem.recall.results import HINDSIGHT, Answer, Reason, alternate, distinct
-from gitmem.recall.search import DEFAULT_LIMIT, FOR_PERSON, Options
+from gitmem.recall.results import DEFAULT_LIMIT, HINDSIGHT, Answer, Reason, alternate, distinct
+from gitmem.recall.search import FOR_PERSON, Options
 from gitmem.store.conversations import Reader
 from gitmem.store.snapshot import Snapshot
 from gitmem.system import Progress, no_progress

@@ -9,6 +9,7 @@ ENTRY, RECORD, INSTRUCTIONS = "entry", "record", "instructions"
 # A section of an architecture or design page.
 PAGE = "page"
 COMMIT, CONVERSATION, HINDSIGHT = "commit", "conversation", "hindsight"
+DEFAULT_LIMIT = 5
 # A shorter conclusion could be in a message by chance.
 _SHORTEST_QUOTE = 30
 

@@ -16,7 +16,7 @@ from gitmem.recall.documents import Document
 from gitmem.recall.index import CONVERSATIONS, FILES, HISTORY, PAGES, Index
 from gitmem.recall.query import Query
 from gitmem.recall.ranking import Hit
-from gitmem.recall.results import COMMIT, CONVERSATION, ENTRY, PAGE, Answer, Reason
+from gitmem.recall.results import COMMIT, CONVERSATION, DEFAULT_LIMIT, ENTRY, PAGE, Answer, Reason
 from gitmem.store import ties
 from gitmem.store.conversations import Reader
 from gitmem.store.entry import INSTRUCTIONS, Entry
@@ -26,7 +26,6 @@ from gitmem.system import Progress, no_progress
 from gitmem.system.process import OutOfTime, time_limit
 from gitmem.text import words
 
-DEFAULT_LIMIT = 5
 # A prompt waits this long in all, and for each of two steps: new commits, and then names and files'
 # histories. Most take a tenth of that. The rest is so that a build beside it costs no reasons.
 PROMPT_SECONDS, _STEP_SECONDS = 1.5, 0.6

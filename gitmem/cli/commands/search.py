@@ -1,12 +1,15 @@
-"""`git mem recall`, `why` and `index`: find reasons for a question, or for a piece of code."""
+"""`git mem recall`, `why` and `index`: find reasons for a question, or for a piece of code.
 
-from gitmem.actions import index, recall, why
+`why` needs no search index, so what only the others need is imported when they run.
+"""
+
+from gitmem.actions import why
 from gitmem.cli import context, output, progress
 from gitmem.cli.context import Args
 from gitmem.cli.frame import Block, Hint, Output, argument, at_most_one, needs, number, switch
 from gitmem.config.load import save_user, user_file
 from gitmem.errors import GitmemError
-from gitmem.recall import embedding, results, search
+from gitmem.recall import results
 from gitmem.recall.results import COMMIT, CONVERSATION, Reason
 from gitmem.store.conversations import OWNER
 from gitmem.text.reasons import pull_request
@@ -26,11 +29,13 @@ _NOUNS = {
 
 
 @argument("query", "QUERY", "a question or keywords; - reads standard input", nargs="+")
-@number("--limit", _LIMIT, default=search.DEFAULT_LIMIT)
+@number("--limit", _LIMIT, default=results.DEFAULT_LIMIT)
 @number("--budget", "show only whole results that fit in TOKENS", metavar="TOKENS")
 @switch("--deep", "go on even after a confident hit")
 @switch("--local", "do not ask Hindsight")
 def run_recall(args: Args) -> Output:
+    from gitmem.actions import recall
+
     question = context.text_or_stdin(" ".join(args.query))
     how = {"deep": args.deep, "local": args.local, "progress": progress.bar("Indexing")}
     answer = recall.for_question(args.repo, args.config, question, args.limit, reader=OWNER, **how)
@@ -112,10 +117,17 @@ def _explanation(reason: Reason) -> str:
 @argument("--model", "MODEL", "with --semantic: a folder, or a name at Hugging Face")
 @needs("--model", "--semantic")
 def run_index(args: Args) -> Output:
+    from gitmem.actions import index
+
     repo, config = args.repo, args.config
+    if args.semantic:
+        _require_semantic_extra()
+        index.turn_meaning_on(config, args.model)
+    elif args.no_semantic:
+        save_user({"recall.semantic": None})
     if args.semantic or args.no_semantic:
-        _switch_semantic(args)
-        config = args.settings()
+        state, config = "on" if args.semantic else "off", args.settings()
+        output.note(f"search by meaning is {state}, as saved in {user_file()}")
         if config.recall.semantic != args.semantic:
             output.warn(f"{config.origins['recall.semantic']} overrides that; unset it")
     built = index.build(repo, config, progress.bar("Indexing"))
@@ -127,16 +139,10 @@ def run_index(args: Args) -> Output:
     yield from output.rows([("Indexed", ", ".join(held) or "nothing yet"), ("Search", f"by {by}")])
 
 
-def _switch_semantic(args: Args) -> None:
-    if not args.semantic:
-        save_user({"recall.semantic": None})
-    elif embedding.is_installed():
-        index.turn_meaning_on(args.config, args.model)
-    else:
-        from gitmem.setup import origin
+def _require_semantic_extra() -> None:
+    from gitmem.recall import embedding
+    from gitmem.setup import origin
 
+    if not embedding.is_installed():
         cause = "search by meaning needs the `semantic` extra"
         raise GitmemError(cause, f"add it with `{origin.command_to_add(*origin.SEMANTIC)}`")
-    output.note(
-        f"search by meaning is {'on' if args.semantic else 'off'}, as saved in {user_file()}"
-    )
