@@ -21,17 +21,17 @@ from gitmem.text.redact import redact
 
 ABSTRACT, EXTRACT, PRINCIPLE = "abstract", "extract", "principle"
 
-# Sentences are the same if this share of their terms is in both.
-_MIN_SENTENCE_TERMS, _SAME_SENTENCE = 4, 0.75
-# Two entries may share a remark. A fact is worth an entry once it is long, or said three times.
-_PASSAGE_TERMS_OF_TWO, _PASSAGE_TERMS = 14, 6
-# The overlap that makes neighbours of whole texts, and of titles with their conclusions.
-_NEAR, _NEAR_IN_GIST = 0.36, 0.2
-# Two are no pattern unless they are very close. Two facts on one subject often are, and differ.
-_PAIR_OF_RULES, _PAIR_OF_FACTS = 0.4, 0.55
+# Two sentences count as the same if they overlap this much.
+_MIN_SENTENCE_TERMS, _MIN_SENTENCE_OVERLAP = 4, 0.75
+# A passage is worth extracting if three entries repeat it, or if two do and it is long.
+_MIN_TERMS_IN_TWO, _MIN_TERMS_IN_THREE = 14, 6
+# Entries are neighbours if their whole texts, or their gists (title and conclusion), overlap.
+_MIN_TEXT_OVERLAP, _MIN_GIST_OVERLAP = 0.36, 0.2
+# A group of only two must be closer. Facts on one subject are often alike, and still distinct.
+_MIN_RULE_PAIR_OVERLAP, _MIN_FACT_PAIR_OVERLAP = 0.4, 0.55
 _MAX_NEIGHBOURS = 8
-# The terms that a whole group shares: a count, and a share of an average member's.
-_MIN_CORE, _CORE_SHARE = 3, 0.25
+# A group's core is the terms that all members have. The share is of an average member's terms.
+_MIN_CORE_TERMS, _MIN_CORE_SHARE = 3, 0.25
 _SCISSORS = "<!-- ------------------------ >8 ------------------------ -->"
 _HELP = f"""\
 {_SCISSORS}
@@ -44,7 +44,7 @@ keep: true   They stay; a link replaces the sentences that the new one holds.
 
 
 class Candidate(NamedTuple):
-    """`shared` is text in the entries' own words. `words` are the rarest that all of them use."""
+    """Entries that could become one, the text that they share, and their rarest common `words`."""
 
     move: str
     entries: list[Entry]
@@ -64,46 +64,48 @@ class Candidate(NamedTuple):
 def candidates(store: Store, among: Sequence[Entry] = ()) -> list[Candidate]:
     """Find all candidates, or those with a member `among` these entries.
 
-    Seeds and pipelines are left out: each is read alone, so they repeat things on purpose.
+    Starter entries and pipelines are left out: each is read alone, so they repeat on purpose.
     """
-    entries = [e for e in store.own if e.readable and not store.is_retired(e)]
+    entries = (e for e in store.own if e.readable and not store.is_retired(e))
     gists, wholes, sentences = {}, {}, []
-    for entry in (e for e in entries if e.layer != "pipeline" and not e.is_starter):
+    for entry in entries:
+        if entry.layer == "pipeline" or entry.is_starter:
+            continue
         # All three are taken while the text's parse is cached.
         text = store.text(entry)
         gists[entry.path] = f"{entry.title}\n{sections.summary(text)}"
         wholes[entry.path] = sections.prose(text, entry.title)
         sentences += [(entry.path, *pair) for pair in _sentences(text)]
     found = [*_patterns(store, gists, wholes), *_repeated_passages(store, sentences)]
-    return [each for each in found if not among or any(entry in among for entry in each.entries)]
+    return [c for c in found if not among or any(entry in among for entry in c.entries)]
 
 
 def _patterns(store: Store, gists: dict[str, str], wholes: dict[str, str]) -> Iterator[Candidate]:
     """Group entries whose title and conclusion are alike, then those alike all through."""
     by_path = store.by_path
     facts = {path for path in gists if by_path[path].layer == "knowledge"}
-    taken: set[str] = set()
-    for compared, least in ((gists, _NEAR_IN_GIST), (wholes, _NEAR)):
+    used: set[str] = set()
+    for compared, least in ((gists, _MIN_GIST_OVERLAP), (wholes, _MIN_TEXT_OVERLAP)):
         index = SimilarityIndex(compared)
         matches = {path: index.neighbours(path, _MAX_NEIGHBOURS) for path in compared}
         near = {p: {m.key: m.overlap for m in matches[p] if m.overlap >= least} for p in compared}
         for path in sorted(near, key=lambda path: -sum(near[path].values())):
             # A rule and the fact behind it share their words, and are apart on purpose.
             is_fact = path in facts
-            free = [p for p in near[path] if p not in taken and (p in facts) == is_fact]
+            free = [p for p in near[path] if p not in used and (p in facts) == is_fact]
             group, core = _with_common_core(path, free, index.terms)
-            members = [by_path[each] for each in sorted(group)]
+            members = [by_path[member] for member in sorted(group)]
             layers = {entry.layer for entry in members}
             is_pair = compared is wholes and len(group) == 2 and len(layers) == 1
-            close = _PAIR_OF_FACTS if is_fact else _PAIR_OF_RULES
-            is_pattern = len(group) > 2 or (is_pair and near[path][group[1]] >= close)
-            if is_pattern and path not in taken:
-                taken.update(group)
+            min_overlap = _MIN_FACT_PAIR_OVERLAP if is_fact else _MIN_RULE_PAIR_OVERLAP
+            is_pattern = len(group) > 2 or (is_pair and near[path][group[1]] >= min_overlap)
+            if is_pattern and path not in used:
+                used.update(group)
                 are_cases = layers == {"maxim"} or (compared is gists and not is_fact)
-                said = "\n".join(f"- {sections.summary(store.text(e)) or e.title}" for e in members)
+                text = "\n".join(f"- {sections.summary(store.text(e)) or e.title}" for e in members)
                 # A word that is cut out of a secret would not be recognised on output.
-                shared = index.rarest_words(redact(store.text(by_path[path])), core)
-                yield Candidate(PRINCIPLE if are_cases else ABSTRACT, members, said, shared)
+                rarest = index.rarest_words(redact(store.text(by_path[path])), core)
+                yield Candidate(PRINCIPLE if are_cases else ABSTRACT, members, text, rarest)
 
 
 def _with_common_core(
@@ -116,7 +118,7 @@ def _with_common_core(
     group, core = [start], terms[start]
     for path in near:
         size = mean(len(terms[each]) for each in [*group, path])
-        if len(core & terms[path]) >= max(_MIN_CORE, _CORE_SHARE * size):
+        if len(core & terms[path]) >= max(_MIN_CORE_TERMS, _MIN_CORE_SHARE * size):
             group.append(path)
             core &= terms[path]
     return group, core
@@ -127,21 +129,21 @@ def _repeated_passages(
 ) -> Iterator[Candidate]:
     """Find the sentences that several entries have, almost word for word."""
     first: dict[frozenset[str], tuple[Block, Sentence]] = {}
-    holders: dict[frozenset[str], set[str]] = {}
+    paths_with: dict[frozenset[str], set[str]] = {}
     by_end: dict[tuple[str, ...], frozenset[str]] = {}
     for path, block, sentence in sentences:
         ordered = words.terms(sentence.text)
-        if len(own := frozenset(ordered)) >= _MIN_SENTENCE_TERMS:
+        if len(terms := frozenset(ordered)) >= _MIN_SENTENCE_TERMS:
             # A sentence is compared only with the first that starts or ends as it does.
-            earlier = [by_end.setdefault(tuple(end), own) for end in (ordered[:3], ordered[-3:])]
-            same = (each for each in earlier if len(each & own) >= _SAME_SENTENCE * len(each | own))
-            terms = next((each for each in same if each in first), own)
+            earlier = [by_end.setdefault(tuple(end), terms) for end in (ordered[:3], ordered[-3:])]
+            same = (t for t in earlier if len(t & terms) >= _MIN_SENTENCE_OVERLAP * len(t | terms))
+            terms = next((other for other in same if other in first), terms)
             first.setdefault(terms, (block, sentence))
-            holders.setdefault(terms, set()).add(path)
-    passages = grouped((tuple(sorted(found)), terms) for terms, found in holders.items())
+            paths_with.setdefault(terms, set()).add(path)
+    passages = grouped((tuple(sorted(paths)), terms) for terms, paths in paths_with.items())
     sizes = {paths: sum(map(len, passage)) for paths, passage in passages.items()}
     for paths in sorted(passages, key=lambda paths: -sizes[paths] * len(paths)):
-        least = _PASSAGE_TERMS if len(paths) > 2 else _PASSAGE_TERMS_OF_TWO
+        least = _MIN_TERMS_IN_THREE if len(paths) > 2 else _MIN_TERMS_IN_TWO
         if len(paths) > 1 and sizes[paths] >= least:
             shared = _as_markdown([first[terms] for terms in passages[paths]])
             yield Candidate(EXTRACT, [store.by_path[path] for path in paths], shared, [])
@@ -159,9 +161,9 @@ def _as_markdown(sentences: Sequence[tuple[Block, Sentence]]) -> str:
     """Join sentences into the paragraphs, items and code that they came from."""
     blocks = []
     for block, pairs in itertools.groupby(sentences, lambda pair: pair[0]):
-        found = [sentence for _, sentence in pairs]
-        if found != merging.sentences(block):
-            text = "".join((" " if s.text[0].isascii() else "") + s.text for s in found).lstrip()
+        kept = [sentence for _, sentence in pairs]
+        if kept != merging.sentences(block):
+            text = "".join((" " if s.text[0].isascii() else "") + s.text for s in kept).lstrip()
             block = block._replace(text=f"- {text}" if block.kind == ITEM else text)
         blocks.append(block)
     return merging.joined(blocks)

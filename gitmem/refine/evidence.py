@@ -17,22 +17,23 @@ from gitmem.store.entry import STORE, Entry
 from gitmem.store.similarity import Match, SimilarEntries
 from gitmem.store.store import Store
 from gitmem.text import reasons, words
+from gitmem.text.keys import grouped
 
 _COMMITS_FOR_CHANGES, _COMMITS_FOR_REVERTS = 500, 5000
 _SHORT_ID = 7
 # Distinct entries on one subject come to an overlap of about 0.45.
-_DUPLICATE, _WORTH_SHOWING = 0.6, 0.2
+_MIN_DUPLICATE_OVERLAP, _MIN_SHOWN_OVERLAP = 0.6, 0.2
 # A short text overlaps little with a long one that contains all of it.
-_CONTAINED, _MIN_SHARED_TERMS = 0.75, 5
+_MIN_CONTAINED, _MIN_SHARED_TERMS = 0.75, 5
 _MAX_NEIGHBOURS, _MAX_CANDIDATES = 3, 5
-_AGAINST = re.compile(
+_NEGATION = re.compile(
     r"\b(?:(?:no longer|never|not|no|cannot|avoid|stop|drop|remove|disable|forbid|ban|reject"
     r"|revert|replace|instead of|rather than|without|away from|\w+n['’]t)\b"
     r"|(?:switch|move|migrate) from\b)|不要|不再|不能|禁止|避免|别用"
 )
-# Where what is ruled out ends, and where or why begins.
+# A negated phrase ends at punctuation, or at a word that goes on to say where or why.
 _PHRASE_END = r"[,.;:，。；]|\b(?:for|in|on|at|with|to|when|because|since|but|so|as|if|from|by)\b"
-_LONGEST_PHRASE = 3
+_MAX_PHRASE_TERMS = 3
 _GENERIC_VERBS = frozenset(words.terms("use call keep make allow support"))
 _OPPOSITES = """
 before/after sync/async synchronous/asynchronous synchronously/asynchronously on/off first/last
@@ -51,7 +52,7 @@ class Revert(NamedTuple):
 
 
 class Neighbour(NamedTuple):
-    """`covers`: it says what the reviewed entry says. `named`: we know that from its name."""
+    """An entry close to the one under review. `covers` if it says the same, `named` if by name."""
 
     entry: Entry
     overlap: float
@@ -80,18 +81,15 @@ class Evidence:
 
     @cached_property
     def _verified(self) -> dict[str, list[Verdict]]:
-        found: dict[str, list[Verdict]] = {path: [] for path in self._entries}
-        for verdict in self._verify(list(self._entries.values())):
-            found[verdict.entry.path].append(verdict)
-        return found
+        return grouped((v.entry.path, v) for v in self._verify(list(self._entries.values())))
 
     def _verify(self, entries: Sequence[Entry]) -> list[Verdict]:
         return verify.check(self.repo, entries) + dead_paths.in_entries(self.repo, entries)
 
     def sources(self, entry: Entry) -> list[Verdict]:
-        """Whether the code that an entry cites is still as it was."""
+        """The verdict on each piece of code that an entry cites: whether it is still as it was."""
         is_unchanged = self._entries.get(entry.path) == entry
-        return self._verified[entry.path] if is_unchanged else self._verify([entry])
+        return self._verified.get(entry.path, []) if is_unchanged else self._verify([entry])
 
     def changes(self, scope: str) -> int:
         """How many recent commits changed a file, or the busiest file of a folder or glob."""
@@ -106,19 +104,19 @@ class Evidence:
 
     def reversed_by(self, entry: Entry) -> list[Neighbour]:
         """The live entries that this one seems to reverse, and does not yet supersede."""
-        store, commit, found = self.store, entry.field("commit"), {}
-        for tie in () if entry.reviewed else self._on_same_code(entry):
-            if any(map(disagree, self._statements(entry), self._statements(tie.entry))):
-                code = items.Source(tie.path, tie.symbol, "").label
-                found[tie.entry.path] = f"cites {code} too, and seems to say the opposite"
-        for name, revert in self.reverted.items() if commit else ():
-            if revert.commit.startswith(commit) and name in store.by_name:
-                found[store.by_name[name].path] = "came from the commit that this one reverts"
-        return [
-            Neighbour(other, 1, False, found[other.path])
-            for other in map(store.by_path.__getitem__, sorted(found))
-            if store.is_live(other) and other not in store.claimed_by(entry)
-        ]
+        store, why = self.store, {}
+        if not entry.reviewed:
+            for tie in self._on_same_code(entry):
+                if any(map(disagree, self._statements(entry), self._statements(tie.entry))):
+                    code = items.Source(tie.path, tie.symbol, "").label
+                    why[tie.entry.path] = f"cites {code} too, and seems to say the opposite"
+        if commit := entry.field("commit"):
+            for name, revert in self.reverted.items():
+                if revert.commit.startswith(commit) and name in store.by_name:
+                    why[store.by_name[name].path] = "came from the commit that this one reverts"
+        others = (store.by_path[path] for path in sorted(why))
+        live = (e for e in others if store.is_live(e) and e not in store.claimed_by(entry))
+        return [Neighbour(other, 1, False, why[other.path]) for other in live]
 
     def _on_same_code(self, entry: Entry, *, any_symbol: bool = False) -> Iterator[ties.Tie]:
         for source in map(items.parse, entry.sources):
@@ -131,23 +129,24 @@ class Evidence:
         return entry.title, _conclusion(self.store.text(entry))
 
     def neighbours(self, entry: Entry, reversed_by: Sequence[Neighbour]) -> list[Neighbour]:
-        """What might cover this entry, likeliest first. What it reverses or replaces does not."""
+        """The entries closest to this one: first those that it reverses, replaces or names."""
         store = self.store
         claimed = store.claimed_by(entry)
         found = [*reversed_by, *(Neighbour(e, 0, False, "is what it supersedes") for e in claimed)]
         if (twin := store.by_name[entry.name]).path != entry.path:
             found.append(Neighbour(twin, 1, True, "has the same name", named=True))
-        marked = store.resolve(entry.field(MERGE_INTO))[:1] if entry.field(MERGE_INTO) else ()
-        for other in filter(None, map(store.by_path.get, marked)):
-            if other.path != entry.path and not store.is_retired(other):
-                found.append(Neighbour(other, 1, True, "is what it adds evidence to", named=True))
+        marked = store.resolve(entry.field(MERGE_INTO)) if entry.field(MERGE_INTO) else ()
+        target = store.by_path.get(marked[0]) if marked else None
+        if target and target.path != entry.path and not store.is_retired(target):
+            found.append(Neighbour(target, 1, True, "is what it adds evidence to", named=True))
         for other, (_, overlap, share, terms) in self._nearest(entry):
-            if overlap >= _WORTH_SHOWING:
-                contains = share >= _CONTAINED and len(terms) >= _MIN_SHARED_TERMS
-                why = f"holds {share:.0%} of it" if contains else f"overlaps {overlap:.0%}"
-                found.append(Neighbour(other, overlap, contains or overlap >= _DUPLICATE, why))
-        first = {each.entry.path: each for each in reversed(found)}
-        return [each for each in found if first[each.entry.path] is each][:_MAX_NEIGHBOURS]
+            if overlap >= _MIN_SHOWN_OVERLAP:
+                contains = share >= _MIN_CONTAINED and len(terms) >= _MIN_SHARED_TERMS
+                why = f"contains {share:.0%} of it" if contains else f"overlaps {overlap:.0%}"
+                covers = contains or overlap >= _MIN_DUPLICATE_OVERLAP
+                found.append(Neighbour(other, overlap, covers, why))
+        by_path = grouped((neighbour.entry.path, neighbour) for neighbour in found)
+        return [first for first, *_ in by_path.values()][:_MAX_NEIGHBOURS]
 
     def candidates(
         self, entry: Entry, neighbours: Sequence[Neighbour], *, records: bool
@@ -155,7 +154,7 @@ class Evidence:
         """What it could join or replace: its neighbours, what cites its files, the nearest."""
         found = [each.entry for each in neighbours if records or each.entry.origin == STORE]
         found += [tie.entry for tie in self._on_same_code(entry, any_symbol=True)]
-        # The seeds are long enough to share some word with anything.
+        # Starter entries are long enough to share some word with anything.
         found += [e for e, _ in self._nearest(entry) if e.origin == STORE and "seed" not in e.tags]
         found = [each for each in found if records or not each.pack]
         others = {e.path: e for e in found if e.path != entry.path and not self.store.is_retired(e)}
@@ -177,19 +176,19 @@ def reverted(repo: Repo, entries: Iterable[Entry]) -> dict[str, Revert]:
     commits = {e.name: e.field("commit")[:_SHORT_ID] for e in entries if e.field("commit")}
     reverts: dict[str, Revert] = {}
     texts = ["Revert", "revert"] if commits else []
-    for each in history.mentioning(repo, "HEAD", texts, _COMMITS_FOR_REVERTS):
-        if each.id[:_SHORT_ID] not in reverts:
-            revert = Revert(each.id, date.fromisoformat(each.committed[:10]))
-            reverts |= dict.fromkeys(reasons.reverted(each.message), revert)
-    return {name: reverts[commit] for name, commit in commits.items() if commit in reverts}
+    for commit in history.mentioning(repo, "HEAD", texts, _COMMITS_FOR_REVERTS):
+        if commit.id[:_SHORT_ID] not in reverts:
+            revert = Revert(commit.id, date.fromisoformat(commit.committed[:10]))
+            reverts |= dict.fromkeys(reasons.reverted(commit.message), revert)
+    return {name: reverts[id] for name, id in commits.items() if id in reverts}
 
 
 def in_doubt(repo: Repo, store: Store) -> set[str]:
     """Paths of the live entries whose commit was reverted, and of the drafts from those reverts."""
-    found = reverted(repo, filter(store.is_live, store))
-    entries = [e for e in map(store.by_name.__getitem__, found) if found[e.name].is_unreviewed(e)]
-    reverts = {found[entry.name].commit[:_SHORT_ID] for entry in entries}
-    entries += [e for e in store if e.short_term and e.field("commit")[:_SHORT_ID] in reverts]
+    reverts = reverted(repo, filter(store.is_live, store))
+    entries = [store.by_name[n] for n in reverts if reverts[n].is_unreviewed(store.by_name[n])]
+    commits = {reverts[entry.name].commit[:_SHORT_ID] for entry in entries}
+    entries += [e for e in store if e.short_term and e.field("commit")[:_SHORT_ID] in commits]
     return {entry.path for entry in entries}
 
 
@@ -214,23 +213,23 @@ def _rules_out(one: str, other: str) -> bool:
 def _ruled_out(statement: str) -> list[list[str]]:
     """The terms of each phrase that a statement rules out. A draft is asked about many times."""
     phrases = []
-    for after in _AGAINST.split(statement)[1:]:
+    for after in _NEGATION.split(statement)[1:]:
         terms = words.terms(re.split(_PHRASE_END, after)[0])
-        if phrase := [term for term in terms if term not in _GENERIC_VERBS][:_LONGEST_PHRASE]:
+        if phrase := [term for term in terms if term not in _GENERIC_VERBS][:_MAX_PHRASE_TERMS]:
             phrases.append(phrase)
     return phrases
 
 
 def _differ_in_choice(one: str, other: str) -> bool:
-    """The same words but for one: a number, the thing to use, or a word and its opposite."""
+    """Whether they differ in just one word: a number, the thing to use, or its opposite."""
     ours, theirs = words.split(one), words.split(other)
     if len(ours) != len(theirs) or len(ours) < 3:
         return False
-    places = [at for at, (a, b) in enumerate(zip(ours, theirs, strict=True)) if a != b]
-    if len(places) != 1:
+    differing = [at for at, (a, b) in enumerate(zip(ours, theirs, strict=True)) if a != b]
+    if len(differing) != 1:
         return False
-    at = places[0]
+    at = differing[0]
     pair = [ours[at], theirs[at]]
     is_chosen = at > 0 and ours[at - 1] in ("use", "uses", "prefer", "choose")
-    is_opposite = any({*pair} == {*each.split("/")} for each in _OPPOSITES.split())
+    is_opposite = any(set(pair) == set(both.split("/")) for both in _OPPOSITES.split())
     return is_chosen or is_opposite or all(word[0].isdigit() for word in pair)
