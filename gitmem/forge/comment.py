@@ -1,4 +1,4 @@
-"""Keeping one comment of ours on a pull request, and finding which pull request that is."""
+"""Keeping one gitmem comment on a pull request, and finding which pull request that is."""
 
 import json
 import math
@@ -13,7 +13,6 @@ from gitmem.system import http
 
 MARKER = "<!-- gitmem:pr -->"
 MAX_CHARS = 65_536
-_ACTIONS_BOT = "github-actions[bot]"
 _RETRIES = 2
 
 
@@ -42,7 +41,7 @@ def number_of(github: GitHub, head: str) -> int:
 
 
 def keep_current(github: GitHub, number: int, text: str) -> str:
-    """Leave exactly one comment that says `text`, or none if that is empty. Says what it did."""
+    """Leave exactly one comment with `text`, or none if that is empty. Return what was done."""
     body = f"{MARKER}\n{text}"[:MAX_CHARS] if text else ""
     login = _login(github)
 
@@ -57,23 +56,23 @@ def keep_current(github: GitHub, number: int, text: str) -> str:
 
 def _reconcile(github: GitHub, number: int, body: str, login: str) -> str:
     comments = github.pages(f"issues/{number}/comments")
-    marked = [each for each in comments if str(each.get("body")).startswith(MARKER)]
-    ours = [each for each in marked if _author(each) == login]
+    marked = [c for c in comments if str(c.get("body")).startswith(MARKER)]
+    ours = [c for c in marked if _author(c) == login]
     if not body:
-        done = "nothing is left to say, so removed the comment" if ours else "nothing to say"
+        outcome = "nothing is left to say, so removed the comment" if ours else "nothing to say"
     elif not ours:
         posted = github.call("POST", f"issues/{number}/comments", {"body": body})
-        # An app other than Actions learns its name only now, and replaces what it said before.
-        ours = [each for each in marked if _author(each) == _author(posted) != ""]
-        done = "posted the comment"
+        # An app other than Actions learns its login only now, so its old comments go here.
+        ours = [c for c in marked if _author(c) == _author(posted) != ""]
+        outcome = "posted the comment"
     elif (kept := ours.pop(0))["body"].replace("\r\n", "\n").strip() == body.strip():
-        done = "the comment is current"
+        outcome = "the comment is current"
     else:
         github.call("PATCH", f"issues/comments/{int(kept['id'])}", {"body": body})
-        done = "updated the comment"
+        outcome = "updated the comment"
     for extra in ours:
         github.call("DELETE", f"issues/comments/{int(extra['id'])}")
-    return done
+    return outcome
 
 
 def _login(github: GitHub) -> str:
@@ -83,7 +82,7 @@ def _login(github: GitHub) -> str:
         # An app's token, as in a workflow, belongs to no user.
         if error.status not in (403, 404) or rate_limit_wait(error) is not None:
             raise
-        return _ACTIONS_BOT
+        return "github-actions[bot]"
 
 
 def _author(comment: dict[str, Any]) -> str:

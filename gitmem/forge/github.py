@@ -14,7 +14,7 @@ from gitmem.system import http
 from gitmem.text.redact import redact
 
 PUBLIC_API = "https://api.github.com"
-# Long enough to sit out the minute that GitHub asks for after a secondary rate limit.
+# Long enough to wait out the minute that GitHub asks for after a secondary rate limit.
 TIMEOUT = 90.0
 _SECONDARY_LIMIT_WAIT = 60.0
 _MOVED = (301, 302, 307, 308)
@@ -25,7 +25,7 @@ _T = TypeVar("_T")
 
 
 class Pull(NamedTuple):
-    """`commit` is the one that merging made. `updated` changes with anything in it."""
+    """A merged pull request. `commit` is the one that merging made; any edit changes `updated`."""
 
     number: int
     title: str
@@ -52,7 +52,7 @@ class ReviewComment(NamedTuple):
 
 
 class GitHub:
-    """Only the environment says where the token goes. A remote can only name the project."""
+    """A client for one project. Only the environment, never a remote, says where the token goes."""
 
     def __init__(self, repo: Repo) -> None:
         self.api = _api()
@@ -62,7 +62,7 @@ class GitHub:
         self._headers = _HEADERS | ({"Authorization": f"Bearer {token}"} if token else {})
 
     def call(self, method: str, path: str, body: object = None) -> dict[str, Any]:
-        """`path` is below the project's, unless it starts with a slash."""
+        """Make one request. `path` is relative to the project's URL, unless it starts with `/`."""
         answer = self._send(method, self._url(path), body).json
         return {} if method == "DELETE" else self._expect(answer, dict)
 
@@ -84,7 +84,7 @@ class GitHub:
         if (wait := rate_limit_wait(error)) is not None:
             step = f"run it again in {max(1, round(wait / 60))} min; a token raises the limit"
         elif error.transient:
-            step = "run it again when GitHub is in reach"
+            step = "run it again when GitHub can be reached"
         else:
             step = f"check the number, and that GITHUB_TOKEN or GH_TOKEN has access to {self.name}"
         return GitmemError(error.cause, step)
@@ -145,17 +145,17 @@ def _api() -> str:
 
 
 def _project(repo: Repo, api: str) -> str:
-    name = os.environ.get("GITHUB_REPOSITORY", "")
-    if name and not re.fullmatch(_NAME, name):
-        raise GitmemError("GITHUB_REPOSITORY is not a project's name", "write it as OWNER/NAME")
-    if name:
+    if name := os.environ.get("GITHUB_REPOSITORY"):
+        if not re.fullmatch(_NAME, name):
+            raise GitmemError("GITHUB_REPOSITORY is not a project's name", "write it as OWNER/NAME")
         return name
-    places = [each.partition("/")[::2] for each in remote_addresses(repo)]
-    places = [(host.lower(), path) for host, path in places if re.fullmatch(_NAME, path)]
+    remotes = (address.partition("/") for address in remote_addresses(repo))
+    projects = [(host.lower(), path) for host, _, path in remotes if re.fullmatch(_NAME, path)]
     site = (urlsplit(api).hostname or "").removeprefix("api.")
-    name = next((path for host, path in places if host.removeprefix("ssh.") == site), "")
-    if name or (places and api != PUBLIC_API):
-        return name or places[0][1]
+    on_site = [path for host, path in projects if host.removeprefix("ssh.") == site]
+    # An Enterprise Server's API may have another host name than its remotes.
+    if names := on_site or [path for _, path in projects if api != PUBLIC_API]:
+        return names[0]
     next_step = "set GITHUB_REPOSITORY to OWNER/NAME, or for Enterprise Server set GITHUB_API_URL"
     raise GitmemError(f"no remote names a project on {site}", next_step)
 
@@ -163,65 +163,64 @@ def _project(repo: Repo, api: str) -> str:
 def recent_pulls(github: GitHub) -> Iterator[Pull]:
     """Yield the merged pull requests that people opened, most recently active first."""
     seen = set()
-    for found in github.pages("pulls", "state=closed&sort=updated&direction=desc"):
+    for pull in github.pages("pulls", "state=closed&sort=updated&direction=desc"):
         # One that is edited while we page pushes another onto the next page too.
-        if found.get("merged_at") and not _is_bot(found) and found["number"] not in seen:
-            seen.add(found["number"])
-            yield _pull(found)
+        if pull.get("merged_at") and not _is_bot(pull) and pull["number"] not in seen:
+            seen.add(pull["number"])
+            yield _pull(pull)
 
 
 def merged_pull(github: GitHub, number: int) -> Pull:
-    found = github.call("GET", f"pulls/{number}")
-    if not found.get("merged_at"):
+    pull = github.call("GET", f"pulls/{number}")
+    if not pull.get("merged_at"):
         raise GitmemError(f"pull request #{number} is not merged", "name one that is")
-    return _pull({**found, "body": ""} if _is_bot(found) else found)
+    return _pull({**pull, "body": ""} if _is_bot(pull) else pull)
 
 
 def review_comments(repo: Repo, github: GitHub, pull: Pull) -> list[ReviewComment]:
     """Return people's comments. They are cached, so an interrupted run does not ask again."""
 
-    def ask() -> list[tuple[Any, ...]]:
+    def fetch() -> list[tuple[Any, ...]]:
         listed = github.pages(f"pulls/{pull.number}/comments")
-        return [tuple(_review_comment(found)) for found in listed if not _is_bot(found)]
+        return [tuple(_review_comment(item)) for item in listed if not _is_bot(item)]
 
     key = f"{github.api} {github.name} {pull.updated}"
-    return [
-        ReviewComment(*row) for row in repo.cache(f"pulls/{pull.number}", key, shared=True).get(ask)
-    ]
+    rows = repo.cache(f"pulls/{pull.number}", key, shared=True).get(fetch)
+    return [ReviewComment(*row) for row in rows]
 
 
-def _pull(found: dict[str, Any]) -> Pull:
-    commit = _text(found, "merge_commit_sha")
+def _pull(data: dict[str, Any]) -> Pull:
+    commit = _text(data, "merge_commit_sha")
     return Pull(
-        int(found["number"]),
-        _text(found, "title"),
-        _text(found, "body"),
-        _text(found, "html_url"),
-        _text(found.get("user") or {}, "login"),
-        _text(found, "merged_at")[:10],
+        int(data["number"]),
+        _text(data, "title"),
+        _text(data, "body"),
+        _text(data, "html_url"),
+        _text(data.get("user") or {}, "login"),
+        _text(data, "merged_at")[:10],
         commit if re.fullmatch(r"[0-9a-f]{40,64}", commit) else "",
-        _text(found, "updated_at"),
+        _text(data, "updated_at"),
     )
 
 
-def _review_comment(found: dict[str, Any]) -> ReviewComment:
-    on_a_line = found.get("subject_type") != "file"
+def _review_comment(data: dict[str, Any]) -> ReviewComment:
+    on_a_line = data.get("subject_type") != "file"
     return ReviewComment(
-        int(found.get("in_reply_to_id") or found["id"]),
-        _text(found, "path"),
-        _text(found, "body"),
-        _text(found, "html_url"),
-        _text(found.get("user") or {}, "login"),
-        on_a_line and found.get("line", found.get("position")) is None,
+        int(data.get("in_reply_to_id") or data["id"]),
+        _text(data, "path"),
+        _text(data, "body"),
+        _text(data, "html_url"),
+        _text(data.get("user") or {}, "login"),
+        on_a_line and data.get("line", data.get("position")) is None,
     )
 
 
-def _is_bot(found: dict[str, Any]) -> bool:
-    user = found.get("user") or {}
-    named_so = re.search(r"(?i)(?:\[bot\]|[-_](?:ro)?bot)$", _text(user, "login"))
-    return user.get("type") == "Bot" or named_so is not None
+def _is_bot(data: dict[str, Any]) -> bool:
+    user = data.get("user") or {}
+    bot_name = re.search(r"(?i)(?:\[bot\]|[-_](?:ro)?bot)$", _text(user, "login"))
+    return user.get("type") == "Bot" or bot_name is not None
 
 
-def _text(found: dict[str, Any], key: str) -> str:
-    text = str(found.get(key) or "").replace("\r\n", "\n")
+def _text(data: dict[str, Any], key: str) -> str:
+    text = str(data.get(key) or "").replace("\r\n", "\n")
     return redact(text.encode(errors="replace").decode())

@@ -9,7 +9,6 @@ from gitmem.system import http
 TIMEOUT = 15.0
 PROBE_TIMEOUT = 2.0
 REFLECT_TIMEOUT = 180.0
-_PAYMENT_REQUIRED = 402
 _BANKS = "/v1/default/banks"
 _T = TypeVar("_T")
 
@@ -37,11 +36,11 @@ class Client:
         return True
 
     def check_key(self, timeout: float) -> None:
-        """Make the cheapest call that needs the key; health and version do not."""
+        """Raise unless the key is accepted. This is the cheapest call that needs a key."""
         self._field(self._call("GET", f"{_BANKS}?limit=1", timeout=timeout), "banks", list)
 
     def retain(self, bank: str, item: Mapping[str, object], operation: str) -> str:
-        """Submit one document. Returns the operation to watch."""
+        """Submit one document, and return the id of the operation that stores it."""
         body = {"items": [item], "async": True, "operation_id": operation}
         answer = self._call("POST", f"{_bank(bank)}/memories", body)
         return self._field(answer, "operation_id", str)
@@ -57,7 +56,7 @@ class Client:
         self._call("DELETE", f"{_bank(bank)}/documents/{_quote(document)}", if_missing={})
 
     def document_tagged(self, bank: str, tag: str, containing: str = "") -> str:
-        """The id of any one document with this tag, and with those words in it, or ""."""
+        """The id of any one document that has this tag and contains that text, or ""."""
         query = f"limit=1&tags_match=all_strict&tags={_quote(tag)}"
         query += f"&q={_quote(containing)}" if containing else ""
         answer = self._call("GET", f"{_bank(bank)}/documents?{query}", if_missing={"items": []})
@@ -67,7 +66,7 @@ class Client:
     def recall(self, bank: str, options: object, timeout: float) -> list[dict[str, Any]]:
         path = f"{_bank(bank)}/memories/recall"
         answer = self._call("POST", path, options, timeout, if_missing={"results": []})
-        return [each for each in self._field(answer, "results", list) if isinstance(each, dict)]
+        return [item for item in self._field(answer, "results", list) if isinstance(item, dict)]
 
     def reflect(self, bank: str, question: str, budget: str) -> str:
         body = {"query": question, "budget": budget}
@@ -111,7 +110,7 @@ class Client:
 def _next_step(error: http.HttpError) -> str:
     if error.refused:
         return "give the right key with `git mem hindsight connect --api-url URL --api-token -`"
-    if error.status == _PAYMENT_REQUIRED:
+    if error.status == 402:
         return "add credit to the Hindsight account; what is queued is kept until then"
     if error.status == 400:
         # The server has said what it lacks, such as an LLM.

@@ -17,9 +17,8 @@ from gitmem.system import files, http
 START_TIMEOUT = 900.0
 _READY_TIMEOUT = 30.0
 _PROVIDERS_WITH_KEYS = ("openai", "anthropic", "gemini", "groq")
-_LLM = "HINDSIGHT_API_LLM_"
 # hindsight-embed copies every HINDSIGHT_API_* variable into its profile.
-_NOT_FOR_THE_DAEMON = ("HINDSIGHT_API_URL", "HINDSIGHT_API_TOKEN", "GITMEM_", "GIT_DIR")
+_HIDDEN_FROM_DAEMON = ("HINDSIGHT_API_URL", "HINDSIGHT_API_TOKEN", "GITMEM_", "GIT_DIR")
 
 
 def connect(
@@ -37,10 +36,10 @@ def connect(
     """
     if bool(url) == daemon:
         raise GitmemError("name one server", "give either --api-url URL or --daemon")
-    chosen = {TOKEN: token and token.strip(), PORT: port, "hindsight.bank_id": bank}
-    chosen = {key: value for key, value in chosen.items() if value is not None}
+    given = {TOKEN: token and token.strip(), PORT: port, "hindsight.bank_id": bank}
+    given = {key: value for key, value in given.items() if value is not None}
     address = http.check_url(url) if url else ""
-    config = load(None, flags={**chosen, URL: address, DAEMON: daemon})
+    config = load(None, flags={**given, URL: address, DAEMON: daemon})
     server = server_of(config)
     warnings = []
     try:
@@ -55,7 +54,7 @@ def connect(
     values: dict[str, Any] = {URL: address or None, DAEMON: daemon or None}
     if url_in(user_file()) not in ("", server.url):
         values[TOKEN] = None
-    save_user(values | {key: value or None for key, value in chosen.items()})
+    save_user(values | {key: value or None for key, value in given.items()})
     start_daemon(config)
     return warnings + _warnings(server, load(None))
 
@@ -72,8 +71,8 @@ def problem(config: Config) -> str:
         if enabled(config):
             check(server)
     except GitmemError as error:
-        starts = f"a commit starts the daemon, which logs to {daemon_log()}"
-        return f"{error.cause}; {starts}" if server.daemon else str(error)
+        hint = f"a commit starts the daemon, which logs to {daemon_log()}"
+        return f"{error.cause}; {hint}" if server.daemon else str(error)
     return ""
 
 
@@ -81,11 +80,8 @@ def _warnings(server: Server, saved: Config) -> list[str]:
     warnings = []
     if server.url.startswith("http:") and not http.is_loopback(server.url):
         warnings.append(f"{server.url} is not https, so the key and the text travel unencrypted")
-    in_force = server_of(saved)
-    for key, differs in (
-        (URL, in_force.url != server.url),
-        (TOKEN, in_force.token != server.token),
-    ):
+    actual = server_of(saved)
+    for key, differs in ((URL, actual.url != server.url), (TOKEN, actual.token != server.token)):
         if differs and saved.origins[key].startswith("$"):
             warnings.append(f"{saved.origins[key]} overrides what was saved; unset it")
     return warnings
@@ -94,9 +90,9 @@ def _warnings(server: Server, saved: Config) -> list[str]:
 def disconnect() -> tuple[bool, list[str]]:
     """Forget the saved server and key. Returns whether there were any, and warnings."""
     changed = save_user(dict.fromkeys((URL, TOKEN, DAEMON)))
-    left = load(None)
-    origin = left.origins[URL if left[URL] else DAEMON]
-    return changed, [f"{origin} still turns Hindsight on; unset it"] if enabled(left) else []
+    config = load(None)
+    origin = config.origins[URL if config[URL] else DAEMON]
+    return changed, [f"{origin} still turns Hindsight on; unset it"] if enabled(config) else []
 
 
 def start_daemon(config: Config) -> None:
@@ -106,7 +102,7 @@ def start_daemon(config: Config) -> None:
 
 
 def wait_for_daemon(server: Server) -> None:
-    """Adopt a healthy server on the port, or start one and wait for it."""
+    """Start the daemon and wait for it, unless a healthy server is already on its port."""
     client = Client(server.url)
     if client.healthy():
         return
@@ -133,24 +129,24 @@ def daemon_log() -> str:
 
 
 def _embed_command(server: Server) -> list[str]:
-    """How to run hindsight-embed on this machine."""
+    """The command that runs hindsight-embed on this machine. Raises if there is none."""
     version = server.daemon["embed_version"] or "latest"
     installed = ["hindsight-embed"]
     fetched = ["uvx", f"hindsight-embed@{version}"]
-    ways = [installed, fetched] if version == "latest" else [fetched, installed]
+    commands = [installed, fetched] if version == "latest" else [fetched, installed]
     if checkout := server.daemon["embed_package_path"]:
-        ways = [["uv", "run", "--directory", os.path.expanduser(checkout), "hindsight-embed"]]
-    for way in ways:
-        if which(way[0]):
-            return way
+        commands = [["uv", "run", "--directory", os.path.expanduser(checkout), "hindsight-embed"]]
+    for command in commands:
+        if which(command[0]):
+            return command
     raise GitmemError(
-        f"the daemon needs {' or '.join(way[0] for way in ways)} on PATH",
+        f"the daemon needs {' or '.join(command[0] for command in commands)} on PATH",
         "install uv, or connect to a server with --api-url",
     )
 
 
 def _embed(server: Server, *args: str) -> None:
-    # The server lets the nearest .env at or above its folder override its settings.
+    # An empty .env, or the server would let one in a folder above override its settings.
     files.write(os.path.join(_daemon_folder(), ".env"), b"")
     try:
         with open(daemon_log(), "ab") as log:
@@ -171,19 +167,19 @@ def _embed(server: Server, *args: str) -> None:
 
 
 def _environment(server: Server) -> dict[str, str]:
-    """Keys go by variable, never as arguments, which every user of the machine can read."""
-    env = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_FOR_THE_DAEMON)}
+    """The daemon's environment. Keys go here, since other users can read a process's arguments."""
+    env = {k: v for k, v in os.environ.items() if not k.startswith(_HIDDEN_FROM_DAEMON)}
     settings = server.daemon
     env["HINDSIGHT_EMBED_DAEMON_IDLE_TIMEOUT"] = str(settings["daemon_idle_timeout"])
-    if env.get(f"{_LLM}PROVIDER"):
+    if env.get("HINDSIGHT_API_LLM_PROVIDER"):
         return env
     provider = settings["llm_provider"]
-    # A key that happens to be set is no consent to use it, except as hindsight-zcode did.
+    # A key that happens to be set is not consent to use it, except for hindsight-zcode's users.
     if not provider and server.profile == ZCODE_PROFILE:
         provider = next((p for p in _PROVIDERS_WITH_KEYS if env.get(f"{p.upper()}_API_KEY")), "")
     key = env.get(settings["llm_api_key_env"] or f"{provider.upper()}_API_KEY", "")
-    chosen = {"PROVIDER": provider or "none", "MODEL": settings["llm_model"], "API_KEY": key}
-    return env | {_LLM + name: value for name, value in chosen.items() if value}
+    llm = {"PROVIDER": provider or "none", "MODEL": settings["llm_model"], "API_KEY": key}
+    return env | {f"HINDSIGHT_API_LLM_{name}": value for name, value in llm.items() if value}
 
 
 def _failure(cause: str) -> GitmemError:

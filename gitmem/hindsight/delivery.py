@@ -18,14 +18,14 @@ from gitmem.system import Progress, files, http
 MAX_IN_FLIGHT = 24
 MAX_ATTEMPTS = 5
 OPERATION_LIFETIME = 6 * 3600
-_REMEMBERED_BANKS = 200
+_MAX_REMEMBERED_BANKS = 200
 _MAX_ERRORS_IN_A_ROW = 3
 _RUNNING = ("pending", "processing")
 _BAD_ITEM = (400, 413, 422)
-# Hindsight's own coding agents define these in the bank that we share, and make `git` its default,
-# which would read an entry as a diff. A bank that lacks one uses its default.
+# Each kind's retain strategy. Hindsight's coding agents define these in the bank that we share, and
+# default to `git`, which would read an entry as a diff. A bank that lacks one uses its default.
 _STRATEGIES = {"commit": "git", "entry": "document", "turn": "conversation"}
-# Seconds that a sender goes on while nothing gets stored. After that, the next commit starts one.
+# Seconds that a sender retries while nothing is stored. After that, the next commit starts one.
 BACKGROUND_TIMEOUT, FOREGROUND_TIMEOUT = 60.0, 20.0
 # An LLM can take minutes over a document that the server has accepted.
 OPERATION_TIMEOUT = 600.0
@@ -51,7 +51,7 @@ class Delivery:
     def drain(self, report: Progress | None = None) -> GitmemError | None:
         """Make passes until nothing is left to wait for, and return what ended them early.
 
-        With a `report` a user is waiting, and is told of an outage at once.
+        A `report` means that a user is waiting, so an outage ends the run at once.
         """
         outbox, last_progress = self.outbox, time.monotonic()
         while queued := outbox.queued():
@@ -75,8 +75,8 @@ class Delivery:
                 outbox.update_health(
                     error=error.cause, refused=error.refused, failures=failures, next_try=next_try
                 )
-                may_pass = error.status in _OVERLOADED if report else error.transient
-                if not may_pass or idle >= (FOREGROUND_TIMEOUT if report else BACKGROUND_TIMEOUT):
+                may_retry = error.status in _OVERLOADED if report else error.transient
+                if not may_retry or idle >= (FOREGROUND_TIMEOUT if report else BACKGROUND_TIMEOUT):
                     return error
                 is_waiting = True
             except GitmemError as error:
@@ -101,14 +101,14 @@ class Delivery:
             waiting = self._errors_in_a_row = 0
             for writes in self.outbox.by_document():
                 with suppress(NewerFormat):
-                    waiting += self._advance(writes)
+                    waiting += 1 if self._advance(writes) else 0
                 if waiting >= MAX_IN_FLIGHT:
                     break
             self.outbox.update_health(error="", refused=False, failures=0, next_try=0)
         return bool(waiting)
 
     def prepare_all(self) -> set[str]:
-        """Prepare what is queued now, and return its names."""
+        """Build the document of each queued commit, and return the names of the queued items."""
         names = self.outbox.queued()
         for name in names:
             with self.outbox.lock(_LOCK_WAIT), suppress(NewerFormat):
@@ -156,7 +156,7 @@ class Delivery:
         except http.HttpError as error:
             if error.status in _BAD_ITEM:
                 return self._failed(name, item._replace(attempts=MAX_ATTEMPTS), error.cause)
-            # A 500 or a broken connection can be one item's doing, if the server is otherwise well.
+            # A 500 or a broken connection may be this item's fault, if the server otherwise works.
             self._errors_in_a_row += 1
             by_item = error.status in (0, 409, 500) and self._errors_in_a_row < _MAX_ERRORS_IN_A_ROW
             if by_item and self._client.accepts_key():
@@ -172,6 +172,7 @@ class Delivery:
         return state, error
 
     def _confirm(self, name: str, item: Item) -> bool:
+        """Check on an item's operation, and return whether to keep waiting for the item."""
         state, error = self._state(item)
         if state in _RUNNING:
             return True
@@ -207,14 +208,14 @@ class Delivery:
         return True
 
     def _document_id(self, item: Item) -> str:
-        start = f"gitmem:{self._repository_id(item.bank)}:{item.kind}:"
+        prefix = f"gitmem:{self._repository_id(item.bank)}:{item.kind}:"
         if item.kind == "commit" and self.repo and self.repo.is_shallow():
             # Where history is cut off, a commit's key may not be the one that full clones give it.
             phrase = documents.commit_phrase(item.payload["metadata"]["commit"])
             sent = self._client.document_tagged(item.bank, "gitmem:commit", phrase)
-            if sent.startswith(start):
+            if sent.startswith(prefix):
                 return sent
-        return start + item.key
+        return prefix + item.key
 
     def _failed(self, name: str, item: Item, error: str) -> bool:
         """Count a failure against an item, and return whether it gets another attempt."""
@@ -235,16 +236,16 @@ class Delivery:
             # The next write tries again, unless the server has switched its config API off.
             if error.transient or error.status == 401:
                 return
-        self.outbox.update_health(banks=[*done, bank][-_REMEMBERED_BANKS:])
+        self.outbox.update_health(banks=[*done, bank][-_MAX_REMEMBERED_BANKS:])
 
     def _find_repository_id(self, bank: str) -> str:
         if self.repo is None:
             return "none"
-        if own := documents.repository_id(self.repo):
-            return own
+        if known := documents.repository_id(self.repo):
+            return known
         # A clone with no first commit takes the id that others used, else one from the origin.
         tag = self._origin_tags[0]
-        parts = self._client.document_tagged(bank, tag).split(":")
+        parts = self._client.document_tagged(bank, tag).split(":")  # gitmem:ID:KIND:KEY
         return parts[1] if len(parts) > 3 else tag.rpartition(":")[2]
 
 
@@ -261,7 +262,7 @@ def send_in_background(repo: Repo | None, server: Server) -> None:
                 if delivery.drain():
                     delivery.prepare_all()
                     return
-            # Whoever queued while we held the lock could not start a sender of their own.
+            # Whoever queued while we held the lock could not start a sender.
             if seen.issuperset(outbox.queued()):
                 return
 
@@ -273,7 +274,7 @@ def send_now(
     delivery = Delivery(repo, server)
     outbox = delivery.outbox
     for other in outbox.others():
-        # Its sender may be just about to learn that the old key is refused.
+        # Wait for its sender, which may be about to learn that the old key is refused.
         with suppress(files.Busy), other.sender_lock(3 if other.address == outbox.address else 0):
             pass
     _adopt(outbox, server.url, lambda other: other.key == outbox.key)
@@ -308,9 +309,9 @@ def discard(repo: Repo | None, server: Server) -> int:
 
 
 def _adopt(outbox: Outbox, url: str, also: Callable[[Outbox], bool] = lambda _: False) -> None:
-    """Move into this outbox the items that follow it to its new key, and those of `also`.
+    """Take over the items queued for this server under another key, and from outboxes in `also`.
 
-    A key may select an account, so items follow only if their key was missing or refused.
+    A key may select an account, so items move only if their key was missing or refused.
     """
     for other in outbox.others():
         with suppress(NewerFormat):

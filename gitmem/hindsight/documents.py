@@ -24,13 +24,13 @@ MAX_MESSAGE_CHARS = 50_000
 MAX_FILES = 50
 MAX_SYMBOLS = 12
 _IN_STORE = f"{layout.STORE}/"
-_VERBS = {"A": "new, ", "D": "deleted, "}
+# Blob ids by path.
 Blobs = dict[str, str]
 
 
 def repository_id(repo: Repo) -> str:
     """The start of the first commit's id; "" in a shallow or empty clone, which lacks it."""
-    # Kept, so that amending the first commit still replaces its document.
+    # Saved, so that amending the first commit still replaces its document.
     path = os.path.join(repo.state_dir, "repository.json")
     known = str((files.read_state(path, VERSION) or {}).get("id") or "")
     if not known and not repo.is_shallow():
@@ -40,7 +40,7 @@ def repository_id(repo: Repo) -> str:
 
 
 def commit_facts(commit: Commit, entries: Sequence[str]) -> dict[str, Any]:
-    """What a summary needs even if the commit is pruned before it is sent. No line of the diff."""
+    """Collect what a summary needs, in case the commit is pruned first. It has no diff lines."""
     diffs = commit.files()
     code = [diff for diff in diffs if not diff.path.startswith(_IN_STORE)]
     added = [diff.path for diff in diffs if diff.status == "A" and layout.is_entry(diff.path)]
@@ -49,7 +49,7 @@ def commit_facts(commit: Commit, entries: Sequence[str]) -> dict[str, Any]:
         "author": _clean(commit.author),
         "date": commit.date,
         "message": _clean(commit.message[: 2 * MAX_MESSAGE_CHARS])[:MAX_MESSAGE_CHARS],
-        "files": [[diff.path, _size(diff)] for diff in code[:MAX_FILES]],
+        "files": [[diff.path, _diffstat(diff)] for diff in code[:MAX_FILES]],
         "file_count": len(code),
         "entries": [layout.name_of(entry) for entry in [*entries, *added][:MAX_FILES]],
         "truncated": commit.truncated,
@@ -67,44 +67,45 @@ def _clean(text: str) -> str:
     return re.sub(rf"{address}(?![\w.-]*:\S)", "[address]", redact(text))
 
 
-def _size(diff: FileDiff) -> str:
-    verb = f"was {diff.old_path}, " if diff.status == "R" else _VERBS.get(diff.status, "")
+def _diffstat(diff: FileDiff) -> str:
+    verb = {"A": "new, ", "D": "deleted, ", "R": f"was {diff.old_path}, "}.get(diff.status, "")
     return verb + ("binary" if diff.binary else f"+{diff.added} -{diff.removed}")
 
 
-def commit_document(repo: Repo, saved: dict[str, Any]) -> dict[str, Any] | None:
-    """The retain item, with what git can still add. None for a change to the store alone."""
+def commit_document(repo: Repo, facts: dict[str, Any]) -> dict[str, Any] | None:
+    """Build the retain item from saved facts and git. None if only the store changed."""
     symbols: dict[str, list[str]] = {}
     # Whatever goes wrong here, from a pruned commit to a parser's bug, must not block the queue.
     with suppress(Exception):
-        commit = commits.read(repo, saved["id"])
-        if saved["truncated"]:
-            saved = {**saved, **_counted(repo, commit)}
+        commit = commits.read(repo, facts["id"])
+        if facts["truncated"]:
+            facts = {**facts, **_file_stats(repo, commit)}
         symbols = _symbols(repo, commit)
-    if saved["store_only"]:
+    if facts["store_only"]:
         return None
     return {
-        "content": _text(saved, symbols),
-        "timestamp": saved["date"],
+        "content": _text(facts, symbols),
+        "timestamp": facts["date"],
         "context": "git commit",
         "tags": [],
         "metadata": {
-            "commit": saved["id"],
-            "author": saved["author"],
-            "title": saved["message"].partition("\n")[0][:200],
+            "commit": facts["id"],
+            "author": facts["author"],
+            "title": facts["message"].partition("\n")[0][:200],
         },
     }
 
 
-def _counted(repo: Repo, commit: Commit) -> dict[str, Any]:
+def _file_stats(repo: Repo, commit: Commit) -> dict[str, Any]:
     """Files and line counts for a commit whose patch is too large to read."""
     rows = history.line_counts(repo, commit.id)
-    code = [row for row in rows if not row[2].startswith(_IN_STORE)]
-    sizes = [
+    code = [
         [path, "binary" if added == "-" else f"+{added} -{removed}"]
-        for added, removed, path in code[:MAX_FILES]
+        for added, removed, path in rows
+        if not path.startswith(_IN_STORE)
     ]
-    return {"files": sizes, "file_count": len(code), "store_only": bool(rows) and not code}
+    store_only = bool(rows) and not code
+    return {"files": code[:MAX_FILES], "file_count": len(code), "store_only": store_only}
 
 
 def _symbols(repo: Repo, commit: Commit) -> dict[str, list[str]]:
@@ -113,14 +114,14 @@ def _symbols(repo: Repo, commit: Commit) -> dict[str, list[str]]:
 
     diffs = [d for d in commit.files() if d.blob and d.hunks and not d.path.startswith(_IN_STORE)]
     diffs = diffs[:MAX_FILES]
-    found = {}
+    symbols = {}
     for diff, content in zip(diffs, repo.blobs([diff.blob for diff in diffs]), strict=True):
         # A hunk that only removes lines starts at the line before the gap.
         spans = (range(h.new_start, h.new_start + (len(h.added) or 1)) for h in diff.hunks)
         owners = Outline(diff.path, content or b"").owners()
         counts = Counter(owners[line] for span in spans for line in span if line in owners)
-        found[diff.path] = [name for name, _ in counts.most_common()]
-    return found
+        symbols[diff.path] = [name for name, _ in counts.most_common()]
+    return symbols
 
 
 def commit_phrase(commit_id: str) -> str:
@@ -128,20 +129,20 @@ def commit_phrase(commit_id: str) -> str:
     return f"Commit {commit_id[:12]} by"
 
 
-def _text(saved: dict[str, Any], symbols: dict[str, list[str]]) -> str:
+def _text(facts: dict[str, Any], symbols: dict[str, list[str]]) -> str:
     # The message leads, because an embedding model reads only the start of a text.
-    lines = [saved["message"], ""]
-    lines.append(f"{commit_phrase(saved['id'])} {saved['author']} on {saved['date'][:10]}.")
-    if saved["files"]:
+    lines = [facts["message"], ""]
+    lines.append(f"{commit_phrase(facts['id'])} {facts['author']} on {facts['date'][:10]}.")
+    if facts["files"]:
         lines.append("Files:")
-    for path, size in saved["files"]:
+    for path, size in facts["files"]:
         names = symbols.get(path, [])
         touched = f": {first_few(names, MAX_SYMBOLS)}" if names else ""
         lines.append(f"- {path} ({size}){touched}")
-    if unlisted := saved["file_count"] - len(saved["files"]):
+    if unlisted := facts["file_count"] - len(facts["files"]):
         lines.append(f"- and {unlisted} more")
-    if saved["entries"]:
-        lines.append(f"Entries: {', '.join(dict.fromkeys(saved['entries']))}")
+    if facts["entries"]:
+        lines.append(f"Entries: {', '.join(dict.fromkeys(facts['entries']))}")
     return "\n".join(lines).strip()
 
 
@@ -167,7 +168,7 @@ class Mirror:
         files.write_state(path, VERSION, {"tip": self._tip, "entries": now})
 
     def follow_commit(self, commit: str) -> None:
-        """Mirror the edits of a commit on another branch, which removes only what it alone has."""
+        """Mirror a commit on another branch. It deletes no entry that the default branch has."""
         repo, tip = self._repo, self._tip
         if tip and history.contains(repo, tip, commit):
             return
@@ -176,6 +177,7 @@ class Mirror:
         self._queue(before, _entries(repo, commit), keep=_entries(repo, tip) if tip else before)
 
     def _queue(self, before: Blobs, after: Blobs, keep: Blobs) -> None:
+        """Queue the writes that turn `before` into `after`, but delete no entry of `keep`."""
         changed = [path for path, blob in after.items() if before.get(path) != blob]
         for path, data in zip(changed, self._repo.blobs([after[p] for p in changed]), strict=True):
             entry = entry_parser.parse(path, data or b"")
@@ -206,7 +208,7 @@ def _entry_document(entry: entry_parser.Entry, data: bytes) -> dict[str, Any]:
 
 
 def _entries(repo: Repo, commit: str) -> Blobs:
-    """The blob of each long-term entry in a commit, but for symlinks and what is superseded."""
+    """The blob of each long-term entry in a commit, unless it is a symlink or superseded."""
     store = Snapshot.commit(repo, commit).store
     current = {e.path for e in store if not e.short_term and not store.superseded_by(e)}
     listed = listing.in_commit(repo, commit, layout.STORE).items()

@@ -17,7 +17,7 @@ from gitmem.text.redact import redact, redact_json
 VERSION = 1
 PUT, DELETE, SUMMARIZE = "put", "delete", "summarize"
 _QUEUED, ASIDE = ".item", ".aside"
-_LISTED = 5
+_MAX_LISTED = 5
 
 
 class Item(NamedTuple):
@@ -51,7 +51,7 @@ class Health(NamedTuple):
 
 
 class Outbox:
-    """A folder is named by digests of the profile, address and key, so it holds no key.
+    """One server's queue, in a folder named by digests of the profile, address and key.
 
     An item's name is its time and a digest of its document. Anyone may add one; only the holder
     of `lock` changes or removes one.
@@ -67,9 +67,9 @@ class Outbox:
         return cls(os.path.join(repo.state_dir if repo else files.user_state(), "outbox", name))
 
     def others(self) -> list["Outbox"]:
-        """The outboxes beside this one, for other servers or keys, that hold something."""
-        parent, own = os.path.split(self.folder)
-        names = (name for name in files.names_in(parent) if name != own and name.count("-") == 2)
+        """The outboxes beside this one, for other servers or keys, that are not empty."""
+        parent, this = os.path.split(self.folder)
+        names = (name for name in files.names_in(parent) if name != this and name.count("-") == 2)
         boxes = (Outbox(os.path.join(parent, name)) for name in names)
         return [box for box in boxes if box.names()]
 
@@ -84,7 +84,7 @@ class Outbox:
         return files.lock(self.path("items.lock"), timeout)
 
     def sender_lock(self, timeout: float = 0) -> AbstractContextManager[None]:
-        """Held by the one background sender for as long as it lives."""
+        """The lock that the one background sender keeps for as long as it runs."""
         return files.lock(self.path("sender.lock"), timeout)
 
     def names(self) -> list[str]:
@@ -106,7 +106,7 @@ class Outbox:
         self.save(f"{time.time_ns():020}-{digest(item.bank, item.kind, item.key)}{_QUEUED}", item)
 
     def read(self, name: str) -> Item | None:
-        """None if the item is gone or damaged."""
+        """Return an item, or None if it is gone or damaged."""
         try:
             return Item(**files.read_state(self.path(name), VERSION) or {})
         except TypeError:
@@ -156,7 +156,7 @@ def _stem(name: str) -> str:
 
 
 class QueueStatus(NamedTuple):
-    """`set_aside` has each refused item's `kind`, `key`, `title` and `error`.
+    """What is waiting to be sent. `set_aside` has each refused item's kind, key, title and error.
 
     `held` counts, by address, what was queued for a server or key that is no longer set.
     """
@@ -175,7 +175,7 @@ class QueueStatus(NamedTuple):
         return self.queued + len(self.set_aside) + sum(self.held.values())
 
     def rows(self) -> list[tuple[str, str]]:
-        """Labels and texts for a person."""
+        """The labelled lines that the status commands print."""
         if not self.enabled:
             off = [("Hindsight", "off; `git mem hindsight connect` turns it on")]
             return off + [("Held", f"{n} queued for {url}") for url, n in self.held.items()]
@@ -193,7 +193,7 @@ class QueueStatus(NamedTuple):
         """The rows for what will not be sent unless the user acts."""
         rows = [
             ("Set aside", f"{item['kind']} {item['title'] or item['key']}: {item['error']}")
-            for item in self.set_aside[:_LISTED]
+            for item in self.set_aside[:_MAX_LISTED]
         ]
         if self.set_aside:
             step = "`git mem retain` tries again, and `git mem retain --discard` gives up"
@@ -210,7 +210,8 @@ def status(repo: Repo | None, config: Config) -> QueueStatus:
     server = server_of(config)
     outbox = Outbox.of(repo, server)
     held: Counter[str] = Counter()
-    for box in outbox.held() if enabled(config) else [outbox, *outbox.held()]:
+    boxes = outbox.held() if enabled(config) else [outbox, *outbox.held()]
+    for box in boxes:
         if names := box.names():
             held[box.describe(names[0]).server] += len(names)
     if not enabled(config):
@@ -220,7 +221,7 @@ def status(repo: Repo | None, config: Config) -> QueueStatus:
         error = outbox.health().error if queued else ""
     except NewerFormat as newer:
         error = str(newer)
-    errors = (outbox.describe(name).error for name in queued[:_LISTED])
+    errors = (outbox.describe(name).error for name in queued[:_MAX_LISTED])
     error = error or next(filter(None, errors), "")
     aside = [_summary(outbox.describe(name)) for name in outbox.aside()]
     bank, daemon = bank_name(repo, config), bool(server.daemon)

@@ -20,10 +20,9 @@ from gitmem.text.keys import grouped
 def queue_commit(
     repo: Repo, config: Config, commit: Commit, key: str, entries: Sequence[str] = ()
 ) -> None:
-    """`commit` has its patch, `key` names the change, and `entries` are those drafted from it.
+    """Queue a commit, read with its patch. `key` names the change, and `entries` are its drafts.
 
-    Call it for a commit that only changes the store too: that gets no summary, but it is how
-    entries come to be mirrored.
+    A commit that only changes the store gets no summary, but must be queued to mirror its entries.
     """
     if enabled(config):
         server = server_of(config)
@@ -36,7 +35,7 @@ def queue_range(repo: Repo, config: Config, revisions: str) -> Iterator[None]:
     """Queue each commit of a range but the merges, oldest first, yielding after each."""
     server, bank, ledger = server_of(config), bank_name(repo, config), Ledger(repo)
     outbox = Outbox.of(repo, server)
-    drafted = grouped((each.field("commit")[:7], each.name) for each in Snapshot.disk(repo).store)
+    drafted = grouped((e.field("commit")[:7], e.name) for e in Snapshot.disk(repo).store)
     for commit in commits.in_range(repo, revisions, oldest_first=True):
         key = change_key(repo, ledger, commit)
         if not commit.parents and repo.is_shallow():
@@ -56,16 +55,17 @@ def queue_turn(repo: Repo | None, config: Config, bank: str, document: dict[str,
 def discard_turns(repo: Repo, sessions: Collection[tuple[str, str]]) -> None:
     """Remove the unsent turns of these hosts' sessions from every outbox that could have them."""
     for folder in (repo.state_dir, files.user_state()):
+        # No outbox is named "--", so the others are all of them.
         for outbox in Outbox(os.path.join(folder, "outbox", "--")).others():
             with outbox.lock(files.LOCK_WAIT):
                 for name in outbox.names():
-                    about = outbox.describe(name).payload.get("metadata", {})
-                    if (about.get("agent"), about.get("session_id")) in sessions:
+                    metadata = outbox.describe(name).payload.get("metadata", {})
+                    if (metadata.get("agent"), metadata.get("session_id")) in sessions:
                         outbox.remove(name)
 
 
 def start_sender(repo: Repo | None, config: Config) -> None:
-    """Send the outbox in the background, if it holds anything."""
+    """Send the outbox in the background, unless it is empty."""
     if enabled(config):
         server = server_of(config)
         outbox = Outbox.of(repo, server)
@@ -79,9 +79,9 @@ def start_sender(repo: Repo | None, config: Config) -> None:
 
 def queue_warning(repo: Repo | None, config: Config) -> str:
     """One line about what the last sender ran into, or "". It asks no server."""
-    found, see = status(repo, config), "see `git mem hindsight status`"
-    if found.last_error:
-        queued = f"documents queued for later: {found.queued}"
-        return f"the last send to Hindsight failed: {found.last_error}; {queued}, {see}"
-    stuck = found.enabled and found.unsent - found.queued
+    queue, see = status(repo, config), "see `git mem hindsight status`"
+    if queue.last_error:
+        queued = f"documents queued for later: {queue.queued}"
+        return f"the last send to Hindsight failed: {queue.last_error}; {queued}, {see}"
+    stuck = queue.unsent - queue.queued if queue.enabled else 0
     return f"documents that cannot be sent to Hindsight: {stuck}, {see}" if stuck else ""

@@ -21,11 +21,10 @@ _SERVER_VARIABLE = "GITMEM_DETACHED_SERVER"
 ID_LENGTH = 16
 _MAX_HOPS = 4
 _MAX_NAME_BYTES = 192
-_UNKNOWN = "unknown"
 
 
 class Server(NamedTuple):
-    """`daemon` holds the settings to start it with, and is empty unless we manage it."""
+    """A Hindsight server. `daemon` has the settings to start it, and is empty unless we run it."""
 
     url: str
     token: str
@@ -64,17 +63,17 @@ def require(config: Config) -> Server:
 
 
 def server_of(config: Config) -> Server:
-    chosen = config.hindsight
-    url = chosen.api_url.rstrip("/")
+    settings = config.hindsight
+    url = settings.api_url.rstrip("/")
     daemon = {} if url else {name: config[f"hindsight.{name}"] for name in _DAEMON_SETTINGS}
-    url = url or _daemon_url(chosen.api_port)
-    missions = {"reflect_mission": chosen.bank_mission, "retain_mission": chosen.retain_mission}
+    url = url or _daemon_url(settings.api_port)
+    missions = {"reflect_mission": settings.bank_mission, "retain_mission": settings.retain_mission}
     missions = {key: text for key, text in missions.items() if text}
-    return Server(url, _token_for(config, url), chosen.profile, missions, daemon)
+    return Server(url, _token_for(config, url), settings.profile, missions, daemon)
 
 
 def _token_for(config: Config, url: str) -> str:
-    """A key that is kept beside one address, in a file or the environment, goes to no other."""
+    """The key to send to `url`, or "" if the key was set together with another address."""
     origin = config.origins[TOKEN]
     if origin != config.origins[URL] and url_in(origin) not in ("", url):
         return ""
@@ -129,18 +128,18 @@ def origin(repo: Repo) -> str:
 
 
 def _home_of(git_dir: str) -> str:
-    """`x` for `x/.git` and `x/.bare`; a bare or submodule folder stands for itself."""
+    """The folder `x` for `x/.git` and `x/.bare`, or else the git directory itself."""
     parent, last = os.path.split(git_dir)
     return parent if last in (".git", ".bare") else git_dir
 
 
 def origin_tag(repo: Repo) -> str:
-    """On each of our documents, so that a shallow clone can learn the repository id from one."""
+    """The tag on all of a repository's documents, from which a shallow clone learns its id."""
     return f"gitmem:origin:{digest(origin(repo).lower())}"
 
 
 class Caller(NamedTuple):
-    """An agent host, its conversation, and the project's folder, which counts outside git."""
+    """Who is asking: an agent host, its session, and the project's folder if outside git."""
 
     agent: str = ""
     session: str = ""
@@ -155,7 +154,7 @@ def bank_name(repo: Repo | None, config: Config, caller: Caller = COMMAND_LINE) 
         fields = config.hindsight.dynamic_bank_granularity or ["agent", "project"]
         parts = {
             "agent": config.hindsight.agent_name or caller.agent or "gitmem",
-            "session": caller.session or _UNKNOWN,
+            "session": caller.session or "unknown",
             "user": config.hindsight.user_id or "anonymous",
         }
         name = "::".join(parts.get(field) or _project(repo, config, caller) for field in fields)
@@ -167,16 +166,17 @@ def bank_name(repo: Repo | None, config: Config, caller: Caller = COMMAND_LINE) 
 
 def _project(repo: Repo | None, config: Config, caller: Caller) -> str:
     if repo is None:
-        return os.path.basename(os.path.abspath(caller.folder)) or _UNKNOWN
+        return os.path.basename(os.path.abspath(caller.folder)) or "unknown"
     # hindsight-zcode named banks after the main work tree's folder, and its users keep theirs.
     by_folder = config.hindsight.profile == ZCODE_PROFILE
     place = _home_of(repo.common_dir).removesuffix(".git") if by_folder else origin(repo)
-    return os.path.basename(place) or _UNKNOWN
+    return os.path.basename(place) or "unknown"
 
 
 def _valid_name(name: str) -> str:
-    """The server refuses a slash, a control character and a long name; URLs lose `.` and `..`."""
+    """Make a bank name that the server accepts: short, with no slash or control character."""
     safe = "".join(c if c.isprintable() and c != "/" else "-" for c in name)
+    # A URL would lose `.` and `..`.
     if len(safe.encode()) <= _MAX_NAME_BYTES and safe.strip("."):
         return safe
     start = safe.encode()[: _MAX_NAME_BYTES - ID_LENGTH - 1].decode(errors="ignore")

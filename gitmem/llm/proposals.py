@@ -23,7 +23,7 @@ from gitmem.text.wording import shortened
 T = TypeVar("T")
 
 _ATTEMPTS = 3
-_AGAIN = (
+_BATCH_RULES = (
     "Each {key} follows a line `=== {key}: ID ===`. If it comes with your last answer, answer it "
     "again whole, in the light of what was rejected and of the results."
 )
@@ -46,7 +46,7 @@ class Plan(Generic[T]):
     # Takes an id and a proposal that fits the schema. Raises GitmemError to reject it.
     prove: Callable[[str, dict[str, Any]], T]
     # Saves all that one answer proved for a question, so that an interrupted run keeps it.
-    # A plan that has this also takes `skip`, and is then given the reason in place of proposals.
+    # With this, a proposal may be `skip`, whose reason is then saved in place of proposals.
     keep: Callable[[str, list[T], str], None] | None = None
     # What a model is shown, once, of a proposal that passed, so that it may improve it.
     follow_up: Callable[[T], str] = lambda proved: ""
@@ -82,7 +82,7 @@ class Answers(Generic[T]):
 
     @property
     def rejected(self) -> list[dict[str, str]]:
-        return [{self.key: x, "reason": why} for x, own in self.reasons.items() for why in own]
+        return [{self.key: id, "reason": why} for id in self.reasons for why in self.reasons[id]]
 
     @property
     def declined(self) -> list[dict[str, str]]:
@@ -107,16 +107,16 @@ def apply(plan: Plan[T], proposals: Sequence[Any], progress: Progress = no_progr
     grouped = _by_question(plan, proposals)
     for done, (question, group) in enumerate(grouped.items()):
         progress(done, len(grouped))
-        _settle(plan, question, group, answers)
+        _prove_and_keep(plan, question, group, answers)
     return answers
 
 
 def _by_question(plan: Plan[T], proposals: Sequence[Any]) -> dict[str, list[Any]]:
-    named = ((each.get(plan.key, "") if isinstance(each, dict) else "", each) for each in proposals)
-    return keys.grouped((shortened(redact(str(name)), 300), each) for name, each in named)
+    named = ((item.get(plan.key, "") if isinstance(item, dict) else "", item) for item in proposals)
+    return keys.grouped((shortened(redact(str(name)), 300), item) for name, item in named)
 
 
-def _settle(plan: Plan[T], question: str, group: list[Any], answers: Answers[T]) -> None:
+def _prove_and_keep(plan: Plan[T], question: str, group: list[Any], answers: Answers[T]) -> None:
     """Prove and keep one question's proposals. What passes replaces any earlier answer."""
     proved, skip = [], ""
     reasons = answers.reasons[question] = []
@@ -169,9 +169,8 @@ def _problems(value: Any, schema: Schema, where: str) -> Iterator[str]:
     elif "enum" in schema and value not in schema["enum"]:
         yield f"{where} is not one of {', '.join(schema['enum'])}"
     elif isinstance(value, dict):
-        yield from (
-            f"{where} lacks {key}" for key in schema.get("required", ()) if key not in value
-        )
+        required = schema.get("required", ())
+        yield from (f"{where} lacks {key}" for key in required if key not in value)
         for key, inner in schema.get("properties", {}).items():
             if key in value:
                 yield from _problems(value[key], inner, key)
@@ -181,8 +180,9 @@ def _problems(value: Any, schema: Schema, where: str) -> Iterator[str]:
             yield f"{where} is too short"
         if len(value) > schema.get(f"max{unit}", len(value)):
             yield f"{where} is too long: the most is {schema[f'max{unit}']}"
-        for index, item in enumerate(value if isinstance(value, list) else []):
-            yield from _problems(item, schema.get("items", {}), f"{where}[{index}]")
+        if isinstance(value, list):
+            for index, item in enumerate(value):
+                yield from _problems(item, schema.get("items", {}), f"{where}[{index}]")
 
 
 class Model:
@@ -194,18 +194,18 @@ class Model:
         self._told: set[str] = set()
 
     def answer(self, plan: Plan[T], progress: Progress = no_progress) -> Answers[T]:
-        """Ask in batches, and ask again about what was rejected. A later answer replaces."""
+        """Ask in batches, and ask again about what was rejected. The last answer counts."""
         answers: Answers[T] = Answers(plan.key)
         # The questions still to send, each with our reply to the model's last answer to it.
         waiting: dict[str, dict[str, Any]] = {question: {} for question in plan.questions}
-        attempts, most = Counter[str](), plan.batch
-        instructions = f"{plan.instructions.strip()}\n{_AGAIN.format(key=plan.key)}"
+        attempts, batch_size = Counter[str](), plan.batch
+        instructions = f"{plan.instructions.strip()}\n{_BATCH_RULES.format(key=plan.key)}"
         while waiting and not self.failure:
             if plan.sends not in self._told:
                 self._told.add(plan.sends)
                 self._tell(f"sending to {self._name}, with secrets masked: {plan.sends}")
             progress(len(plan.questions) - len(waiting), len(plan.questions))
-            batch, material = self._next_batch(plan, waiting, most)
+            batch, material = self._next_batch(plan, waiting, batch_size)
             try:
                 reply = backends.ask(self.config, instructions, material, plan.answer_schema())
                 if not isinstance(reply.get("proposals"), list):
@@ -213,36 +213,34 @@ class Model:
                 grouped, unusable = _by_question(plan, reply["proposals"]), ""
             except BadAnswer as error:
                 # Too long an answer is cut off, so ask for less.
-                grouped, unusable, most = {}, str(error), (len(batch) + 1) // 2
+                grouped, unusable, batch_size = {}, str(error), (len(batch) + 1) // 2
             except GitmemError as error:
                 self.failure = error
                 break
-            for invented in sorted(grouped.keys() - plan.questions.keys()):
-                _settle(plan, invented, grouped[invented], answers)
+            for unknown in sorted(grouped.keys() - plan.questions.keys()):
+                _prove_and_keep(plan, unknown, grouped[unknown], answers)
             attempts.update(batch)
             for question in batch:
                 is_open = question not in answers.proved and question not in answers.skipped
-                _settle(plan, question, group := grouped.get(question, []), answers)
+                group = grouped.get(question, [])
+                _prove_and_keep(plan, question, group, answers)
                 failed = answers.reasons[question]
                 if is_open and not group and (unusable or not plan.optional):
                     failed.append(unusable or "the model left it unanswered")
                 passed = answers.proved.get(question, []) if is_open else []
                 shown = list(filter(None, map(plan.follow_up, passed)))
                 if (failed or shown) and attempts[question] < _ATTEMPTS:
-                    waiting[question] = {
-                        "your last answer": group,
-                        "rejected": failed,
-                        "results": shown,
-                    }
+                    feedback = {"your last answer": group, "rejected": failed, "results": shown}
+                    waiting[question] = feedback
         return answers
 
     def _next_batch(
-        self, plan: Plan[T], waiting: dict[str, dict[str, Any]], most: int
+        self, plan: Plan[T], waiting: dict[str, dict[str, Any]], size: int
     ) -> tuple[list[str], str]:
         """Take as many questions as fit in one request, and return them with its text."""
         batch: list[str] = []
         material = _as_text(plan.context)
-        for question in list(islice(waiting, most)):
+        for question in list(islice(waiting, size)):
             evidence = _as_text({**plan.questions[question], **waiting[question]})
             longer = f"{material}\n\n=== {plan.key}: {question} ===\n{evidence}".lstrip()
             if batch and len(longer) > backends.input_limit(self.config, longer):
