@@ -9,7 +9,15 @@ from gitmem.hindsight import server
 from gitmem.hindsight.server import Caller
 from gitmem.recall import documents, search
 from gitmem.recall import query as queries
-from gitmem.recall.results import DEFAULT_LIMIT, HINDSIGHT, Answer, Reason, alternate, distinct
+from gitmem.recall.results import (
+    COMMIT,
+    DEFAULT_LIMIT,
+    HINDSIGHT,
+    Answer,
+    Reason,
+    alternate,
+    distinct,
+)
 from gitmem.recall.search import FOR_PERSON, Options
 from gitmem.store.conversations import Reader
 from gitmem.store.snapshot import Snapshot
@@ -17,10 +25,8 @@ from gitmem.system import Progress, no_progress
 from gitmem.text import words
 
 if TYPE_CHECKING:
-    from gitmem.hindsight.search import Memory
+    from gitmem.hindsight.search import Memory, SearchResult
 
-# A memory's minimum score: if it shares no specific word with the query, and if the query has none.
-_MIN_RELEVANCE, _MIN_COSINE = (0.1, 0.9), (0.35, 0.7)
 _UNSCORED = 0.5
 
 
@@ -44,10 +50,8 @@ def for_question(
         answer = answer._replace(warning=embedding.fault(options.model))
     if local or not server.enabled(config):
         return answer
-    from gitmem.hindsight.search import search as ask_server
-
-    memories, warning = ask_server(repo, config, question, Caller())
-    results = merge(answer.results, memories, question, repo, options)[:limit]
+    memories, warning = _ask_server(repo, config, question, Caller())
+    results = merge(answer.results, memories, repo, options)[:limit]
     remembered = " ".join(each.text for each in results if each.kind == HINDSIGHT).casefold()
     missing = [word for word in answer.missing if word.casefold() not in remembered]
     return Answer(results, answer.confident, missing, warning or answer.warning)
@@ -70,13 +74,10 @@ def for_prompt(
     answer = search.for_prompt(disk, prompt, options) if disk else Answer([], False, [])
     if not server.enabled(config):
         return answer
-    # It loads the HTTP client, which most prompts have no use for.
-    from gitmem.hindsight.search import search as ask_server
-
     repo, timeout = disk.repo if disk else None, min(config.hindsight.recall_timeout, seconds)
-    memories, warning = ask_server(repo, config, prompt, caller, timeout)
+    memories, warning = _ask_server(repo, config, prompt, caller, timeout)
     memories = [each for each in memories if not own_session or each.session != own_session]
-    results = merge(answer.results, memories, prompt, repo, options)
+    results = merge(answer.results, memories, repo, options)
     return answer._replace(results=results, warning=warning)
 
 
@@ -84,45 +85,42 @@ def _model(config: Config) -> str:
     return config.recall.model if config.recall.semantic else ""
 
 
+def _ask_server(
+    repo: Repo | None, config: Config, text: str, caller: Caller, timeout: float | None = None
+) -> "SearchResult":
+    # It loads the HTTP client, which most prompts have no use for.
+    from gitmem.hindsight import search as remote
+
+    terms = queries.parse(text, 0, lambda _: {}).terms
+    everyday = set(words.terms(text)) - {term.stem for term in terms if term.specific}
+    return (
+        remote.search(repo, config, text, caller, timeout, everyday)
+        if terms
+        else remote.SearchResult([])
+    )
+
+
 def merge(
     results: list[Reason],
     memories: Iterable["Memory"],
-    text: str,
     repo: Repo | None = None,
     options: Options = FOR_PERSON,
 ) -> list[Reason]:
-    """Alternate local results with the relevant new memories, as their scores do not compare."""
-    terms = queries.parse(text, 0, lambda _: {}).terms
-    specific = {term.stem for term in terms if term.specific}
+    """Alternate local results with the memories that they do not have already."""
     disk = Snapshot.disk(repo) if repo else None
-    seen = {key for each in results for key in (each.ref, each.text, f"{each.kind} {each.title}")}
+    known = {key for each in results for key in (each.ref, each.text) if key}
+    # An amended or rebased commit has a new id, and the title it had.
+    titles = {each.title for each in results if each.kind == COMMIT}
     added = []
-    for memory in (each for each in memories if terms and _is_relevant(each, specific)):
-        for result in _results_of(memory, disk, options):
-            keys = {result.ref if memory.entry else "", memory.commit, result.text} - {""}
-            # An amended or rebased commit has a new id, and the title it had.
-            if memory.commit:
-                keys.add(f"commit {memory.title}")
-            if not keys & seen:
-                seen |= keys
-                added.append(result)
+    for memory in memories:
+        if not (memory.commit and memory.title in titles):
+            added += [r for r in _results_of(memory, disk, options) if not {r.ref, r.text} & known]
     # What is weak, or is here only by a link, comes after everything that matched.
     matched = [None if each.via or each.weak else each for each in results]
     merged = distinct(alternate(matched, added) + results)
     for n in range(1, len(merged)):
         merged[n] = merged[n]._replace(score=min(merged[n].score, merged[n - 1].score))
     return merged
-
-
-def _is_relevant(memory: "Memory", specific: set[str]) -> bool:
-    reranked = memory.relevance is not None
-    score = memory.relevance if reranked else memory.similarity
-    if score is None:
-        return bool(specific)
-    by_meaning_alone, for_a_vague_query = _MIN_RELEVANCE if reranked else _MIN_COSINE
-    if not specific:
-        return score >= for_a_vague_query
-    return score >= by_meaning_alone or not specific.isdisjoint(words.terms(memory.text))
 
 
 def _results_of(memory: "Memory", disk: Snapshot | None, options: Options) -> list[Reason]:

@@ -1,6 +1,7 @@
 """Asking the server, under a deadline, for the memories that bear on a question."""
 
 import re
+from collections.abc import Collection
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -18,13 +19,14 @@ _ASKED_TOKENS = 100_000
 _CHARS_PER_TOKEN = 4
 _MIN_RESULTS = 3
 _MAX_QUERY_CHARS = 20_000
+# A memory's minimum score: if it shares no specific word with the query, and if the query has none.
+_MIN_RELEVANCE, _MIN_COSINE = (0.1, 0.9), (0.35, 0.7)
 
 
 class Memory(NamedTuple):
     """`entry` and `commit` are set only for this repository's own documents.
 
     `similarity` is the cosine by the server's embedding model; None for a match by words alone.
-    `relevance` is the reranker's score, if the server has one.
     """
 
     text: str
@@ -36,7 +38,6 @@ class Memory(NamedTuple):
     commit: str
     title: str
     session: str
-    relevance: float | None = None
 
 
 class SearchResult(NamedTuple):
@@ -50,8 +51,12 @@ def search(
     query: str,
     caller: Caller = COMMAND_LINE,
     timeout: float | None = None,
+    everyday: Collection[str] = (),
 ) -> SearchResult:
-    """The best memories first. It never starts the daemon, and a failure is only a warning."""
+    """The best memories first. It never starts the daemon, and a failure is only a warning.
+
+    `everyday` are those of the query's terms that turn up in text on any subject.
+    """
     if not enabled(config):
         return SearchResult([])
     limit = config.hindsight.recall_max_query_chars or _MAX_QUERY_CHARS
@@ -72,31 +77,33 @@ def search(
         results = client.recall(bank_name(repo, config, caller), options, seconds)
     except GitmemError as error:
         return SearchResult([], f"nothing from Hindsight: {error}")
-    ranked = _ranked(results, query, config)
-    packed = _within_budget(ranked, config.hindsight.recall_max_tokens * _CHARS_PER_TOKEN)
+    terms = set(words.terms(query))
+    kept = [each for each in results if _is_relevant(each, terms, terms - {*everyday}, config)]
+    # Without a reranker, the server's order reflects recency as much as the question.
+    if all(_score(result, "reranker") is None for result in kept):
+        kept.sort(key=lambda result: -(_score(result, "semantic") or 0))
+    packed = _within_budget(kept, config.hindsight.recall_max_tokens * _CHARS_PER_TOKEN)
     own = _own_documents(repo, packed) if repo else []
     return SearchResult([_memory(result, is_ours=result in own) for result in packed])
 
 
-def _ranked(results: list[dict[str, Any]], query: str, config: Config) -> list[dict[str, Any]]:
-    terms = set(words.terms(query))
-
-    def relevant(result: dict[str, Any]) -> bool:
-        # What a cosine means depends on the embedder, and what the reranker says does not.
-        if (relevance := _score(result, "reranker")) is not None:
-            return relevance >= config.hindsight.recall_min_relevance
-        similarity, floor = _score(result, "semantic"), config.hindsight.recall_min_similarity
-        # Older servers give no scores, so their choice has to stand.
-        if not result.get("scores") or (similarity is not None and similarity >= floor):
+def _is_relevant(
+    result: dict[str, Any], terms: set[str], specific: set[str], config: Config
+) -> bool:
+    """Judge by the reranker or, since what a cosine means depends on the embedder, else by that."""
+    text, score = _text(result, "text").strip(), _score(result, "reranker")
+    shared = terms.intersection(words.terms(text))
+    floor, (unshared, vague) = config.hindsight.recall_min_relevance, _MIN_RELEVANCE
+    if score is None:
+        # Older servers give no scores, and the server's keyword search matches on any one word.
+        has_most_words = 2 * len(shared) > len(terms) and shared & specific
+        if text and specific and (has_most_words or not result.get("scores")):
             return True
-        # The server's keyword search matches on any one word.
-        return 2 * len(terms.intersection(words.terms(_text(result, "text")))) > len(terms)
-
-    kept = [result for result in results if _text(result, "text").strip() and relevant(result)]
-    # Without a reranker, the server's order reflects recency as much as the question.
-    if all(_score(result, "reranker") is None for result in kept):
-        kept.sort(key=lambda result: -(_score(result, "semantic") or 0))
-    return kept
+        score = _score(result, "semantic")
+        floor, (unshared, vague) = config.hindsight.recall_min_similarity, _MIN_COSINE
+    if not shared & specific:
+        floor = max(floor, unshared if specific else vague)
+    return bool(text) and score is not None and score >= floor
 
 
 def _within_budget(results: list[dict[str, Any]], room: int) -> list[dict[str, Any]]:
@@ -143,7 +150,6 @@ def _memory(result: dict[str, Any], *, is_ours: bool) -> Memory:
         commit=_text(own, "commit"),
         title=_text(metadata, "title") or result["text"].partition("\n")[0][:100],
         session=_text(metadata, "session_id"),
-        relevance=_score(result, "reranker"),
     )
 
 

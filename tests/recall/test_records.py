@@ -101,7 +101,7 @@ def test_a_rejected_record_never_answers(project):
 
 def test_the_servers_copy_of_a_retired_entry_gives_way_to_its_successor(redis):
     redis.entry(KAFKA, "It keeps order.", title="Use Kafka", supersedes=[REDIS])
-    (result,) = merge([], [memory("Jobs wait in Redis", entry=REDIS)], WHY_REDIS, repo=redis.repo)
+    (result,) = merge([], [memory("Jobs wait in Redis", entry=REDIS)], repo=redis.repo)
     assert (result.ref, result.replaces) == (KAFKA, (REDIS,))
 
 

@@ -161,6 +161,16 @@ def test_a_commit_is_not_listed_beside_its_draft_or_its_copy(project):
     assert answers(project, "pidfile") == ["maxims/x"] != [commit]
 
 
+def test_a_reverted_commit_is_handed_over_beside_the_entry_drafted_from_it(project):
+    commit = project.commit(PIDFILE, {"pid.py": "open(PATH, 'x')\n"})
+    project.git("revert", "--no-edit", "HEAD")
+    project.entry("maxims/x", title="Open the pidfile exclusively", commit=commit[:12])
+    prompt = "why is the pidfile opened exclusively?"
+    found = search.for_prompt(Snapshot.disk(project.repo), prompt).results
+    assert found[0].ref == "maxims/x"
+    assert [each.note[:11] for each in found if each.ref == commit] == ["reverted by"]
+
+
 def test_trailers_and_secrets_in_a_commit_are_not_repeated(project):
     secret = "ghp_" + "a1B2" * 9
     project.commit(f"Rotate the deploy key\n\nIt was {secret}.\n\nSigned-off-by: Zebra <z@x.org>")
