@@ -118,21 +118,20 @@ class ContextBlock:
         With `insist`, and at first in a turn, the best is whole even if long. If it was shown
         before, the second best is not. The command `more` is offered for those that are left.
         """
-        left, names_commits = 0, insist or self._share > -_OVERDRAFT
-        has_room_for_short = insist or self._share > -2 * _OVERDRAFT
-        best: dict[str, Reason] = {}
+        names_commits = insist or self._share > -_OVERDRAFT
+        short = _SHORT if insist or self._share > -2 * _OVERDRAFT else 0
         insist = insist or self._share == TURN_SHARE
+        left, best_of_kind = 0, dict[str, Reason]()
         for reason in sorted(reasons, key=lambda reason: _BREADTH.get(reason.how, 0)):
-            first = best.setdefault(reason.kind, reason)
-            # Kept words share a score with their amendment, which misleads without them.
-            is_amended = reason.kind == CONVERSATION and reason.score == first.score
-            is_best = reason is first or (insist and is_amended and bool(reason.note))
+            best = best_of_kind.setdefault(reason.kind, reason)
             if reason.key in self.shown:
                 continue
-            longest = max(self._share, _SHORT if has_room_for_short else 0)
+            # Kept words share a score with their amendment, which misleads without them.
+            is_amended = reason.kind == CONVERSATION and reason.note and reason.score == best.score
+            is_best, longest = reason is best or (insist and is_amended), self._share
             if is_best:
-                longest = max(longest, _LONGEST if insist else self._share + _OVERDRAFT)
-            if whole and not reason.weak and self.add_whole(store, reason, longest):
+                longest = max(longest, _LONGEST) if insist else longest + _OVERDRAFT
+            if whole and not reason.weak and self.add_whole(store, reason, max(longest, short)):
                 whole, insist = whole - 1, insist and not is_best
             elif (key := f"named:{reason.key}") not in self.shown:
                 is_wanted = named and (reason.kind != COMMIT or names_commits)
@@ -148,9 +147,13 @@ class ContextBlock:
     ) -> bool:
         """Add a reason and what amends it, if all fit in `longest` characters, and say whether."""
         amendments = [each for each in reason.later if each.key not in self.shown]
-        after = [_passages(store, each, longest)[:1] for each in amendments]
-        for line, *quote in _passages(store, reason, longest) if all(after) else ():
-            quote += [each for (passage,) in after for each in passage]
+        after: list[str] = []
+        for amendment in amendments:
+            if not (versions := _passages(store, amendment, longest)):
+                return False
+            after += versions[0]
+        for line, *quote in _passages(store, reason, longest):
+            quote += after
             if sum(map(len, quote)) <= longest and self.add(line, reason.key, reserve, quote):
                 self.shown.update(each.key for each in amendments)
                 if reason.kind == RECORD:
@@ -165,14 +168,16 @@ class ContextBlock:
 
 def _passages(store: Store | None, reason: Reason, longest: int) -> list[list[str]]:
     """The lines of each version of a reason that may fit. A text that is its title is left out."""
-    return [
-        [
-            as_data(f"{_heading(store, reason, label)} ({_place(reason)})"),
-            *([] if text in reason.title[:_MAX_TITLE] else _quoted(text)),
-        ]
-        for text, label in (_versions(store, reason) if longest > 0 else ())
-        if len(text) <= 2 * longest
-    ]
+    if longest <= 0:
+        return []
+    found = []
+    for text, label in _versions(store, reason):
+        if len(text) <= 2 * longest:
+            heading = as_data(f"{_heading(store, reason, label)} ({_place(reason)})")
+            found.append(
+                [heading] if text in reason.title[:_MAX_TITLE] else [heading, *_quoted(text)]
+            )
+    return found
 
 
 def _heading(store: Store | None, reason: Reason, *labels: str) -> str:
@@ -228,8 +233,8 @@ def _versions(store: Store | None, reason: Reason) -> list[tuple[str, str]]:
     except GitmemError:
         return []
     if reason.line:
-        first = next((part for part in parts if part.start + 1 == reason.line), None)
-        parts = _under(parts, [first]) if first and first.level > 1 else [first] if first else []
+        own = [part for part in parts if part.start + 1 == reason.line]
+        parts = _under(parts, own) if own and own[0].level > 1 else own
     parts = [part for part in parts if part.key not in sections.HOUSEKEEPING]
     versions = [(_joined(parts, reason.title) or entry.field("description"), "")]
     decision = [part for part in parts if part.key in (*sections.DECISIONS, sections.CONCLUSION)]

@@ -11,24 +11,15 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from gitmem.git.repo import Repo
-from gitmem.recall import index
+from gitmem.recall import index, passages
 from gitmem.recall import query as queries
 from gitmem.recall.documents import Document
 from gitmem.recall.index import CONVERSATIONS, Index
-from gitmem.recall.passages import (
-    DECIDING,
-    EDITED,
-    NEUTRAL,
-    READ,
-    SAID,
-    TASK,
-    last_name,
-    without_speakers,
-)
+from gitmem.recall.passages import DECIDING, EDITED, NEUTRAL, READ, SAID, TASK, split
 from gitmem.recall.results import CONVERSATION, Reason
 from gitmem.store import conversations
 from gitmem.store.conversations import Reader
-from gitmem.store.similarity import SimilarityIndex
+from gitmem.store.similarity import Match, SimilarityIndex
 from gitmem.text import words
 
 if TYPE_CHECKING:
@@ -88,6 +79,8 @@ def about(
 
 
 class _Place:
+    """A file or a folder, perhaps narrowed to some symbols, and the ways to refer to it."""
+
     def __init__(
         self, repo: Repo, paths: Sequence[str], symbols: Collection[str], defined: Collection[str]
     ) -> None:
@@ -95,7 +88,7 @@ class _Place:
         self._folder = "" if paths[0] in ("", ".") else f"{paths[0]}/"
         self._asked = {part for name in symbols for part in name.split(".")}
         self._defined = {part for name in defined for part in name.split(".")}
-        names = [*(self._asked or self._defined), last_name(paths[0])]
+        names = [*(self._asked or self._defined), passages.last_name(paths[0])]
         # The terms of a compound are the whole name, then its parts, as in "the retry policy".
         spellings = (each for terms in map(words.terms, names) for each in (terms[:1], terms[1:]))
         self._phrases = {
@@ -118,41 +111,43 @@ class _Place:
         return {each: tie for each, tie in found.items() if tie}, names
 
     def _by_words(self, document: Document) -> dict[str, float]:
+        """The names of this place that a passage has as plain words, each with its tie."""
         # Long replies hold any word.
         replied = _PLAIN_REPLY / max(len(document.lead) / _BRIEF, 1) ** 0.5
         texts = ((replied, f" {document.lead} "), (_PLAIN, f" {document.body} "))
         return {phrase: tie for tie, text in texts for phrase in self._phrases if phrase in text}
 
     def _by_code(self, document: Document) -> float | None:
-        """None if it is tied to no code of this file, and 0 if only to its other symbols."""
+        """None if it is tied to no code of this file, and 0 if it names only its other symbols."""
         ties = _ties(document)
-        shares = {item: share * ties[item] for item in ties if (share := self._share(item))}
-        symbols = [item for item in ties if "#" in item[1:] and self._has(item)]
-        if symbols and shares.keys().isdisjoint(symbols):
+        here = {item: share * ties[item] for item in ties if (share := self._share(item))}
+        symbols = [item for item in ties if split(item)[1] and self._has(split(item)[0])]
+        if symbols and here.keys().isdisjoint(symbols):
             # Words about one symbol are not about the rest of the file that the agent edited.
-            is_named = any(ties[item] == SAID for item in symbols)
-            shares = {k: v for k, v in shares.items() if ties[k] == SAID and not is_named}
-        if not shares:
-            return 0 if any(ties[item] == SAID for item in symbols) else None
+            if any(ties[item] == SAID for item in symbols):
+                return 0
+            here = {item: tie for item, tie in here.items() if ties[item] == SAID}
+        if not here:
+            return None
         # Of words that range over much code, little is about this place.
-        rivals = sum(ties[item] >= max(map(ties.__getitem__, shares)) for item in _code(document))
-        return max(shares.values()) / (1 + _SPREAD * math.log(max(rivals, 1)))
+        strongest = max(ties[item] for item in here)
+        rivals = sum(ties[item] >= strongest for item in _code(document))
+        return max(here.values()) / (1 + _SPREAD * math.log(max(rivals, 1)))
 
-    def _has(self, item: str) -> bool:
-        path = item.rpartition("#")[0] or item
-        return path in self._paths or (not item.startswith("#") and path.startswith(self._folder))
+    def _has(self, path: str) -> bool:
+        return bool(path) and (path in self._paths or path.startswith(self._folder))
 
     def _share(self, item: str) -> float:
-        path, _, name = item.rpartition("#") if "#" in item else (item, "", "")
-        if item in self._paths or any(f"/{each}".endswith(f"/{name}") for each in self._paths):
+        """How much of a tie to this item is a tie to this place."""
+        path, symbol = split(item)
+        # A name that was not found at the time may be this file's.
+        if item in self._paths or any(f"/{each}".endswith(f"/{symbol}") for each in self._paths):
             return _FILE if self._asked else 1
-        if not name:
-            return float(self._has(item))
-        name = name.rpartition(".")[2]
-        is_here = self._has(item) or (name in self._defined and not self._is_still_in(path, name))
-        return float(
-            is_here and (not self._asked or name in self._asked or name not in self._defined)
-        )
+        name = symbol.rpartition(".")[2]
+        if name not in self._defined:
+            return self._has(path)
+        is_here = self._has(path) or not self._is_still_in(path, name)
+        return is_here and (not self._asked or name in self._asked)
 
     def _is_still_in(self, path: str, name: str) -> bool:
         with suppress(OSError), open(os.path.join(self._repo.root, path), "rb") as file:
@@ -167,9 +162,8 @@ def _ties(document: Document) -> dict[str, float]:
 
 @lru_cache(2_000)
 def _code(document: Document) -> set[str]:
-    """What it names or edits. A file counts only if none of its symbols does."""
-    found = {item for item, tie in _ties(document).items() if tie > READ and item[0] != "#"}
-    return found - {item.rpartition("#")[0] for item in found}
+    """What it names or edits."""
+    return passages.narrowest(item for item, tie in _ties(document).items() if tie > READ)
 
 
 def _reason(document: Document, score: float) -> Reason:
@@ -209,45 +203,41 @@ def with_related(
 def _related(
     opened: Index, reader: Reader | None, document: Document, names: Sequence[str]
 ) -> list[Document]:
-    def files(of: Document) -> set[str]:
-        return {item.partition("#")[0] for item in _code(of)}
-
+    """Return the few passages that are likeliest to amend this one, or to be amended by it."""
     rare = [term for term in dict.fromkeys(document.body.split()) if queries.is_rare(term)]
     matching = opened.matching(CONVERSATIONS, [*document.head.split()[:30], *rare[:30]])
-    others = [
-        each
-        for each in islice(matching, 4 * _MOST_PASSAGES)
-        if each.text not in document.text
-        and document.text not in each.text
-        and may_read(reader, each)
-        if document.prior != TASK or each.prior != TASK
-    ]
-    similar = SimilarityIndex(
-        {str(at): without_speakers(each.text) for at, each in enumerate(others)}
-    )
-    matches = {
-        int(each.key): each
-        for each in similar.nearest(without_speakers(document.text), len(others))
+    others = {
+        str(at): each
+        for at, each in enumerate(islice(matching, _MOST_CANDIDATES))
+        if may_read(reader, each) and not each.prior == document.prior == TASK
+        if each.text not in document.text and document.text not in each.text
     }
-    margins = {}
-    for at, each in enumerate(others):
-        overlap = matches[at].overlap if at in matches else 0
-        shared = sum(map(queries.is_rare, matches[at].shared)) if at in matches else 0
-        both, either = _code(each) & _code(document), _code(each) | _code(document)
-        share_a_name = any(n in f" {each.body} " and n in f" {document.body} " for n in names)
-        if share_a_name or 2 * sum("#" in item for item in both) >= len(either) > 0:
-            least = _SAME_SYMBOL[each.prior]
-        elif files(each) & files(document):
-            are_other_symbols = not both and all("#" in item for item in either)
-            least = 1 if are_other_symbols else _SAME_FILE
-        elif shared and each.time > document.time and each.prior != TASK and not _code(each):
-            least = _MAY_AMEND
-        else:
-            least = _SAME_WORDS if shared > 1 and not (_code(each) and _code(document)) else 1
-        if overlap >= least:
-            margins[each] = overlap - least
+    similar = SimilarityIndex({key: passages.without_speakers(d.text) for key, d in others.items()})
+    nearest = similar.nearest(passages.without_speakers(document.text), len(others))
+    matches, margins = {each.key: each for each in nearest}, {}
+    for key, each in others.items():
+        match = matches.get(key, Match(key, 0, 0, frozenset()))
+        margins[each] = match.overlap - _least_overlap(document, each, match.shared, names)
     best = sorted(margins, key=lambda each: -margins[each])[:_MOST_RELATED]
+    best = [each for each in best if margins[each] >= 0]
     # They go before the passage itself, and must leave room for it.
     while best[1:] and sum(len(each.text) for each in (document, *best)) > _LONG:
         best.pop()
     return best
+
+
+def _least_overlap(
+    own: Document, other: Document, shared: Collection[str], names: Sequence[str]
+) -> float:
+    """How alike two passages must be to be on one subject, by the code that they share."""
+    ours, theirs = _code(own), _code(other)
+    symbols = [item for item in ours & theirs if split(item)[1]]
+    share_a_name = any(name in f" {own.body} " and name in f" {other.body} " for name in names)
+    if share_a_name or 2 * len(symbols) >= len(ours | theirs) > 0:
+        return _SAME_SYMBOL[other.prior]
+    if {split(item)[0] for item in ours} & {split(item)[0] for item in theirs}:
+        return _SAME_FILE
+    rare = sum(map(queries.is_rare, shared))
+    if rare and not theirs and other.time > own.time and other.prior != TASK:
+        return _MAY_AMEND
+    return _SAME_WORDS if rare > 1 and not (ours and theirs) else math.inf

@@ -4,12 +4,11 @@ Nothing here judges what the words mean. It leaves out only what cannot be a rea
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from gitmem.recall.query import is_rare, is_routine, is_task
+from gitmem.recall.query import is_routine, is_task
 from gitmem.store.conversations import PASTED, Conversation, Turn
-from gitmem.text import words
 from gitmem.text.cues import cues
 from gitmem.text.paths import is_test
 
@@ -20,11 +19,11 @@ SAID, EDITED, REPLIED, _CARRIED, READ = 1.0, 0.9, 0.8, 0.7, 0.6
 DECIDING, TASK, NEUTRAL = 1.05, 0.55, 0.9
 # An agent that reads more files than this in a turn is searching.
 _MOST_READ = 5
-# Characters. Past the first, a passage loses its bare questions and ends at any new subject.
+# Characters. Past the first, a passage loses its bare questions. At the second it ends.
 _LONG, _LONGEST, _LONGEST_PROPOSAL = 1_200, 3_200, 4_000
 # In words. A longer prompt stands by itself. A reply that proposes does so in its last characters.
 _SHORT_ANSWER, _LONGEST_AGREEMENT, _ENDING = 12, 40, 500
-_MOST_NAMES, _FEW_WORDS, _SAME_SUBJECT = 60, 2, 3
+_MOST_NAMES, _FEW_WORDS = 60, 2
 _KIND_OF_CODE = r"(?i) (?:module|package|function|helper|method|class|decorator)\b"
 _WORD = r"[\w@~./\\-]{1,300}+"
 _CODE = r"[A-Za-z\d]_|_[A-Za-z]|[a-z][A-Z]|\w\w\.[A-Za-z]|\w/\w"
@@ -94,42 +93,42 @@ def names_in(text: str) -> list[str]:
 
 
 def of(conversation: Conversation) -> list[Passage]:
-    """A turn continues the passage before, or else joins the last one about the same code.
+    """Divide a conversation. A turn continues the passage before, unless it is about other code.
 
     Where only a reply names other code, the person may not have changed the subject, so the words
-    go into both passages. None spans a compaction, as its conversation is handed only what it lost.
+    also go into the `earlier` passage. None spans a compaction, as its conversation is handed only
+    what it lost.
     """
     passages: list[Passage] = []
-    current, left, first_open = Passage([], [], {}), None, 0
-    for number, turn in enumerate(turns := conversation.turns):
+    current, earlier, turns = Passage([], [], {}), None, conversation.turns
+    for number, turn in enumerate(turns):
         before = turns[number - 1] if number else None
         if before and before.time <= conversation.compacted < turn.time:
-            current, left, first_open = _sequel(current), None, len(passages)
-        lines, ties = list(_lines(turn, before)), _ties(turn)
-        if not lines:
+            current, earlier = _sequel(current), None
+        if not (lines := _lines(turn, before)):
             continue
+        ties, length = _ties(turn), sum(map(len, lines))
         if before and lines[1:]:
             # An agreement is about what was proposed, whatever the agent then goes on to touch.
             ties = {item: min(tie, _CARRIED) for item, tie in ties.items()}
             ties |= _ties(before, SAID if re.match(_AGREES, turn.prompt) else REPLIED)
-        if len(current.text + "".join(lines)) > _LONG:
+        if len(current.text) + length > _LONG:
             current.lines[:] = [each for each in current.lines if not _is_question(each)]
         # What opens a conversation is about the first code that is settled on.
         is_opening = len(passages) < 2 and len(current.text) < _LONG and not _is_firm(current.about)
-        if not is_opening and _changes_subject(current, turn.prompt, ties):
-            same = (each for each in passages[first_open:] if _chief(each.about) == _chief(ties))
-            left, current = left or current, [Passage([], [], {}), *same][-1]
-        if _is_firm(ties) or left is current or (left and len(left.text + "".join(lines)) > _LONG):
-            left = None
-        is_next_job = turn.edited and not lines[1:] and len(current.text) > _LONG
-        if is_next_job or len(current.text + "".join(lines)) > _LONGEST:
+        if not is_opening and _changes_subject(current.about, ties):
+            current, earlier = Passage([], [], {}), earlier or current
+        elif len(current.text) + length > _LONGEST:
             current = _sequel(current)
+        if earlier and (_is_firm(ties) or len(earlier.text) + length > _LONG):
+            earlier = None
         if not current.turns:
             passages.append(current)
-        for each in filter(None, (current, left)):
+        for each in filter(None, (current, earlier)):
             each.turns.append(number)
             each.lines.extend(lines)
-        current.about.update({k: max(v, current.about.get(k, 0)) for k, v in ties.items()})
+        for item, tie in ties.items():
+            current.about[item] = max(tie, current.about.get(item, 0))
     return [each for each in passages if not all(map(_is_no_reason, each.lines))]
 
 
@@ -140,36 +139,33 @@ def _sequel(passage: Passage) -> Passage:
 
 def _is_firm(ties: dict[str, float]) -> bool:
     """Whether they show a subject. A reply names much in passing, and any work touches tests."""
-    code = _in_files(ties).items()
-    return any(tie != REPLIED and not is_test(_file_of(item) or item) for item, tie in code)
+    paths = (split(item)[0] for item, tie in ties.items() if tie != REPLIED)
+    return any(path and not is_test(path) for path in paths)
 
 
-def _changes_subject(passage: Passage, prompt: str, ties: dict[str, float]) -> bool:
-    """Whether a turn is about other code, and does not go on in the same words."""
-    old, new = _chief(passage.about), _chief(ties)
-    # Two symbols of one file are different subjects, but either goes on from the whole file.
-    if not new or old & {*ties, *map(_file_of, new)} or new & set(map(_file_of, old)):
-        return False
-    shared = set(words.terms(prompt)).intersection(words.terms(passage.text))
-    return sum(map(is_rare, shared)) < _SAME_SUBJECT or len(passage.text) > _LONG
+def _changes_subject(before: dict[str, float], ties: dict[str, float]) -> bool:
+    """Two symbols of one file are different subjects, but either goes on from the whole file."""
+    old, new = _chief(before), _chief(ties)
+    old_files, new_files = ({split(item)[0] for item in each} for each in (old, new))
+    return bool(new) and old.isdisjoint({*ties, *new_files}) and new.isdisjoint(old_files)
 
 
-def _lines(turn: Turn, before: Turn | None) -> Iterator[str]:
+def _lines(turn: Turn, before: Turn | None) -> list[str]:
     """Nothing for a routine prompt. An agreement or a short answer follows what it answers."""
-    reply = before.reply if before else ""
+    reply, own = before.reply if before else "", f"User: {turn.prompt}"
     prompt = turn.prompt.replace(PASTED, "").strip()
     length, is_report = len(prompt.split()), before and (before.edited or is_routine(before.prompt))
     agrees = length <= _LONGEST_AGREEMENT and re.match(_AGREES, prompt)
     is_short = length <= _SHORT_ANSWER
     proposes = re.search(_PROPOSES, reply[-_ENDING:]) or (is_short and not is_report)
     if agrees and proposes and 0 < len(reply) <= _LONGEST_PROPOSAL:
-        yield f"Agent: {reply}"
-    elif is_routine(prompt):
-        return
-    elif is_short and reply.endswith(("?", "？")):
+        return [f"Agent: {reply}", own]
+    if is_routine(prompt):
+        return []
+    if is_short and reply.endswith(("?", "？")):
         question = reply if len(reply) <= _LONG else re.split(r"\n|\. ", reply)[-1]
-        yield f"Agent: {question}"
-    yield f"User: {turn.prompt}"
+        return [f"Agent: {question}", own]
+    return [own]
 
 
 def _is_question(line: str) -> bool:
@@ -196,23 +192,25 @@ def _ties(turn: Turn, replied: float = REPLIED) -> dict[str, float]:
     return ties | {item: SAID for item, last in found.items() if last in said_parts}
 
 
-def _in_files(ties: dict[str, float]) -> dict[str, float]:
-    return {item: strength for item, strength in ties.items() if not item.startswith("#")}
-
-
 def _chief(ties: dict[str, float]) -> set[str]:
-    """The code with the strongest ties. A file counts only if none of its symbols does."""
-    ties = _in_files(ties)
-    best = {item for item, strength in ties.items() if strength == max(ties.values())}
-    return best - set(map(_file_of, best))
+    """The code with the strongest ties."""
+    strongest = max((tie for item, tie in ties.items() if split(item)[0]), default=0)
+    return narrowest(item for item, tie in ties.items() if tie == strongest)
+
+
+def narrowest(items: Iterable[str]) -> set[str]:
+    """Return those that are in the repository. A file counts only if none of its symbols does."""
+    found = {item: split(item) for item in items if not item.startswith("#")}
+    return found.keys() - {path for path, symbol in found.values() if symbol}
+
+
+def split(item: str) -> tuple[str, str]:
+    """Return the path and the symbol of what a passage is tied to. Either may be empty."""
+    path, sign, symbol = item.rpartition("#")
+    return (path, symbol) if sign else (item, "")
 
 
 def last_name(item: str) -> str:
     """The name of a symbol without its class, or of a file without its folder and extension."""
-    name = re.split(r"[/#]", item)[-1]
-    return name.rpartition(".")[2] if "#" in item else name.lstrip(".").partition(".")[0]
-
-
-def _file_of(item: str) -> str:
-    """The file of a symbol, or nothing for a whole file."""
-    return item.rpartition("#")[0]
+    path, symbol = split(item)
+    return symbol.rpartition(".")[2] or path.rpartition("/")[2].lstrip(".").partition(".")[0]
