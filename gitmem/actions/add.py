@@ -81,7 +81,6 @@ class Addition(NamedTuple):
 
     @classmethod
     def of(cls, type: str, title: str, body: str, given: Mapping[str, Any]) -> "Addition":
-        """Build one from `given`, which has values by the keys of the options."""
         entry = {each.key: given[each.key] for each in ENTRY_OPTIONS if given.get(each.key)}
         check = {each.key: given.get(each.key) or [] for each in CHECK_OPTIONS}
         return cls(type, title, body, **entry, check=check)

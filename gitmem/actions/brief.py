@@ -1,4 +1,4 @@
-"""What the memory says about a branch, and saying it on the pull request."""
+"""Building a branch's brief from the memory, and posting it on the pull request."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -34,7 +34,7 @@ _BINDING_KINDS = ("maxim", "decision", RECORD)
 
 
 def of_branch(repo: Repo, since: str = "") -> tuple[Brief, Sequence[str]]:
-    """The commits since HEAD left `since`, or the pull request's base. Also gives warnings."""
+    """The brief on the commits since HEAD left `since` or the target branch, and warnings."""
     layout.require_store(repo)
     base = changes.branch_point(repo, since or _target(repo))
     before, head = Snapshot.commit(repo, base), Snapshot.commit(repo, "HEAD")
@@ -58,7 +58,7 @@ def of_branch(repo: Repo, since: str = "") -> tuple[Brief, Sequence[str]]:
 
 
 def of_verification(repo: Repo, store: Store, problems: Sequence[Verdict], base: str) -> Brief:
-    """The work tree against `base`, or HEAD, with every entry that it touches and no check."""
+    """The brief on the work tree against `base` or HEAD. It runs no checks."""
     start = base or repo.commit_id("HEAD")
     old = (Snapshot.commit(repo, start) if start else Snapshot.head(repo)).store
     changed = changes.on_disk(repo, start, Snapshot.disk(repo).modified) if start else []
@@ -68,7 +68,7 @@ def of_verification(repo: Repo, store: Store, problems: Sequence[Verdict], base:
 
 
 def post(repo: Repo, text: str, number: int | None) -> tuple[int, str]:
-    """Gives the number and the outcome. Raises `comment.ReadOnly` if the token cannot comment."""
+    """Comment on the pull request, and return its number and the outcome. May raise `ReadOnly`."""
     github = GitHub(repo)
     if not github.has_token:
         raise GitmemError("--post needs a token", "set GITHUB_TOKEN or GH_TOKEN")
@@ -126,7 +126,8 @@ def _binding(
 
 def _behind(before: Snapshot, changed: Sequence[Change]) -> list[Behind]:
     """The reasons for the lines that the branch removes or rewrites, best first."""
-    repo, base, best = before.repo, before.rev or "", dict[str, tuple[str, Reason]]()
+    repo, base, store = before.repo, before.rev or "", before.store
+    best: dict[str, tuple[str, Reason]] = {}
     edited = [c for c in changed if c.status != "A" and not c.path.startswith(f"{layout.STORE}/")]
     paths = [path for each in edited[: 10 * _MAX_TRACED] for path in (each.path, each.old_path)]
     diffs: list[FileDiff] = []
@@ -138,15 +139,12 @@ def _behind(before: Snapshot, changed: Sequence[Change]) -> list[Behind]:
     for diff in sorted(diffs, key=lambda each: -each.removed)[:_MAX_TRACED]:
         if hunks := list(filter(_rewrites, diff.hunks)):
             place = reasons.changed_by(hunks, diff.old_path, base)._replace(margin=0)
-            for each in reasons.at(repo, before.store, place):
+            for each in reasons.at(repo, store, place):
                 is_commit = each.kind == COMMIT and not each.weak and not each.note.startswith(GONE)
                 if is_commit or (each.score == reasons.BY_SYMBOL and each.reviewed):
                     best.setdefault(each.ref, (diff.old_path, each))
     ranked = sorted(best.values(), key=lambda pair: -pair[1].score)
-    return [
-        Behind(file, each.ref, each.title, reasons.text_of(before.store, each), each.path)
-        for file, each in ranked
-    ]
+    return [Behind(file, r.ref, r.title, reasons.text_of(store, r), r.path) for file, r in ranked]
 
 
 def _rewrites(hunk: Hunk) -> bool:
@@ -168,7 +166,6 @@ def _covered(
 
 
 def _entry_changes(old: Store, new: Store, changes: Sequence[Change]) -> list[EntryChange]:
-    """What happened to the entries between two states of a store."""
     renamed = {layout.name_of(c.path): layout.name_of(c.old_path) for c in changes}
     written = {change.path for change in changes}
     found, kept = [], set()
@@ -179,8 +176,8 @@ def _entry_changes(old: Store, new: Store, changes: Sequence[Change]) -> list[En
             continue
         kept.add(before.name)
         if new.is_retired(entry) and not old.is_retired(before):
-            heirs = ", ".join(heir.name for heir in new.superseded_by(entry))
-            how = f"superseded by {heirs}" if heirs else "archived"
+            newer = ", ".join(each.name for each in new.superseded_by(entry))
+            how = f"superseded by {newer}" if newer else "archived"
             found.append(EntryChange(entry, brief.RETIRED, how))
         elif before.name != entry.name:
             found.append(EntryChange(entry, brief.EDITED, f"renamed from {before.name}"))

@@ -106,10 +106,7 @@ def on_disk(
     named: Sequence[str] = (),
     unsaved: Mapping[str, bytes] = {},
 ) -> Checked:
-    """Check the work tree against HEAD. `paths` are files or folders, from the repository root.
-
-    `unsaved` has an editor's buffers, which are read in place of their files.
-    """
+    """Check the work tree, or its files and folders in `paths`, against HEAD."""
     repo, store = disk.repo, disk.store
     heads = [head for head in ("HEAD", *changes.merge_heads(repo)) if repo.commit_id(head)]
     sides = [_edits(disk, head, unsaved) for head in heads or [""]]
@@ -134,7 +131,6 @@ def _focus(changed: Sequence[Change], paths: Sequence[str]) -> set[str] | None:
 
 
 def staged(repo: Repo, entries: Sequence[str] = ()) -> Checked:
-    """Check the index against HEAD."""
     if not layout.is_left_out(repo):
         layout.require_store(repo)
     return in_index(Snapshot.head(repo), Snapshot.index(repo).store, changes.staged(repo), entries)

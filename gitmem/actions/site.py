@@ -187,11 +187,8 @@ def _add_code(repo: Repo, store: Store, pages: Mapping[str, Page], read: Reader)
 def _commits(repo: Repo, store: Store, path: str, symbol: str) -> list[Commit]:
     """The best three commits behind a symbol. A note of a revert replaces the author."""
     found = reasons.at(repo, store, Place(path, symbols=(symbol,)))
-    return [
-        Commit(each.ref, author=each.note or each.author, date=each.date, message=each.title)
-        for each in found
-        if each.kind == COMMIT and each.date and not each.weak
-    ][:3]
+    best = [each for each in found if each.kind == COMMIT and each.date and not each.weak][:3]
+    return [Commit(c.ref, author=c.note or c.author, date=c.date, message=c.title) for c in best]
 
 
 def _excerpt(outline: Outline, symbol: str, behind: list[Commit]) -> Excerpt | None:

@@ -25,7 +25,7 @@ _CHART_STEPS, _CHART_FILES = (16, 8, 4, 2, 1), 400
 
 @dataclass
 class Rule:
-    """`names` are all that the entry has had. None stands for what this clone cannot know."""
+    """One entry's counts. `names` are all that it has had. None is what this clone cannot know."""
 
     entry: str
     names: list[str]
@@ -40,11 +40,11 @@ class Rule:
     notes: list[str] = field(default_factory=list)
 
 
-class _Census:
-    """Counts the violations that commits hold, and searches each version of a file once."""
+class _ViolationCounter:
+    """Counts the violations in a commit's tree, searching each version of a file once."""
 
     def __init__(self, repo: Repo, checks: Sequence[Check]) -> None:
-        # Only a change can break the others.
+        # Pair and frozen checks are broken only by a change, and never by a tree.
         self.checks = [check for check in checks if check.block.kind not in (PAIR, FROZEN)]
         # By path and blob, the entry of each violation.
         self._known: dict[tuple[str, str], list[str]] = {}
@@ -69,36 +69,37 @@ class _Census:
 def stats(repo: Repo, since: str | None) -> tuple[list[Rule], list[str]]:
     """Count for each rule from its adoption, or else from `since`. Returns warnings too."""
     on_disk = load.live(repo, load_disk(repo).store).checks
-    if not (line := history.ids(repo, "--first-parent", "HEAD")):
+    if not (ids := history.ids(repo, "--first-parent", "HEAD")):
         raise GitmemError("there is no history to count yet", "make a commit first")
     checks, broken = load.live(repo, Snapshot.head(repo).store)
     committed = {check.entry for check in checks}
     checks += [check for check in on_disk if check.entry not in committed]
-    rules, ages = _rules(repo, checks), {commit: age for age, commit in enumerate(line)}
+    rules, ages = _rules(repo, checks), {commit: age for age, commit in enumerate(ids)}
     if since is not None:
         later = history.ids(repo, "--first-parent", "HEAD", f"^{changes.branch_point(repo, since)}")
         for rule in rules.values():
-            rule.since = line[min(len(later or ()), len(line) - 1)]
+            rule.since = ids[min(len(later or ()), len(ids) - 1)]
             if rule.adopted and ages[rule.adopted] < ages[rule.since]:
                 rule.notes.append(f"it was adopted after {since}, so the counts start before it")
-    reach = {path: ages[rule.since or line[0]] for path, rule in rules.items()}
-    starts, census = sorted({0, *reach.values()}), _Census(repo, checks)
+    reach = {path: ages[rule.since or ids[0]] for path, rule in rules.items()}
+    starts, counter = sorted({0, *reach.values()}), _ViolationCounter(repo, checks)
     # A waiver counts by the name that the entry had at the time.
     replayed = [check._replace(former_names=tuple(rules[check.path].names)) for check in checks]
     merged, waived = Counter[str](), Counter[str]()
     with Enforcer(repo) as enforcer:
         for newer, older in pairwise(starts):
             in_force = [check for check in replayed if reach[check.path] >= older]
-            for found in enforcer.replay(in_force, line[newer : older + 1]):
+            for found in enforcer.replay(in_force, ids[newer : older + 1]):
                 merged.update(each.entry for each in found.violations)
                 waived.update(each.entry for each in found.waived)
-        held = {age: census.count(enforcer, line[age]) for age in starts}
+        present = {age: counter.count(enforcer, ids[age]) for age in starts}
     hooks = usage.read(repo, usage.REFUSED), usage.read(repo, usage.TOLD)
     tracked = list(listing.in_commit(repo, "HEAD"))
     for path, rule in rules.items():
-        rule.violations, kept, allowed = held[0][rule.entry], merged[rule.entry], waived[rule.entry]
+        rule.violations = present[0][rule.entry]
+        kept, allowed = merged[rule.entry], waived[rule.entry]
         if rule.since:
-            rule.violations_then = held[reach[path]][rule.entry]
+            rule.violations_then = present[reach[path]][rule.entry]
             rule.merged, rule.waived = kept, allowed
         # Counts are copied to a new name, so adding them up would count some twice.
         rule.refused, rule.told = (max(u.of(name).times for name in rule.names) for u in hooks)
@@ -114,24 +115,24 @@ def trends(repo: Repo, checks: Sequence[Check]) -> dict[str, list[tuple[int, int
 
     The work is bounded by files and not by the clock, so that a commit always gives the same.
     """
-    census = _Census(repo, checks)
+    counter = _ViolationCounter(repo, checks)
     # A partial clone would fetch each old version by itself.
-    rules = _rules(repo, census.checks) if census.checks and not repo.is_partial() else {}
-    line = (rules and history.ids(repo, "--first-parent", "HEAD")) or []
-    reach = {path: line.index(rule.adopted) for path, rule in rules.items() if rule.adopted}
+    rules = _rules(repo, counter.checks) if counter.checks and not repo.is_partial() else {}
+    ids = (rules and history.ids(repo, "--first-parent", "HEAD")) or []
+    reach = {path: ids.index(rule.adopted) for path, rule in rules.items() if rule.adopted}
     if not reach:
         return {}
     oldest = max(reach.values())
     for steps in _CHART_STEPS:
         ages = sorted({*reach.values(), *(oldest * n // steps for n in range(steps))}, reverse=True)
-        files = {file for age in ages for file in census.files(line[age])}
-        if len(files - census.files(line[0])) <= _CHART_FILES:
+        files = {file for age in ages for file in counter.files(ids[age])}
+        if len(files - counter.files(ids[0])) <= _CHART_FILES:
             break
     with Enforcer(repo) as enforcer:
-        held = {age: census.count(enforcer, line[age]) for age in ages}
+        present = {age: counter.count(enforcer, ids[age]) for age in ages}
     failed = {each.entry for each in enforcer.unchecked}
     return {
-        path: [(age, held[age][entry]) for age in ages if age <= reach[path]]
+        path: [(age, present[age][entry]) for age in ages if age <= reach[path]]
         for path in reach
         if (entry := rules[path].entry) not in failed
     }

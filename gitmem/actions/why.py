@@ -28,16 +28,16 @@ def why(
 ) -> tuple[Place, list[Reason], int]:
     """Explain `PATH`, `PATH:LINE` or `PATH#SYMBOL`, with at most `limit` commits.
 
-    The number counts the entries that cover only other parts of the same file.
+    The returned number counts the entries that cover only other parts of the same file.
     """
     disk = Snapshot.disk(repo)
     place = _locate(Moves(disk), typed)
     found = reasons.at(repo, disk.store, place, reader=reader)
     here = [each for each in found if each.kind != COMMIT and each.how != ELSEWHERE]
     past = [each for each in found if each.kind == COMMIT]
-    bare = [each for each in past if each.weak and not each.note.startswith(GONE)]
+    unexplained = [each for each in past if each.weak and not each.note.startswith(GONE)]
     advice = "No reason given; `git mem self-improve --pull {}` looks for one."
-    pulled = [each for each in bare if pull_request(each.title)][:_MAX_POINTERS]
+    pulled = [each for each in unexplained if pull_request(each.title)][:_MAX_POINTERS]
     pointers = [each._replace(text=advice.format(pull_request(each.title))) for each in pulled]
     shown = _with_later([each for each in past if not each.weak] + pointers, limit)
     nearby = len(found) - len(here) - len(past)
@@ -66,7 +66,7 @@ def _locate(disk: Moves, typed: str) -> Place:
 
 
 def _entries(repo: Repo, store: Store, place: Place, found: list[Reason]) -> list[Reason]:
-    """By kind, with a note on each that is stale."""
+    """Sort the entries by kind, fill in their text, and add a note to each that is stale."""
     entries = {each.path: entry for each in found if (entry := store.at(each.path))}
     verdicts = verify.check(repo, entries.values())
     stale = {each.entry.path: each.summary for each in reversed(verdicts) if each.is_stale}
@@ -86,9 +86,9 @@ def _entries(repo: Repo, store: Store, place: Place, found: list[Reason]) -> lis
 
 def _with_later(past: list[Reason], limit: int) -> list[Reason]:
     """The best commits, each followed by its revert or amendment unless that is listed already."""
-    own = {each.ref: each for each in past}
+    by_ref = {each.ref: each for each in past}
     shown: dict[str, Reason] = {}
     for reason in past:
         if len(shown) < limit:
-            shown |= {each.ref: own.get(each.ref, each) for each in (reason, *reason.later)}
+            shown |= {each.ref: by_ref.get(each.ref, each) for each in (reason, *reason.later)}
     return list(shown.values())

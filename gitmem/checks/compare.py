@@ -4,7 +4,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import accumulate, takewhile
+from itertools import accumulate, chain, takewhile
 from operator import attrgetter, eq
 from typing import NamedTuple
 
@@ -85,7 +85,8 @@ class Spot(NamedTuple):
 
     def window(self, size: int) -> str:
         """The match and `size` characters on each side of it, all without layout."""
-        text, start = (self.source.blanked, self.source.offsets[self.line - 1] + self.column - 1)
+        text = self.source.blanked
+        start = self.source.line_starts[self.line - 1] + self.column - 1
         room = size * _LAYOUT_FACTOR
         before = _START + text[:start] if start <= room else text[start - room : start]
         after = without_layout(text[start : start + len(self.text) + room])
@@ -109,8 +110,7 @@ class CheckedFile:
         return lines
 
     @cached_property
-    def offsets(self) -> list[int]:
-        """Where each line starts."""
+    def line_starts(self) -> list[int]:
         return [0, *accumulate(len(line) + 1 for line in self.lines)]
 
     @cached_property
@@ -133,10 +133,8 @@ class CheckedFile:
 
     def is_reformatted(self, old: "CheckedFile") -> bool:
         """Whether it has the same code and the same waivers as `old`, in any layout."""
-        return self._waiver_texts() == old._waiver_texts() and self.normalized == old.normalized
-
-    def _waiver_texts(self) -> list[tuple[str, str]]:
-        return [(w.entry, w.reason) for on_line in self.waivers.values() for w in on_line]
+        now, was = ([(w.entry, w.reason) for w in chain(*f.waivers.values())] for f in (self, old))
+        return now == was and self.normalized == old.normalized
 
     def spots(self, check: Check, matches: list[Match], path: str) -> Iterator[Spot]:
         """Yield the matches as spots of the file now called `path`, each with its best waiver."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
 from itertools import chain, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from gitmem.checks import (
@@ -68,8 +69,8 @@ class Enforcer(ExitStack):
         self, repo: Repo, earlier: Sequence[Check] = (), unsaved: Mapping[str, bytes] = {}
     ) -> None:
         super().__init__()
-        self._repo = repo
-        self._disk, self._blobs = Snapshot.disk(repo), self.enter_context(BlobReader(repo))
+        self._repo, self._disk = repo, Snapshot.disk(repo)
+        self._blobs = self.enter_context(BlobReader(repo))
         # In a replay, one commit's old version of a file is the next one's new version.
         self._file = lru_cache(maxsize=256)(self._read)
         # Matches are small and slow to find, so they are kept for longer than the text.
@@ -201,7 +202,7 @@ class Enforcer(ExitStack):
                     covered[check].append(change)
         for check, changes in covered.items():
             if check.block.kind == PAIR:
-                problems = _missing_partner(check, changes, all_paths)
+                problems = _unpaired(check, changes, all_paths)
             elif check.block.kind == FROZEN:
                 problems = _frozen_changes(check, changes)
             else:
@@ -298,15 +299,12 @@ def _with_checks(
         found = (check for _, group in index.covering(path) for check in group)
         return list(dict.fromkeys(check for check in found if not check.is_written_in(path)))
 
-    return [
-        _CoveredFile(
-            change,
-            [] if change.status == "D" else covering(now, change.path),
-            [] if change.status == "A" else covering(then, change.old_path),
-        )
-        for change in changes
-        if change.status != "U"
-    ]
+    covered = []
+    for change in (each for each in changes if each.status != "U"):
+        after = [] if change.status == "D" else covering(now, change.path)
+        before = [] if change.status == "A" else covering(then, change.old_path)
+        covered.append(_CoveredFile(change, after, before))
+    return covered
 
 
 def with_trailers(
@@ -350,16 +348,15 @@ def _repeats(violation: Violation, change: Change) -> bool:
 def new_to_all(outcomes: Sequence[Enforced]) -> Enforced:
     """What a merge itself introduces: the part that is new against each of its parents."""
     first, *others = outcomes
-    shared = set.intersection(*({(*v[:3], v.check) for v in each.violations} for each in outcomes))
+    key = attrgetter("path", "line", "column", "check")
+    shared = set.intersection(*(set(map(key, each.violations)) for each in outcomes))
     return Enforced(
-        [each for each in first.violations if (*each[:3], each.check) in shared],
+        [each for each in first.violations if key(each) in shared],
         [each for each in first.waived if all(each in other.waived for other in others)],
     )
 
 
-def _missing_partner(
-    check: Check, changes: list[Change], paths: list[str]
-) -> Iterator[tuple[str, str]]:
+def _unpaired(check: Check, changes: list[Change], paths: list[str]) -> Iterator[tuple[str, str]]:
     changed = [c.path for c in changes if check.covers(c.path) or check.covers(c.old_path)]
     partners = check.block.partners
     if changed and not any(globs.matches(partners, path) for path in paths):
@@ -375,9 +372,7 @@ def _frozen_changes(check: Check, changes: Sequence[Change]) -> Iterator[tuple[s
 
 
 def _has_new_name(check: Check, change: Change) -> bool:
-    if not check.covers(change.path):
+    if change.status not in "AR" or not check.covers(change.path):
         return False
-    if change.status != "R":
-        return change.status == "A"
     is_same = posixpath.basename(change.path) == posixpath.basename(change.old_path)
-    return not (is_same and check.covers(change.old_path))
+    return change.status == "A" or not (is_same and check.covers(change.old_path))

@@ -23,7 +23,6 @@ class Loaded(NamedTuple):
 
 
 def live(repo: Repo, store: Store) -> Loaded:
-    """The checks that are enforced."""
     return of((e for e in store.everything() if e.check_blocks and store.is_live(e)), repo)
 
 

@@ -69,10 +69,9 @@ def read(fields: "Fields") -> CheckBlock:
     if block.severity not in ("", ERROR, WARNING):
         raise fields.invalid("severity", f"is {block.severity}; write {ERROR} or {WARNING}")
     if kind == SYNTAX:
-        config = _config(fields, key)
-        block = block._replace(
-            pattern=json.dumps(config), languages=_languages(fields), needs=_needs(config["rule"])
-        )
+        config, languages = _config(fields, key), _languages(fields)
+        needs = _needs(config["rule"])
+        block = block._replace(pattern=json.dumps(config), languages=languages, needs=needs)
     elif kind == IMPORTS:
         block = _with_imports(block, fields)
     elif kind in (TEXT, NAME):

@@ -166,9 +166,8 @@ def _with_macros_opened(text: str, root: Any) -> tuple[str, _Spans]:
         bodies = [span(part) for part in parts if part.kind() == "token_tree"]
         if not bodies:
             continue
-        code = _keep_only(
-            text[start:end], [(first - start, last - start) for first, last in bodies]
-        )
+        relative = [(first - start, last - start) for first, last in bodies]
+        code = _keep_only(text[start:end], relative)
         opener, is_item = text[bodies[0][0]], macro.parent().kind() == "declaration_list"
         if macro.kind() == "macro_definition":
             # A function, with a block for each rule.

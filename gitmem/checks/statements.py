@@ -16,7 +16,6 @@ _OPENERS = {")": "(", "]": "[", "}": "{"}
 _BEFORE_VALUE = r"(?:[=(,:\[?|&<]|\b(?:return|import|export|const|let|var))\s*\Z|\w\Z"
 _ENDS_OPEN = r"(?:[\\=?|&%]|[\w)]\.|=>|\A:|(?<!\+)\+|\s[-*/])\Z"
 _STARTS_OPEN = r"\.(?!\.|/)|[?|]|&&|[:+] |as "
-_ITEM_ENDS = (",", ">", "}")
 _LOOK_BACK = 80
 
 
@@ -48,7 +47,7 @@ class Statements:
         """The lines of the argument, list item or tag that holds a line of a longer statement."""
         lines = self.lines_of(line)
         bracketed = self._bracketed.get(line, range(line, line + 1))
-        ends = [n for n in lines if self._code[n].endswith(_ITEM_ENDS)]
+        ends = [n for n in lines if self._code[n].endswith((",", ">", "}"))]
         openers = [n for n in lines if self._code[n].endswith(("(", "[", "{"))]
         after = max((n for n in ends + openers if n < bracketed[0]), default=0)
         last = min((n for n in ends if n >= bracketed[-1]), default=lines[-1])

@@ -29,15 +29,11 @@ class Weakened(NamedTuple):
     hidden: Sequence[Violation] = ()
 
     @property
-    def entry(self) -> str:
-        return self.check.entry
-
-    @property
     def findings(self) -> list[Finding]:
         """A warning at the check, and one at each violation that it hides."""
         hides = f", which hides {count(len(self.hidden), 'new violation')}" if self.hidden else ""
-        message = f"the check of {self.entry} {self.how}{hides}"
-        before = f"{self.entry} would have said, before this change: "
+        message = f"the check of {self.check.entry} {self.how}{hides}"
+        before = f"{self.check.entry} would have said, before this change: "
         return [Finding(self.check.path, self.check.line, 1, WEAKENED, WARNING, message)] + [
             Finding(each.path, each.line, each.column, WEAKENED, WARNING, before + each.message)
             for each in self.hidden
@@ -45,7 +41,12 @@ class Weakened(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         hidden = [each.as_json() for each in self.hidden]
-        return {"entry": self.entry, "path": self.check.path, "how": self.how, "hidden": hidden}
+        return {
+            "entry": self.check.entry,
+            "path": self.check.path,
+            "how": self.how,
+            "hidden": hidden,
+        }
 
 
 def compare(
@@ -95,9 +96,8 @@ def _finds_as_much(new: Check, old: Check) -> bool:
     if was.kind in (SYNTAX, IMPORTS):
         choices = _choices(now.pattern)
         return all(each in choices for each in _choices(was.pattern))
-    return was.kind == TEXT and (
-        now.pattern.startswith(f"{was.pattern}|") or now.pattern.endswith(f"|{was.pattern}")
-    )
+    is_wider = now.pattern.startswith(f"{was.pattern}|") or now.pattern.endswith(f"|{was.pattern}")
+    return was.kind == TEXT and is_wider
 
 
 def _choices(pattern: str) -> list[object]:
@@ -133,9 +133,8 @@ def _loss(repo: Repo, old: Check, matching: list[Check], changed: Sequence[Chang
         before = renamed.get(path, path)
         if old.covers(before) and not any(new.covers(path) for new in matching):
             return f"no longer covers {name.lstrip('!')}"
-        if not globs.matches(old.block.partners, before) and all(
-            globs.matches(new.block.partners, path) for new in matching
-        ):
+        was_partner = globs.matches(old.block.partners, before)
+        if not was_partner and all(globs.matches(new.block.partners, path) for new in matching):
             return f"is now met by a change to {name}"
     return ""
 

@@ -59,7 +59,6 @@ class Mention(NamedTuple):
 
 
 def watched(store: Store) -> list[Entry]:
-    """The team's own entries that are not retired."""
     return [entry for entry in store.own if not store.is_retired(entry)]
 
 
@@ -235,9 +234,7 @@ class _Past:
         """The blob of each file of code in a commit that the work tree has changed or lacks."""
         both = (*self._differences("HEAD"), *self._differences(rev, "HEAD"))
         changed = {each.path: each for each in both}.values()
-        return {
-            each.path: each.old_id for each in changed if each.status != "A" and _is_code(each.path)
-        }
+        return {c.path: c.old_id for c in changed if c.status != "A" and _is_code(c.path)}
 
     def _files_with(self, mention: Mention, rev: str) -> dict[str, str]:
         """The files that had the name at that commit, with their blobs."""
@@ -251,9 +248,8 @@ class _Past:
                 data = reader.read(blob, MAX_PARSED_BYTES) or b""
                 text = _if_text(data) if len(data) < MAX_PARSED_BYTES else b""
                 self._names_by_blob[blob] = _names_in(text, self._names)
-        return {
-            path: blob for path, blob in blobs.items() if mention.name in self._names_by_blob[blob]
-        }
+        names = self._names_by_blob
+        return {path: blob for path, blob in blobs.items() if mention.name in names[blob]}
 
     def _defines(self, mention: Mention, path: str, blob: str) -> bool:
         """Whether the file defined the name. A library's name lives on when its last use goes."""

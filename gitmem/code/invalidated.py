@@ -109,8 +109,6 @@ def on_branch(
 
 
 class _Change:
-    """A change from one snapshot to another. `store` is the store after it."""
-
     def __init__(
         self, before: Snapshot, after: Snapshot, changes: Sequence[Change], store: Store
     ) -> None:

@@ -64,7 +64,6 @@ def is_watched(entry: Entry) -> bool:
 
 
 def check_item(moves: Moves, entry: Entry, item: str) -> Verdict:
-    """Judge one source item of an entry against a snapshot."""
     start = Verdict(entry, item, items.parse(item), MISSING)
     if start.source.is_outside:
         return start._replace(detail="the path is outside the repository")

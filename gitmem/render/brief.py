@@ -117,7 +117,7 @@ class _Rows:
 
     def weakened(self) -> Iterator[str]:
         for change in self._brief.weakened:
-            self._listed.add(change.entry)
+            self._listed.add(change.check.entry)
             places = self._places([hidden.place for hidden in change.hidden])
             hides = f", which hides {places}" if places else ""
             title = _plain(change.check.title, _MAX_TITLE)
