@@ -290,7 +290,7 @@ def send_now(
 
 
 def redirect(repo: Repo | None, server: Server) -> None:
-    """Readdress to this server what was queued for one that it has replaced."""
+    """Move to this server's outbox what was queued for a server that it has replaced."""
     outbox = Outbox.of(repo, server)
     _adopt(outbox, server.url, lambda other: other.profile == outbox.profile)
 
@@ -300,7 +300,8 @@ def discard(repo: Repo | None, server: Server) -> int:
     outbox, dropped = Outbox.of(repo, server), 0
     for box in (outbox, *outbox.held()):
         with box.lock(_LOCK_WAIT):
-            for name in box.aside() if box is outbox else box.names():
+            names = box.aside() if box is outbox else box.names()
+            for name in names:
                 with suppress(NewerFormat):
                     box.read(name)
                     box.remove(name)

@@ -223,11 +223,9 @@ def status(repo: Repo | None, config: Config) -> QueueStatus:
         error = str(newer)
     errors = (outbox.describe(name).error for name in queued[:_MAX_LISTED])
     error = error or next(filter(None, errors), "")
-    aside = [_summary(outbox.describe(name)) for name in outbox.aside()]
+    aside = []
+    for item in map(outbox.describe, outbox.aside()):
+        title = item.payload.get("metadata", {}).get("title", "")
+        aside.append({"kind": item.kind, "key": item.key, "title": title, "error": item.error})
     bank, daemon = bank_name(repo, config), bool(server.daemon)
     return QueueStatus(True, server.url, daemon, bank, len(queued), aside, dict(held), error)
-
-
-def _summary(item: Item) -> dict[str, str]:
-    title = item.payload.get("metadata", {}).get("title", "")
-    return {"kind": item.kind, "key": item.key, "title": title, "error": item.error}

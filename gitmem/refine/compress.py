@@ -117,7 +117,7 @@ def _with_common_core(
     """
     group, core = [start], terms[start]
     for path in near:
-        size = mean(len(terms[each]) for each in [*group, path])
+        size = mean(len(terms[member]) for member in [*group, path])
         if len(core & terms[path]) >= max(_MIN_CORE_TERMS, _MIN_CORE_SHARE * size):
             group.append(path)
             core &= terms[path]

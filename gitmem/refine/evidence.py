@@ -151,12 +151,12 @@ class Evidence:
     def candidates(
         self, entry: Entry, neighbours: Sequence[Neighbour], *, records: bool
     ) -> list[Entry]:
-        """What it could join or replace: its neighbours, what cites its files, the nearest."""
-        found = [each.entry for each in neighbours if records or each.entry.origin == STORE]
+        """Entries it could join or replace: its neighbours, those on its files, similar ones."""
+        found = [other.entry for other in neighbours if records or other.entry.origin == STORE]
         found += [tie.entry for tie in self._on_same_code(entry, any_symbol=True)]
         # Starter entries are long enough to share some word with anything.
         found += [e for e, _ in self._nearest(entry) if e.origin == STORE and "seed" not in e.tags]
-        found = [each for each in found if records or not each.pack]
+        found = [other for other in found if records or not other.pack]
         others = {e.path: e for e in found if e.path != entry.path and not self.store.is_retired(e)}
         return list(others.values())[:_MAX_CANDIDATES]
 

@@ -69,7 +69,7 @@ def verdicts(store: Store, reviews: Sequence[EntryReview], room: int) -> Plan[Su
     asked = {review.entry.path: review for review in reviews if review.entry.readable}
 
     def evidence(review: EntryReview) -> dict[str, Any]:
-        texts = _texts(store, [review.entry, *(each.entry for each in review.neighbours)], room)
+        texts = _texts(store, [review.entry, *(n.entry for n in review.neighbours)], room)
         facts = [f"{QUESTIONS[a.id]} {a.answer}: {'; '.join(a.facts)}" for a in review.answers]
         kind = "draft" if review.entry.short_term else "long-term entry"
         return {

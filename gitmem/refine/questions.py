@@ -120,7 +120,7 @@ def still_true(evidence: Evidence, entry: Entry, checks: Sequence[Verdict], text
     stale = [check for check in checks if check.is_stale]
     listed = [check for check in checks if not check.is_prose]
     if evidence.store.is_retired(entry):
-        newer = first_few(each.name for each in evidence.store.superseded_by(entry))
+        newer = first_few(other.name for other in evidence.store.superseded_by(entry))
         return Answer("Q4", UNKNOWN, [f"superseded by {newer}" if newer else "it is archived"])
     if revert := evidence.reverted.get(entry.name):
         answer = UNKNOWN

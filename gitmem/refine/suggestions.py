@@ -101,14 +101,14 @@ def _objection(
         return Suggestion(None, "its commit was reverted: is it still true?")
     # Before duplicates, since opposite statements share most of their words.
     if older:
-        verdict = Verdict("supersede", paths, older=[each.entry.path for each in older])
+        verdict = Verdict("supersede", paths, older=[old.entry.path for old in older])
         return Suggestion(verdict, f"that {older[0].why}: does this supersede it?")
     if questions.is_blank(text):
         # A maxim fits one sentence, and that may be its title.
         if store.inbound(entry) or not entry.short_term or entry.layer == "maxim" or entry.sources:
             return Suggestion(None, "it is only a title: write its text, or delete it")
         return Suggestion(Verdict("delete", paths), "it is empty")
-    for other in (each for each in near if each.covers):
+    for other in (neighbour for neighbour in near if neighbour.covers):
         is_local = other.entry.origin == STORE and not other.entry.pack
         # A check adds to the words that it was made from.
         if not is_local and not entry.reviewed and not entry.check_blocks:
@@ -132,7 +132,7 @@ def _weigh(
     store: Store, entry: Entry, text: str, answers: list[Answer], stale: bool
 ) -> tuple[str, str]:
     """Return the action that the five answers call for, and the reason."""
-    needed, backed, covered, still_true, complete = (each.answer for each in answers)
+    needed, backed, covered, still_true, complete = (question.answer for question in answers)
     if still_true == NO and entry.short_term and not store.inbound(entry):
         return "delete", "all the code that it cites is gone"
     if stale:

@@ -147,7 +147,7 @@ def destination(entry: Entry, typed: str, today: date) -> str:
     folder = layout.FOLDERS.get(folder, folder)
     if folder not in layout.LAYERS:
         if rest or not name:
-            folders = ", ".join(f"{each}/" for each in layout.LAYERS)
+            folders = ", ".join(f"{known}/" for known in layout.LAYERS)
             raise GitmemError(f"{typed} is not a name for an entry", f"start with one of {folders}")
         prefix = re.match(_PREFIX, layout.slug_of(entry.name))
         if prefix and not re.match(_PREFIX, name):

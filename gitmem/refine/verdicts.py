@@ -192,7 +192,7 @@ def _masked(text: str, replaced: Sequence[str]) -> str:
 
 def _require_consistent(verdicts: Sequence[Verdict]) -> None:
     replacing = (verdict for verdict in verdicts if not verdict.keep)
-    actions_of = grouped((path, each.action) for each in replacing for path in each.entries)
+    actions_of = grouped((path, v.action) for v in replacing for path in v.entries)
     for path, actions in actions_of.items():
         is_compatible = any(allowed.issuperset(actions) for allowed in _COMPATIBLE)
         if len(actions) > 1 and (not is_compatible or len(set(actions)) < len(actions)):

@@ -112,6 +112,5 @@ def _bad_marker(text: str, offset: int, name: str, problem: str) -> GitmemError:
 def _refuse_conflict_outside(text: str, span: Span, name: str) -> None:
     straddles = text.count("\n<<<<<<< ", *span) != text.count("\n>>>>>>> ", *span)
     if straddles or Document(files.with_lf(text[: span.start] + text[span.end :])).conflicts:
-        raise GitmemError(
-            f"{name} has a merge conflict that reaches outside our block", "resolve it by hand"
-        )
+        cause = f"{name} has a merge conflict that reaches outside our block"
+        raise GitmemError(cause, "resolve it by hand")

@@ -35,9 +35,8 @@ def configured_path(repo: Repo, key: str, path: str) -> str:
     except GitmemError as error:
         raise GitmemError(f"{key}: {error.cause}", error.next_step) from None
     if layout.is_entry(real) or not real.lower().endswith(MARKDOWN + RULE_FILES):
-        raise GitmemError(
-            f"{key}: {real} cannot hold generated text", "name a Markdown file that is not an entry"
-        )
+        cause = f"{key}: {real} cannot hold generated text"
+        raise GitmemError(cause, "name a Markdown file that is not an entry")
     return real
 
 
@@ -46,11 +45,8 @@ def require_room(name: str, data: bytes | None, marker: str) -> None:
     if layout.is_entry(name):
         raise GitmemError(f"{name} is an entry's path", "name a file outside the store's layers")
     text = files.decode(data or b"", name).text
-    if (
-        text.strip()
-        and not name.lower().endswith(MARKDOWN + RULE_FILES)
-        and not block.find(text, marker, name)
-    ):
+    is_markdown = name.lower().endswith(MARKDOWN + RULE_FILES)
+    if text.strip() and not is_markdown and not block.find(text, marker, name):
         raise GitmemError(
             f"{name} is not a Markdown file",
             f"name one, or first add the lines <!-- {marker}:start --> and <!-- {marker}:end -->",

@@ -202,8 +202,7 @@ def _exists(repo: Repo, path: str) -> bool:
 
 def _has_block(repo: Repo, path: str) -> bool:
     with suppress(GitmemError):
-        file = files.read_text(repo.path(path), path)
-        return file is not None and block.ROUTES in file.text
+        return block.ROUTES in files.text_or_empty(repo.path(path))
     return False
 
 
@@ -255,7 +254,7 @@ def _maxim_lines(store: Store, budget: int) -> str:
 
 
 def _reviews(repo: Repo, chosen: list[str], store: Store, read: outputs.Reader) -> outputs.Plan:
-    """Give the chosen bots as many rules as they read, and take the block from other files."""
+    """Give the chosen bots as many rules as they read, and remove the block from other files."""
 
     def with_block(text: str, lines: str, path: str) -> str:
         return block.splice(text, block.REVIEW, f"{_REVIEW_INTRODUCTION}{lines}\n", path)

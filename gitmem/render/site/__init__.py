@@ -71,7 +71,7 @@ def build(
     def caption(page: Page, line: int) -> str:
         path = page.entry.path
         check = next((c for c in checks.checks if (c.path, c.line) == (path, line)), None)
-        later = (each.message for each in checks.broken if each.path == path and each.line >= line)
+        later = (bad.message for bad in checks.broken if bad.path == path and bad.line >= line)
         template = environment.get_template("check.html")
         return template.render(page=page, check=check, problem=next(later, ""))
 
@@ -164,7 +164,7 @@ def _search_data(bodies: Mapping[Page, str], coverage: Coverage) -> dict[str, An
                 "date": page.date,
                 "dateLabel": page.date_label,
                 "tags": page.tags,
-                "successors": [numbers[each] for each in page.successors or page.replaced_by],
+                "successors": [numbers[newer] for newer in page.successors or page.replaced_by],
                 "head": _words(page.title, *page.tags),
                 "lead": _words(page.summary, *map(redact, [page.entry.name, *page.entry.sources])),
                 "body": _words(text),

@@ -56,7 +56,6 @@ _BLOCK_TAGS = "p div center details summary ul ol li table thead tbody tr th td"
 _ATTRIBUTES = "align colspan rowspan start"
 # A tag that the entry's author wrote, as `inline_html` marks it: `<?name escaped-source>`.
 _ENTRY_TAG = re.compile(r"</?\?(\w+) ([^>]*)>")
-_ALERT = r"<p>\[!(NOTE|TIP|IMPORTANT|WARNING|CAUTION)\]\s*"
 
 
 class Body(NamedTuple):
@@ -176,9 +175,10 @@ class Renderer(mistune.HTMLRenderer):
 
     def _wiki(self, link: Link, is_embedded: bool) -> str:
         alias = link.raw.partition("|")[2].strip()
-        for address in self._links.embedded(self._page, link) if is_embedded else ():
-            if picture := self._picture(address, alias or link.target):
-                return picture
+        if is_embedded:
+            for address in self._links.embedded(self._page, link):
+                if picture := self._picture(address, alias or link.target):
+                    return picture
         target = self._links.wiki(self._page, link)
         name = target.page.title if target.page and link.target else link.target
         words = alias or " › ".join(filter(None, (name, link.heading)))
@@ -273,7 +273,7 @@ class Renderer(mistune.HTMLRenderer):
         return f'<{tag} id="{anchor[1]}">{text[anchor.end() :]}{link}</{tag}>\n'
 
     def block_quote(self, text: str) -> str:
-        if alert := re.match(_ALERT, text):
+        if alert := re.match(r"<p>\[!(NOTE|TIP|IMPORTANT|WARNING|CAUTION)\]\s*", text):
             text = f"<p><strong>{alert[1].capitalize()}.</strong> {text[alert.end() :]}"
         return f"<blockquote>\n{text}</blockquote>\n"
 
