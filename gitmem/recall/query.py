@@ -127,8 +127,9 @@ def parse(text: str, size: int, count: Callable[[Collection[str]], dict[str, int
     forms = _forms(tokens)
     counts = count({form for each in forms.values() for form in each})
     terms: dict[str, Term] = {}
+    ignored = set(_across_words(tokens, counts))
     for token in tokens:
-        if token.stem not in terms and not _spans_two_words(token, tokens, counts):
+        if token.stem not in terms and token.stem not in ignored:
             indexed = {form: fit for form, fit in forms[token.stem].items() if form in counts}
             documents = max((counts[form] * fit for form, fit in indexed.items()), default=0)
             terms[token.stem] = _term(token, indexed, documents, size)
@@ -225,9 +226,9 @@ def _forms(tokens: list[_Token]) -> dict[str, dict[str, float]]:
     return {stem: each | {stem: 1} for stem, each in forms.items()}
 
 
-def _spans_two_words(token: _Token, tokens: list[_Token], indexed: Container[str]) -> bool:
-    """Whether it is a Chinese pair that no document has, and that overlaps one that some do."""
-    if token.stem in indexed or not words.is_unspaced(token.stem):
-        return False
-    others = (each.stem for each in tokens if each.stem in indexed)
-    return any(other[-1] == token.stem[0] or other[0] == token.stem[-1] for other in others)
+def _across_words(tokens: list[_Token], indexed: Container[str]) -> Iterator[str]:
+    """Yield the Chinese pairs that no document has, and that overlap one that some do."""
+    for first, second in pairwise(token.stem for token in tokens):
+        overlap = words.is_unspaced(first) and first[-1] == second[0]
+        if overlap and (first in indexed) != (second in indexed):
+            yield second if first in indexed else first

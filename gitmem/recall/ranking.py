@@ -50,6 +50,8 @@ _RIVAL, _CLOSE_RIVAL = 0.45, 0.7
 _SURE_TITLE, _SURE_MARGIN = 0.7, 1.3
 # Weak hits only fill this many places, and commits take at most one of those from an entry.
 TOP = 3
+# Of pages for a question, and of commits and runners-up for a prompt.
+_MOST = 2
 # By how much a commit's odds must beat an entry's for it to go first.
 _COMMIT_LEAD = 1.5
 
@@ -171,7 +173,7 @@ def for_question(query: Query, files: list[Hit], commits: list[Hit], pages: list
     """Merge the rankings, with the weak hits marked. Design pages compete with the commits."""
     files = _mark_weak(query, files)
     entries = [hit.document.reason for hit in files]
-    others = best_first(_mark_weak(query, commits) + _mark_weak(query, pages))
+    others = best_first(_mark_weak(query, commits) + _mark_weak(query, pages[:_MOST]))
     others = [hit for hit in others if not is_origin(hit.document.reason, entries)]
     chosen: list[Hit] = []
     while files or others:
@@ -241,9 +243,9 @@ def for_prompt(query: Query, files: list[Hit], commits: list[Hit]) -> list[Hit]:
     # Every history has a "Fix the indentation", so a commit needs a body and a rare word.
     rare = {term.stem for term in query.terms if term.importance == 1 or query.is_question}
     commits = [hit for hit in commits if hit.document.text and hit.found & rare]
-    sure = above(files, 0, _CLOSE_RIVAL) + above(commits, 0, _CLOSE_RIVAL)[:2]
+    sure = above(files, 0, _CLOSE_RIVAL) + above(commits, 0, _CLOSE_RIVAL)[:_MOST]
     nearly = [hit for hit in above(files, -_NEARLY, _RIVAL) if sure and hit not in sure]
-    return sure + [hit._replace(weak=True) for hit in nearly[:2]]
+    return sure + [hit._replace(weak=True) for hit in nearly[:_MOST]]
 
 
 def _floor(query: Query, hit: Hit) -> float:

@@ -37,7 +37,6 @@ _CANDIDATES = 40
 _QUESTION_EMBEDS, _PROMPT_EMBEDS = 30, 3
 # Links are followed this far from the top hits, and each halves the score.
 _MOST_HOPS, _MOST_NEIGHBOURS = 2, 50
-_MOST_PAGES = 2
 _SPELLED_AS_CODE = r"[_`]|\w(?:\(|::|\.\w)|[a-z][A-Z]"
 
 
@@ -83,9 +82,7 @@ def recall(
         opened.sync_all(disk, options.reader, progress)
         search = _Search(disk, opened, options, question, limit, is_prompt=False)
         files, commits = search.ranked(FILES, CONVERSATIONS), search.ranked(HISTORY)
-        hits = ranking.for_question(
-            search.query, files, commits, search.ranked(PAGES)[:_MOST_PAGES]
-        )
+        hits = ranking.for_question(search.query, files, commits, search.ranked(PAGES))
         if hits and not deep and ranking.is_confident(search.query, hits):
             best = search.results(hits[:1])
             if not best[0].stale:
@@ -108,15 +105,13 @@ def for_prompt(disk: Snapshot, prompt: str, options: Options = FOR_AGENT) -> Ans
         with suppress(OutOfTime), time_limit(min(_until(deadline), _STEP_SECONDS)):
             is_current = opened.sync_history(repo, newest=_PROMPT_COMMITS)
         search = _Search(disk, opened, options, prompt, DEFAULT_LIMIT, is_prompt=True)
-        query = search.query
-        hits = ranking.for_prompt(
-            query, search.ranked(FILES, CONVERSATIONS), search.ranked(HISTORY)
-        )
+        files, commits = search.ranked(FILES, CONVERSATIONS), search.ranked(HISTORY)
+        hits = ranking.for_prompt(search.query, files, commits)
         if not is_current:
             index.update_in_background(repo)
             hits = [hit for hit in hits if _is_on_this_branch(repo, hit.document)]
         by_name, end = [], min(deadline, time.monotonic() + _STEP_SECONDS)
-        if query.is_report or re.search(_SPELLED_AS_CODE, prompt):
+        if search.query.is_report or re.search(_SPELLED_AS_CODE, prompt):
             by_name = search.at_named_code(prompt, end)
         found = results.alternate(by_name, search.results(hits, _until(end)))
         # Commits follow what the team wrote or said.
