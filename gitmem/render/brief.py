@@ -99,18 +99,18 @@ class _Rows:
 
     def __init__(self, brief: Brief, files_url: str) -> None:
         self._brief, self._url = brief, files_url
-        self._listed = {each.entry.name for each in brief.changed if each.kind != EDITED}
+        self._listed = {change.entry.name for change in brief.changed if change.kind != EDITED}
 
     def violations(self) -> Iterator[str]:
-        ordered = sorted(self._brief.violations, key=lambda each: each.severity != ERROR)
+        ordered = sorted(self._brief.violations, key=lambda violation: violation.severity != ERROR)
         for first, *others in grouped(((v.entry, v.message), v) for v in ordered).values():
             self._listed.add(first.entry)
             title = self._link(_plain(first.check.title, _MAX_TITLE), first.check.path)
             message = "" if first.message == first.check.title else first.message
-            places = self._places([each.place for each in (first, *others)])
+            places = self._places([violation.place for violation in (first, *others)])
             level = "" if first.severity == ERROR else " (a warning)"
             yield f"- {title}{level}: {places}. {_sentences(message, first.reason)}".rstrip()
-        for broken in (each for each in self._brief.faults if each.rule == INVALID):
+        for broken in (fault for fault in self._brief.faults if fault.rule == INVALID):
             self._listed.add(broken.entry)
             place = self._places([(broken.path, broken.line)])
             yield f"- The check at {place} does not work: {_sentences(broken.message)}"
@@ -160,8 +160,8 @@ class _Rows:
 
     def changed(self) -> Iterator[str]:
         """Yield a row for each changed entry. Drafts come last, so they are left out first."""
-        by_kind = sorted(self._brief.changed, key=lambda each: _KINDS.index(each.kind))
-        for entry, kind, how in sorted(by_kind, key=lambda each: not each.entry.reviewed):
+        by_kind = sorted(self._brief.changed, key=lambda change: _KINDS.index(change.kind))
+        for entry, kind, how in sorted(by_kind, key=lambda change: not change.entry.reviewed):
             title = _plain(entry.title, _MAX_TITLE) if how == "deleted" else self._title(entry)
             what = entry.layer if entry.reviewed else "unreviewed draft"
             more = f" ({_plain(how, _MAX_SENTENCE)})" if how not in ("", kind) else ""
