@@ -20,6 +20,7 @@ from gitmem.recall.results import COMMIT, Reason
 from gitmem.store.snapshot import Snapshot
 from gitmem.text import reasons as messages
 from gitmem.text import words
+from gitmem.text.paths import is_authored
 from gitmem.text.redact import redact
 
 # How a commit is tied: to the very lines, to those around them, to a symbol that fits the task, by
@@ -153,9 +154,12 @@ def with_later(
 
 
 def _traces_of(repo: Repo, ids: Sequence[str], deadline: float) -> Iterator[Trace]:
-    """Yield what became of the lines of each commit that changed only a few files."""
+    """Yield what became of the lines of each commit that changed only a few files.
+
+    Its release notes and lock files have the longest history, and rewriting them amends nothing.
+    """
     for id, changed in changes.of_commits(repo, [(id, "") for id in ids]).items():
-        for change in changed:
+        for change in [each for each in changed if is_authored(each.path)] or changed:
             if len(changed) <= _MAX_FILES and (left := deadline - time.monotonic()) > 0:
                 since = lineage.of_file(repo, "HEAD", change.path, left, back_to=id)
                 yield from (each for each in since if each.commit == id)

@@ -232,6 +232,14 @@ def test_an_old_revert_comes_with_a_commit_that_a_search_found(project, fix, mon
     assert f"reverted by {revert[:10]}" in said
 
 
+def test_clearing_the_changelog_amends_no_commit_that_a_search_found(project):
+    fix = project.commit(f"Send once\n\n{RULE}", {"pay.py": code(FIXED), "CHANGELOG.md": "Once\n"})
+    project.commit("Start anew\n\nThe old notes are on the branch.", {"CHANGELOG.md": "Nothing\n"})
+    found = commit_reasons.Reason("commit", fix, "Send once", RULE)
+    [reason] = commit_reasons.with_later(project.repo, [found], 30)
+    assert (reason.later, reason.note) == ((), "")
+
+
 def test_out_of_time_it_says_less_and_leaves_the_rest_to_a_job(
     project, agent, fix, detached, monkeypatch
 ):
