@@ -41,8 +41,17 @@ _NAME = (
 )
 _TEST_AFFIX = r"^(?:test_|[Tt]est(?=[A-Z]))|(?:[_.](?:test|spec)|Tests?)(?=\.\w+$|$)"
 _KEYWORDS = "def class function func fn fun sub struct enum interface trait module define type"
-# What stands before a name where it is defined: a keyword, or a type with no call around it.
-_DECLARES = rf"\b(?:{'|'.join(_KEYWORDS.split())}) +(?:\([^)]*\) *|self\.)?$"
+_MODIFIERS = r"""abstract async const data declare default enum export extern final friend inline
+internal local open override partial private protected pub public readonly record sealed static
+suspend typedef unsafe case "C" @\w+ pub\(\w+\)"""
+# What stands before a name where it is defined: a keyword, or a type with no call around it. Only
+# modifiers precede the keyword, or "a function that" in a comment would define `that`.
+_DECLARES = (
+    rf"^\s*#?(?:(?:{'|'.join(_MODIFIERS.split())}) +)*"
+    rf"(?:{'|'.join(_KEYWORDS.split())}) +(?:\([^)]*\) *|self\.)?$"
+)
+# Such prose can also wrap just before the keyword.
+_PROSE = r" (?!extends|implements)[a-z]+ [a-z]"
 _AT_TOP = r"(?:\w[\w *&:<>,]*[ *&:])?"
 _MODIFIED = r"\s+(?:public|private|protected|static|async|override)\b[^=(]*"
 _OPENS = r"^\([^()]*\)(?:: [^=;]*)? *\{\s*$"
@@ -191,7 +200,7 @@ def _has_definition(word: bytes, data: bytes) -> bool:
 
 
 def _defines(before: str, after: str) -> bool:
-    if after.rstrip().endswith(";") and "=" not in after:
+    if (after.rstrip().endswith(";") and "=" not in after) or re.match(_PROSE, after):
         return False
     if re.search(_DECLARES, before):
         # In C, `struct name value` only uses the type.

@@ -126,6 +126,13 @@ def test_turns_are_about_what_they_name_or_touch(agent, project):
     assert re.findall("Quillbank|Totals", said(project, "app/money.py:5")) == ["Totals"]
 
 
+def test_a_comment_that_says_function_defines_nothing(agent, project):
+    prose = '"""Return a function that sends, or a\nclass for the whole batch."""\n'
+    project.commit("Explain", {"app/mail.py": f"{prose}def send_mail():\n    pass\n"})
+    talk(agent, "Never write `that` or `for` in a heading, because legal objects.", "Understood.")
+    assert said(project, "app/mail.py") == ""
+
+
 def test_ties_follow_a_renamed_file_and_a_moved_symbol(agent, project):
     talk(agent, "In mail.py never retry, because the relay bans us.", "Done.", RULE, "Done.")
     project.git("mv", "app/mail.py", "app/post.py")
