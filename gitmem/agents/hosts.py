@@ -1,6 +1,7 @@
 """The coding agents that we support, and what differs between them, as one `Host` each."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import reduce
@@ -168,7 +169,8 @@ class Host(NamedTuple):
         return os.path.abspath(os.path.expanduser(f"~/{place.user}"))
 
     def has_our_hooks(self, root: str | None = None) -> bool:
-        return f"hook {self.name} " in files.text_or_empty(self.path(self.hook_file, root))
+        text = files.text_or_empty(self.path(self.hook_file, root))
+        return re.search(rf"""mem[\\"']* hook {self.name} """, text) is not None
 
     def setting(self, place: ConfigPlace, *keys: str, root: str | None = None) -> list[Any]:
         """A setting's value in the user's file and then in the project's, where they have it.

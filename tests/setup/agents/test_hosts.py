@@ -329,3 +329,13 @@ def test_doctor_says_which_hosts_read_the_routes(project, home):
     project.write("AGENTS.override.md", "Mine.\n")
     project.write(".gemini/settings.json", '{"context": {"fileName": ["AGENTS.md"]}}')
     assert agents_row(project) == "codex (not installed), gemini (not installed; reads AGENTS.md)"
+
+
+def test_another_tools_hook_is_not_taken_for_ours(project, home):
+    hook = {"type": "command", "command": "other hook claude stop"}
+    (home / ".claude").mkdir(exist_ok=True)
+    (home / ".claude/settings.json").write_text(
+        json.dumps({"hooks": {"Stop": [{"hooks": [hook]}]}})
+    )
+    result = project.mem("uninstall", "claude", "--project")
+    assert (result.code, "still has our hooks" in result.text) == (0, False)
