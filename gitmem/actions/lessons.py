@@ -23,7 +23,7 @@ from gitmem.llm.backends import input_limit
 from gitmem.llm.proposals import Answers, Model, Plan
 from gitmem.refine import transaction
 from gitmem.store.entry import Entry
-from gitmem.store.layout import HANDFUL
+from gitmem.store.layout import FEW_DRAFTS
 from gitmem.system import Progress
 from gitmem.text.reasons import without_trailers
 from gitmem.text.redact import capped_together, redact
@@ -81,7 +81,7 @@ class HistoryLearner(Learner):
         past, limit = self.past, self._limit or HISTORY_LIMIT
 
         def is_wanted(episode: Episode) -> bool:
-            is_brief = not self._limit and self._taken >= HANDFUL
+            is_brief = not self._limit and self._taken >= FEW_DRAFTS
             return episode.rank >= (LASTING if is_brief else history.WEAKEST)
 
         for episode, change in past.read(takewhile(is_wanted, past.ranked(limit))):

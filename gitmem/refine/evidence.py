@@ -67,7 +67,7 @@ class Evidence:
     def __init__(self, repo: Repo, store: Store, entries: Sequence[Entry]) -> None:
         self.repo, self.store = repo, store
         self.usage = usage.read(repo)
-        self.has_many_drafts = sum(bool(e.field(layout.SCORE)) for e in store) > layout.HANDFUL
+        self.has_many_drafts = sum(bool(e.field(layout.SCORE)) for e in store) > layout.FEW_DRAFTS
         self._entries = {entry.path: entry for entry in entries}
         self._similar = SimilarEntries(records=True)
 

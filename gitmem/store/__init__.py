@@ -1,1 +1,1 @@
-"""The Markdown store: reading it tolerantly and writing it carefully."""
+"""The Markdown store: its entries and records, the links between them, and its local state."""

@@ -14,9 +14,10 @@ from gitmem.system import files
 from gitmem.text.keys import digest
 
 VERSION = 1
-# Days since a conversation was last added to, and the bytes of one and of all. The oldest goes.
-KEEP_DAYS, MAX_BYTES, MAX_TOTAL_BYTES = 365, 1_000_000, 50_000_000
-# What stands in a prompt in the place of a log.
+KEEP_DAYS = 365  # Counted from a conversation's last turn.
+MAX_BYTES = 1_000_000  # For one conversation. Its oldest turns are dropped.
+MAX_TOTAL_BYTES = 50_000_000  # For all of them. The oldest conversations are deleted.
+# Replaces a log that was pasted into a prompt.
 PASTED = "[pasted output]"
 _KEPT, _FORGOTTEN = ".json", ".forgotten"
 
@@ -24,8 +25,7 @@ _KEPT, _FORGOTTEN = ".json", ".forgotten"
 class Turn(NamedTuple):
     """The person's prompt and the agent's final reply, redacted. `time` is in Unix seconds.
 
-    `named` is the code that either names, as `PATH` or `PATH#SYMBOL`, or None until that has been
-    looked up.
+    `named` is the code that either names, as `PATH` or `PATH#SYMBOL`, or None until looked up.
     """
 
     time: float
@@ -37,14 +37,15 @@ class Turn(NamedTuple):
 
     @property
     def checksum(self) -> int:
-        """Of its prompt: enough to know the turn again by its time, too short to tell the words."""
+        """16 bits of the prompt's CRC: with `time` it identifies the turn, but reveals no words."""
         return zlib.crc32(self.prompt.encode()) & 0xFFFF
 
 
 class Conversation:
-    """`compacted` is when the host last replaced its turns by a summary, or 0.
+    """The turns of one session with an agent.
 
-    `reminded` are the checksums of the sentences that an agent was told to record in an entry.
+    `compacted` is when the host last replaced its turns by a summary, or 0. `reminded` are the
+    checksums of the sentences that an agent was told to record in an entry.
     """
 
     def __init__(self, id: str, fields: dict[str, Any]) -> None:
@@ -53,15 +54,15 @@ class Conversation:
         self.session: str = fields.get("session", "")
         self.compacted = float(fields.get("compacted", 0))
         self.reminded: list[int] = fields.get("reminded", [])
-        self.turns = [Turn(**each) for each in fields.get("turns", [])]
+        self.turns = [Turn(**turn) for turn in fields.get("turns", [])]
 
     def dump(self) -> bytes:
-        turns = [each._asdict() for each in self.turns]
+        turns = [turn._asdict() for turn in self.turns]
         return json.dumps({"version": VERSION, **vars(self), "turns": turns}).encode()
 
 
 class Reader(NamedTuple):
-    """Someone who may be handed kept turns. `own` is the id of the conversation that asks."""
+    """Someone who may read kept turns. `own` is the id of the conversation that they are in."""
 
     own: str = ""
 
@@ -86,18 +87,18 @@ def _path(repo: Repo, id: str, suffix: str = _KEPT) -> str:
 
 
 def listed(repo: Repo) -> dict[str, os.stat_result]:
-    """The status of each conversation's file, by id, with the one last added to first."""
-    found = {}
+    """The `stat` of each conversation's file, by id, most recently changed first."""
+    stats = {}
     with suppress(OSError), os.scandir(folder_of(repo)) as entries:
         for entry in entries:
             with suppress(OSError):
                 if entry.name.endswith(_KEPT):
-                    found[entry.name.removesuffix(_KEPT)] = entry.stat()
-    return dict(sorted(found.items(), key=lambda each: -each[1].st_mtime_ns))
+                    stats[entry.name.removesuffix(_KEPT)] = entry.stat()
+    return dict(sorted(stats.items(), key=lambda item: -item[1].st_mtime_ns))
 
 
 def read(repo: Repo, id: str) -> Conversation:
-    """A conversation that is not kept has no turns. Raises for a damaged or a newer file."""
+    """Load a conversation, with no turns if none is kept. Raises for a damaged or newer file."""
     path = _path(repo, id)
     if (fields := files.read_state(path, VERSION)) is not None:
         with suppress(TypeError, ValueError):
@@ -107,7 +108,10 @@ def read(repo: Repo, id: str) -> Conversation:
 
 @contextmanager
 def edit(repo: Repo, id: str, wait: float = files.LOCK_WAIT) -> Iterator[Conversation]:
-    """Save what is changed inside. The lock is the user's: a review can hold the clone's long."""
+    """Yield a conversation, and then save any change to it.
+
+    This takes the user's lock, because a review can hold the repository's for a long time.
+    """
     with files.user_lock(wait):
         conversation = read(repo, id)
         before = conversation.dump()
@@ -144,9 +148,10 @@ def forget(repo: Repo, id: str) -> None:
 
 
 def forgotten(repo: Repo) -> dict[str, list[list[int]]]:
-    """The second and the checksum of each turn of each forgotten conversation, by id."""
-    found: dict[str, list[list[int]]] = {}
+    """The time and the checksum of each turn of each forgotten conversation, by id."""
+    marks: dict[str, list[list[int]]] = {}
     for name in files.names_in(folder_of(repo)):
-        if (id := name.removesuffix(_FORGOTTEN)) != name:
-            found[id] = (files.read_state(_path(repo, name, ""), VERSION) or {}).get("turns", [])
-    return found
+        if name.endswith(_FORGOTTEN):
+            id = name.removesuffix(_FORGOTTEN)
+            marks[id] = (files.read_state(_path(repo, name, ""), VERSION) or {}).get("turns", [])
+    return marks

@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from itertools import chain
 from typing import Any, NamedTuple
 
 from gitmem.errors import GitmemError
@@ -27,24 +28,24 @@ _UNDECIDED = (
     "proposed proposal draft pending review consideration discussion wip awaiting undecided"
     " deferred postponed tbd"
 )
-_OUTLIVED = (
+_OBSOLETE = (
     "superseded superceded superseeded replaced deprecated obsolete obsoleted outdated retired"
     " archived"
 )
-_TURNED_DOWN = "rejected declined withdrawn abandoned reverted cancelled canceled"
-TURNED_DOWN = _TURNED_DOWN.split()
+_REJECTED = "rejected declined withdrawn abandoned reverted cancelled canceled"
+TURNED_DOWN = _REJECTED.split()
 # Any other status of a decision record counts as live.
 RECORD_STATUSES = {
     **dict.fromkeys(_ADOPTED.split(), LIVE),
     **dict.fromkeys(_UNDECIDED.split(), PROPOSED),
-    **dict.fromkeys([*_OUTLIVED.split(), *TURNED_DOWN], RETIRED),
+    **dict.fromkeys([*_OBSOLETE.split(), *TURNED_DOWN], RETIRED),
 }
 UNREADABLE, FRONT_MATTER, CONFLICT = "unreadable-entry", "front-matter", "conflict-marker"
 CHECK_INFO = "gitmem-check"
 MISPLACED = "front matter does not start on line 1, so other tools miss it; move it up"
 
 _IN_CONFLICT = "a merge left a conflict marker; choose the text to keep and remove the markers"
-# Their tag is not enough: Pensieve's templates give it to people's own entries too.
+# Pensieve's starter entries. The tag `pensieve` is not enough: its templates add that too.
 _PENSIEVE_SEEDS = (
     "eliminate-special-cases-by-redesigning-data-flow",
     "prefer-pragmatic-solutions-over-theoretical-completeness",
@@ -63,7 +64,7 @@ _MUTE = r"gitmem-disable-(next-)?line\b[: \t]*((?:[A-Za-z]++(?:[-_][A-Za-z]++)*+
 
 
 class Entry(NamedTuple):
-    """What is known of an entry without its text, which `Store.text` reads.
+    """A parsed entry, record or instruction file, without its text, which `Store.text` reads.
 
     `citations` are code spans that look like paths. A problem is a rule, a line and a message.
     `muted` pairs a line with a rule that is switched off there, or with "" for all rules.
@@ -93,14 +94,14 @@ class Entry(NamedTuple):
 
     @property
     def pack(self) -> str:
-        """The pack that it was copied with, or "" if it is the team's own."""
+        """The name of the pack that it came with, or "" if the team wrote it."""
         return layout.pack_of(self.path)
 
     @property
     def is_starter(self) -> bool:
-        """Whether it came with `init`, ours or Pensieve's."""
-        is_pensieves = "pensieve" in self.tags and layout.slug_of(self.name) in _PENSIEVE_SEEDS
-        return is_pensieves or "seed" in self.tags
+        """Whether gitmem's or Pensieve's `init` created it."""
+        from_pensieve = "pensieve" in self.tags and layout.slug_of(self.name) in _PENSIEVE_SEEDS
+        return from_pensieve or "seed" in self.tags
 
     @property
     def kind(self) -> str:
@@ -132,19 +133,19 @@ class Entry(NamedTuple):
 
     @property
     def can_retire(self) -> bool:
-        """Whether its word retires another. An unknown status may well mean "not accepted"."""
+        """Whether it retires what it supersedes. An unknown status may mean "not accepted"."""
         is_known = self.origin != RECORD or self.status in RECORD_STATUSES
-        # "Partly superseded" and "Supersedes ADR-1" are said of what was accepted.
+        # The statuses "Partly superseded" and "Supersedes ADR-1" imply that it was accepted.
         return self.reviewed and bool(is_known or re.search("super[sc]ede|replace", self.status))
 
     @property
     def mined(self) -> bool:
-        """Whether it is a draft that nobody wrote on purpose, by `add` or with a marker."""
+        """Whether it is a draft that was captured automatically, not by `add` or a marker."""
         return not self.reviewed and layout.CAPTURED in self.tags and "marker" not in self.tags
 
     @property
     def own_standing(self) -> str:
-        """What it says of itself. `Store.standing` also knows what supersedes it."""
+        """LIVE, PROPOSED or RETIRED, by its status. `Store.standing` also considers successors."""
         if self.origin == RECORD:
             return RECORD_STATUSES.get(self.status, LIVE)
         if (status := self.status) == "archived":
@@ -158,15 +159,16 @@ class Entry(NamedTuple):
 
     @property
     def scope(self) -> list[str]:
-        """Where a reader should hold to it: `applies` or its checks' `in`, less what all exempt."""
-        checks = self.check_scopes
-        confined = [g for within, *_ in checks for g in within] if all(c[0] for c in checks) else []
-        exempt = [g for c in checks for g in c[2] if all(g in other[2] for other in checks)]
-        return list(dict.fromkeys([*(self.applies or confined), *(f"!{g}" for g in exempt)]))
+        """The globs where it applies: `applies` or its checks' `in`, less their common `except`."""
+        ins = [within for within, _, _, _ in self.check_scopes]
+        excepts = [excepted for _, _, excepted, _ in self.check_scopes]
+        included = self.applies or (list(chain(*ins)) if all(ins) else [])
+        exempt = [glob for glob in chain(*excepts) if all(glob in other for other in excepts)]
+        return list(dict.fromkeys(included + [f"!{glob}" for glob in exempt]))
 
     @property
     def supersedes(self) -> list[str]:
-        """What it says it replaces, by the key or by labelled links, as targets of links."""
+        """The link targets in its `supersedes` key and in its links labelled "supersedes"."""
         labelled = [link.target for link in self.links if link.relation == links.SUPERSEDES]
         if "supersedes" not in self.fields and not labelled:
             return []
@@ -181,7 +183,7 @@ class Entry(NamedTuple):
 
     @property
     def sources(self) -> list[str]:
-        """A pack's entry has none here: it cites the code of another repository."""
+        """The items of `sources`, or none for a pack's entry, which cites another repository."""
         return [] if self.pack else self.listed("sources")
 
     @property
@@ -202,7 +204,7 @@ class Entry(NamedTuple):
         return value if isinstance(value, str) else ", ".join(value)
 
     def is_due(self, today: date, due_days: int) -> bool:
-        """An entry with no readable date is due, or nothing would ever bring it to review."""
+        """Whether a short-term entry needs review. With no readable date, it always does."""
         if not self.short_term or self.status == "archived":
             return False
         if "seed" in (tag.lower() for tag in self.tags):
@@ -214,7 +216,7 @@ class Entry(NamedTuple):
 
 
 def split_tags(value: Value) -> list[str]:
-    """Separate, clean tags, also from a quoted list, `#a #b`, or Chinese punctuation."""
+    """Split a value into tags, also a quoted list, `#a #b`, or one with Chinese punctuation."""
     if isinstance(value, str):
         value = frontmatter.as_list(re.sub(r"^\s*\[([^][]*)\]\s*$", r"\1", value))
     parts = (part.strip() for tag in value for part in re.split(r"[，、､；;]|\s(?=#\S)", tag))
@@ -236,7 +238,7 @@ def decode(path: str, data: bytes) -> files.Text:
 
 
 def parse(path: str, data: bytes) -> Entry:
-    """Never raises: a file that cannot be read is an entry with a problem."""
+    """Parse an entry's file. One that cannot be read gives an entry with a problem."""
     try:
         text = files.with_lf(decode(path, data).text)
     except GitmemError as error:
@@ -256,15 +258,14 @@ def from_document(path: str, document: Document) -> Entry:
     title, other_title = matter.fields.get("title"), None
     if not title or not isinstance(title, str):
         title = document.title or layout.slug_of(name)
-    elif not document.opens_with(title):
-        first = document.headings[:1]
-        other_title = next(((h.start + 1, h.title) for h in first if h.level == 1), None)
-    muted = [
-        (number + bool(match[1]), rule)
-        for number, line in enumerate(text.split("\n") if "gitmem-disable" in text else (), 1)
-        if (match := re.search(_MUTE, line))
-        for rule in match[2].lower().replace("_", "-").replace(",", " ").split() or [""]
-    ]
+    elif not document.opens_with(title) and document.headings:
+        first = document.headings[0]
+        other_title = (first.start + 1, first.title) if first.level == 1 else None
+    muted = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if "gitmem-disable" in line and (match := re.search(_MUTE, line)):
+            rules = match[2].lower().replace("_", "-").replace(",", " ").split() or [""]
+            muted += [(number + 1 if match[1] else number, rule) for rule in rules]
     checks = check_blocks(document)
     scopes = tuple(filter(None, (_check_scope(block) for _, block in checks)))
     entry = Entry(path, name, title, matter.fields, document.links, citations, problems, muted)
@@ -272,17 +273,17 @@ def from_document(path: str, document: Document) -> Entry:
 
 
 def check_blocks(document: Document) -> tuple[tuple[int, str], ...]:
-    """A slip in the fence's words still counts, or a rule would go unenforced unnoticed."""
+    """The line and text of each check block. A misspelled fence counts, so that no rule is lost."""
     return tuple(
-        (each.line, each.text)
-        for each in document.fences
-        if CHECK_INFO in each.info.split()
-        or re.fullmatch(_CHECK_LETTERS, "".join(filter(str.isalpha, each.info.lower())))
+        (fence.line, fence.text)
+        for fence in document.fences
+        if CHECK_INFO in fence.info.split()
+        or re.fullmatch(_CHECK_LETTERS, "".join(filter(str.isalpha, fence.info.lower())))
     )
 
 
 def _check_scope(text: str) -> tuple[tuple[str, ...], ...]:
-    """Where a check holds. `checks/parser.py` reads the rest, and reports what is wrong."""
+    """A check's `ties.Scope` fields, or () if it is invalid, which `checks/parser.py` reports."""
     # Slow to import, and few entries have a check.
     import yaml
 
@@ -293,7 +294,7 @@ def _check_scope(text: str) -> tuple[tuple[str, ...], ...]:
 
     def listed(key: str) -> tuple[str, ...]:
         values = keys[key] if isinstance(keys.get(key), list) else [keys.get(key)]
-        return tuple(globs.split(",".join(each for each in values if isinstance(each, str))))
+        return tuple(globs.split(",".join(value for value in values if isinstance(value, str))))
 
     if not isinstance(keys, dict):
         return ()

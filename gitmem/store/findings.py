@@ -10,7 +10,7 @@ WARNING = "warning"
 
 
 class Finding(NamedTuple):
-    """Lines and columns count from 1, and columns count characters."""
+    """A problem at a place in a file. Lines and columns count from 1; columns count characters."""
 
     path: str
     line: int
@@ -25,7 +25,7 @@ class Finding(NamedTuple):
 
 
 def tally(findings: Sequence[Finding]) -> str:
-    """As in "1 error, 2 warnings", or nothing."""
+    """Summarize findings as in "1 error, 2 warnings", or return "" for none."""
     errors = sum(finding.severity == ERROR for finding in findings)
     counts = [(errors, ERROR), (len(findings) - errors, WARNING)]
-    return ", ".join(count(*pair) for pair in counts if pair[0])
+    return ", ".join(count(number, severity) for number, severity in counts if number)

@@ -18,14 +18,14 @@ class Source(NamedTuple):
     fingerprint: str = ""
 
     def __str__(self) -> str:
-        """The item as front matter holds it."""
+        """The item as it is written in front matter."""
         symbol = f"#{self.symbol.translate(_ESCAPES)}" if self.symbol else ""
         fingerprint = f"@{self.fingerprint}" if self.fingerprint else ""
         return self.path.translate(_ESCAPES) + symbol + fingerprint
 
     @property
     def label(self) -> str:
-        """The item as a person would say it."""
+        """`PATH` or `PATH#SYMBOL`, for messages."""
         return f"{self.path}#{self.symbol}" if self.symbol else self.path
 
     @property
@@ -65,13 +65,13 @@ def ends_with(path: str, suffix: str) -> bool:
 
 
 def endings(path: str) -> list[str]:
-    """`a/b/c`, `b/c` and `c`."""
+    """Every suffix of a path: `a/b/c`, `b/c` and `c`."""
     parts = path.split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
 def line_of(item: str, text: str) -> int:
-    """Where an entry's text has an item or a citation."""
+    """The line of an entry's text on which an item or citation first appears, or else 1."""
     return text.count("\n", 0, max(text.find(item), 0)) + 1
 
 

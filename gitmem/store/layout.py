@@ -23,12 +23,12 @@ FOLDERS = {
     "knowledge": "knowledge",
     "pipeline": "pipelines",
 }
-# The tags of a draft that was mined, and of one that a hook mined unasked.
+# Tags: every mined draft has the first, and one that a hook mined also has the second.
 CAPTURED, BY_HOOK = "captured", "by-hook"
-# The key under which a captured draft says how likely it is to be worth keeping.
+# The front matter key for how likely a captured draft is to be worth keeping.
 SCORE = "score"
 # With this many drafts or fewer, scores are ignored.
-HANDFUL = 5
+FEW_DRAFTS = 5
 LAYERS = {folder: layer for layer, folder in FOLDERS.items()}
 
 _PACKS_FOLDER = f"{STORE}/{PACKS}"
@@ -47,7 +47,7 @@ def layer_named(word: str) -> str:
 
 
 def pack_of(path: str) -> str:
-    """The name of the pack whose folder holds a path, or ""."""
+    """The name of the pack that a path is in, or ""."""
     is_inside = path.startswith(_PACKS_FOLDER) and path.count("/") > 2
     return path.split("/")[2] if is_inside else ""
 
@@ -82,7 +82,7 @@ def is_misplaced(path: str) -> bool:
 
 
 def is_portable(path: str) -> bool:
-    """Whether Windows can check it out. A device's name is taken there, with any extension."""
+    """Whether Windows can check a path out. It reserves device names, with any extension."""
     device = r"(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³]) *(?:\..*)?|git~1"
     refused = rf'(?i){device}|.*[<>:"|?*\\\x00-\x1f].*|.*[ .]'
     return not any(re.fullmatch(refused, part) for part in path.split("/"))
@@ -123,7 +123,7 @@ def has_journal(repo: Repo) -> bool:
 
 
 def store_in_use(repo: Repo) -> bool:
-    """On a branch from before the store, only its ignored files and empty folders are left."""
+    """Whether the store has real files, and not just the ignored ones that a checkout leaves."""
     top = os.path.join(repo.root, STORE)
     for folder, subfolders, names in os.walk(top):
         if set(names) - ({"state.md"} if folder == top else set()):
@@ -141,12 +141,12 @@ def require_store(repo: Repo) -> None:
 
 
 def is_left_out(repo: Repo) -> bool:
-    """Whether a sparse checkout keeps the store off the disk. Its checks hold all the same."""
+    """Whether a sparse checkout keeps the store off the disk. Its checks still apply."""
     return bool(listing.left_out(repo, STORE))
 
 
 def hidden_store_error(repo: Repo) -> GitmemError | None:
-    """Return the error for a store that exists out of view, where making another is a mistake."""
+    """Return an error if a store exists, but outside the sparse checkout or in a subfolder."""
     if is_left_out(repo):
         cause = f"the sparse checkout leaves out {STORE}/"
         return GitmemError(cause, f"run `git sparse-checkout add {STORE}`")

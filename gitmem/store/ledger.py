@@ -13,7 +13,7 @@ _HEADER = b"gitmem-ledger 1\n"
 
 
 class Ledger:
-    """An append-only map from (kind, key) to a value, none of which holds a tab or line end.
+    """An append-only map from (kind, key) to a value, none of which contains a tab or line end.
 
     A record is one write of `\\nKIND\\tKEY\\tVALUE\\t`. So worktrees can write at once, and
     a record that a full disk cut short lacks its last tab and is ignored.
@@ -49,8 +49,10 @@ class Ledger:
 
     def items(self, kind: str) -> dict[str, str]:
         records = (row.partition(b"\n")[0] for row in self._data.split(f"\n{kind}\t".encode())[1:])
-        whole = (os.fsdecode(record).split("\t") for record in records if record.count(b"\t") == 2)
-        return {key: value for key, value, _ in whole}
+        complete = (
+            os.fsdecode(record).split("\t") for record in records if record.count(b"\t") == 2
+        )
+        return {key: value for key, value, _ in complete}
 
     def put(self, kind: str, key: str, value: str = "") -> None:
         record = os.fsencode(f"\n{kind}\t{key}\t{value}\t")
@@ -64,7 +66,7 @@ class Ledger:
         self._data += record
 
     def claim(self, kind: str, key: str) -> bool:
-        """Record a key, unless this or any other process has."""
+        """Record a key and return True, unless this or another process already has."""
         with self._repo.lock():
             self._read()
             if self.get(kind, key) is not None:
@@ -76,7 +78,7 @@ class Ledger:
 def change_key(
     repo: Repo, ledger: Ledger, commit: commits.Commit, *, fresh: bool = False, replaces: str = ""
 ) -> str:
-    """A name for a change that survives amend, rebase and cherry-pick. It is recorded.
+    """Return and record an id for a change that survives amend, rebase and cherry-pick.
 
     The author and author date survive those, so they make the key, and every clone arrives at
     the same one. `fresh` says that the commit was just made from nothing; `replaces` names the
@@ -99,25 +101,25 @@ def change_key(
                 place += 1
     ledger.put("place", commit.id, f"{stamp} {place}")
 
-    natural = _digest(commit.email, commit.date, str(place))
+    default_key = _digest(commit.email, commit.date, str(place))
     edits = [line for line in commit.patch.split(b"\n") if line[:1] in (b"+", b"-")]
-    likenesses = [_digest(natural, commit.subject)]
+    aliases = [_digest(default_key, commit.subject)]
     if edits:
-        likenesses.append(_digest(natural, b"\n".join(edits).decode("latin-1")))
+        aliases.append(_digest(default_key, b"\n".join(edits).decode("latin-1")))
 
     key = None
     if replaces:
         key = change_key(repo, ledger, commits.read(repo, replaces))
     elif not fresh:
-        key = next(filter(None, (ledger.get("like", each) for each in likenesses)), None)
+        key = next(filter(None, (ledger.get("like", other) for other in aliases)), None)
     if key is None:
         # Two branches can each gain a commit in one second, and a shallow clone can lack earlier
         # commits of that second, one of which has this key elsewhere.
         miscounted = repo.is_shallow() and not repo.commit_id(f"{commit.id}~{place + 1}")
-        is_free = not miscounted and ledger.claim("taken", natural)
-        key = natural if is_free else _digest(natural, commit.id)
-    for likeness in likenesses:
-        ledger.put("like", likeness, key)
+        is_free = not miscounted and ledger.claim("taken", default_key)
+        key = default_key if is_free else _digest(default_key, commit.id)
+    for alias in aliases:
+        ledger.put("like", alias, key)
     ledger.put("change", commit.id, key)
     return key
 

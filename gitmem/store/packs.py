@@ -1,4 +1,4 @@
-"""A pack's manifest: where its entries were copied from, and what each of them held."""
+"""A pack's manifest: where its entries were copied from, and the digest of each."""
 
 import json
 from contextlib import suppress
@@ -17,9 +17,10 @@ EDITED, ADDED, DELETED = "edited", "added", "deleted"
 
 
 class Manifest(NamedTuple):
-    """`rev` is what an update follows, or "" for the default branch. `commit` is the pin.
+    """The content of a pack's `pack.json`.
 
-    `entries` has the digest of each entry, by its name in the pack's own repository.
+    `rev` is what an update follows, or "" for the default branch. `commit` is the pin. `entries`
+    has the digest of each entry, by its name in the pack's own repository.
     """
 
     url: str
@@ -38,9 +39,8 @@ def manifest_path(pack: str) -> str:
 def names(store: Store) -> list[str]:
     """The packs that have an entry or a manifest."""
     packs = {entry.pack for entry in store}
-    packs |= {
-        pack for path in store.other_files() if path == manifest_path(pack := layout.pack_of(path))
-    }
+    manifests = [p for p in store.other_files() if p == manifest_path(layout.pack_of(p))]
+    packs.update(map(layout.pack_of, manifests))
     return sorted(packs - {""})
 
 
@@ -50,7 +50,7 @@ def read(store: Store, pack: str) -> Manifest:
     record = files.parse_state(store.read(path), path, VERSION) or {}
     with suppress(KeyError, AttributeError):
         manifest = Manifest(*(record[key] for key in Manifest._fields))
-        texts = [*manifest[:3], *manifest.entries.values()]
+        texts = [manifest.url, manifest.rev, manifest.commit, *manifest.entries.values()]
         if all(isinstance(text, str) and text.isprintable() for text in texts):
             return manifest
     raise GitmemError(f"{path} is damaged", "restore it, or remove the pack and add it again")
@@ -75,10 +75,10 @@ def edits(store: Store, pack: str) -> dict[str, str]:
     """What was done to the copy since it was made: EDITED, ADDED or DELETED, by path."""
     listed = read(store, pack).entries
     copied = {layout.in_pack(pack, layout.path_of(n, short_term=False)): listed[n] for n in listed}
-    found = {path: DELETED for path in copied if path not in store.by_path}
+    changes = {path: DELETED for path in copied if path not in store.by_path}
     for entry in (entry for entry in store if entry.pack == pack):
         if entry.path not in copied:
-            found[entry.path] = ADDED
+            changes[entry.path] = ADDED
         elif not entry.readable or digest(store.read(entry.path)) != copied[entry.path]:
-            found[entry.path] = EDITED
-    return found
+            changes[entry.path] = EDITED
+    return changes

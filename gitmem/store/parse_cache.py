@@ -44,7 +44,7 @@ def parsed(
             continue
         try:
             data = read(path)
-            # Most commits find every file by its stamp, and are spared the import.
+            # Imported late, since most commits find every file by its stamp.
             from hashlib import sha1
 
             blob = sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
@@ -58,11 +58,14 @@ def parsed(
             continue
         entries.append(entry)
         sources = [items.parse(item).path for item in entry.sources if globs.is_glob(item)]
-        for some in (entry.applies, sources, *(g for c in entry.check_scopes for g in c[:3])):
-            globs.translate(some)
+        globs.translate(entry.applies)
+        globs.translate(sources)
+        for within, files, excepted, _ in entry.check_scopes:
+            for patterns in (within, files, excepted):
+                globs.translate(patterns)
         # Git's filters can make the same blob readable later, as git-crypt does once unlocked.
         if entry.readable and (stamp or blob not in versions):
-            plain = (*entry[:4], [tuple(link) for link in entry.links], *entry[5:])
+            plain = (*entry[:4], [tuple(link) for link in entry.links], *entry[5:])  # For marshal.
             row = versions.pop(blob, None) or marshal.dumps(plain)
             versions |= {key: row for key in (stamp, blob) if key}
             rows[path, kind] = dict(list(versions.items())[-_KEYS_PER_FILE:])

@@ -1,4 +1,4 @@
-"""The one link resolver: from what a link says to the files that it could mean, and back."""
+"""The one link resolver: from a link's target to the files that it could mean, and back."""
 
 import posixpath
 from collections.abc import Callable, Iterable, Mapping
@@ -16,7 +16,7 @@ SKILL_FOLDERS = (".claude/skills/", ".agents/skills/")
 Paths = tuple[str, ...]
 
 
-def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, Paths]:
+def _by_key(pairs: Iterable[tuple[str, str]]) -> dict[str, Paths]:
     groups = grouped((fold(key), path) for key, path in pairs)
     return {key: tuple(paths) for key, paths in groups.items()}
 
@@ -43,25 +43,25 @@ class Resolver:
         self._other_files = other_files
         self._records = records
         self._loose = loose
-        self._names = _grouped((name, entry.path) for name, entry in by_name.items())
+        self._names = _by_key((name, entry.path) for name, entry in by_name.items())
 
     def __call__(self, target: str, origin: str = "") -> Paths:
-        """`origin` is the path of the entry that holds the link."""
+        """Resolve the target of a link in the entry at the path `origin`."""
         if not target:
             return (origin,)
         if pack := layout.pack_of(origin):
             return self._in_pack(pack, target, layout.out_of_pack(origin))
         key = fold(target)
-        found = self._names.get(key) or self._search(key, origin)
-        if not found and ("%" in key or "\\" in key):
+        paths = self._names.get(key) or self._search(key, origin)
+        if not paths and ("%" in key or "\\" in key):
             from urllib.parse import unquote
 
             # Editors escape `_` and `*`, and Windows has its own separator.
             spelled = fold(unquote(target)).replace("\\_", "_").replace("\\*", "*")
-            found = self._search(spelled.replace("\\", "/"), origin)
-        if not found and "/" not in key:
-            found = tuple(path for pack in self._packs for path in self._in_pack(pack, target))
-        return found
+            paths = self._search(spelled.replace("\\", "/"), origin)
+        if not paths and "/" not in key:
+            paths = tuple(path for pack in self._packs for path in self._in_pack(pack, target))
+        return paths
 
     def respell(self, link: Link, origin: str, new_path: str) -> str:
         """Return the link's text when it leads from `origin` to `new_path`.
@@ -96,7 +96,7 @@ class Resolver:
         folder, _, rest = name.partition("/")
         plural = f"{layout.FOLDERS.get(folder, folder)}/{rest}"
         exact = (name, layout.name_of(beside), layout.name_of(promoted))
-        for candidate in (*exact, *(f"{each}/content" for each in exact), plural):
+        for candidate in (*exact, *(f"{spelling}/content" for spelling in exact), plural):
             if found := self._names.get(candidate):
                 return found
         if found := self._stems.get(name) or self._ids.get(name):
@@ -116,7 +116,7 @@ class Resolver:
         if len(key) < 3 or not key[-1].isdigit():
             return ()
         number, words = discover.numbered(key)
-        paths = (each.path for each in self._records().values() if each.origin == RECORD)
+        paths = (record.path for record in self._records().values() if record.origin == RECORD)
         found = [path for path in paths if discover.numbered(discover.stem_of(path))[0] == number]
         return tuple(discover.in_series(key, found)) if number and not words else ()
 
@@ -127,32 +127,32 @@ class Resolver:
         stems += [(layout.slug_of(e.name), e.path) for e in entries if e.name.endswith("/content")]
         if self._loose:
             stems += [(end, e.path) for e in entries for end in endings(e.name) if "/" in end]
-        return _grouped(stems)
+        return _by_key(stems)
 
     @cached_property
     def _record_names(self) -> dict[str, Paths]:
-        """Any end of a record's path will do, and the record need not be tracked yet."""
+        """Records by every suffix of their path or name, whether or not they are tracked yet."""
         records = self._records().values()
         names = ((end, r.path) for r in records for end in {*endings(r.name), *endings(r.path)})
-        return _grouped(names) | _grouped((record.name, record.path) for record in records)
+        return _by_key(names) | _by_key((record.name, record.path) for record in records)
 
     @cached_property
     def _ids(self) -> dict[str, Paths]:
-        """By `id`, and by the name that a draft would have without its worktree's suffix."""
+        """Entries by `id`, and by a draft's name without its worktree's suffix."""
         pairs = []
         for entry in (entry for entry in self._by_name.values() if not entry.pack):
             pairs.append((entry.field("id"), entry.path))
             plain = layout.without_suffix(entry.name, entry.field("id"))
             if plain != entry.name:
                 pairs += [(name, entry.path) for name in {plain, plain.removesuffix("/content")}]
-        return _grouped(pairs)
+        return _by_key(pairs)
 
     @cached_property
     def _files(self) -> dict[str, Paths]:
         paths = self._other_files()
         if self._loose:
-            return _grouped((end, path) for path in paths for end in endings(path))
-        return _grouped((path, path) for path in paths)
+            return _by_key((end, path) for path in paths for end in endings(path))
+        return _by_key((path, path) for path in paths)
 
     @cached_property
     def _skills(self) -> dict[str, Paths]:
@@ -161,10 +161,11 @@ class Resolver:
             for key, paths in self._files.items()
             if key.startswith(SKILL_FOLDERS)
         }
-        return _grouped((key, f) for f in sorted(folders) for key in (f, f.rpartition("/")[2]))
+        return _by_key((key, f) for f in sorted(folders) for key in (f, f.rpartition("/")[2]))
 
 
 def _respelled(old: str, origin: str, new_path: str) -> str:
+    """Return a target for `new_path` that is written in the same style as the target `old`."""
     separator = "\\" if "\\" in old and "/" not in old else "/"
     old = old.replace(separator, "/")
     suffix = old[-3:] if old.lower().endswith(".md") else ""
@@ -172,8 +173,8 @@ def _respelled(old: str, origin: str, new_path: str) -> str:
     name = layout.name_of(new_path)
     if stem.startswith(("./", "../")):
         # Links between entries ignore short-term/, so that promotion changes none.
-        ends = (name, layout.name_of(origin)) if layout.is_entry(new_path) else (new_path, origin)
-        new = posixpath.relpath(ends[0].removesuffix(".md"), posixpath.dirname(ends[1]) or ".")
+        to, at = (name, layout.name_of(origin)) if layout.is_entry(new_path) else (new_path, origin)
+        new = posixpath.relpath(to.removesuffix(".md"), posixpath.dirname(at) or ".")
         new = new if new.startswith("../") else f"./{new}"
     elif "/" not in stem:
         new = layout.slug_of(name)

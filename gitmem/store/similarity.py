@@ -12,21 +12,20 @@ from gitmem.store.entry import STORE, Entry
 from gitmem.store.store import Store
 from gitmem.text import words
 
-# A query reads this many postings, rarest terms first, and scores the texts that it met most
+# A query reads this many postings, rarest terms first, and scores the texts that appear most
 # often. So it costs the same in any size of index, and finding all similar pairs is linear.
-_POSTINGS_READ = 1000
-_CANDIDATES = 20
+_MAX_POSTINGS = 1000
+_MIN_CANDIDATES = 20
 _MAX_SHARED_WORDS = 8
-
-# Some matches are of entries that have since gone, or are further sections of one record.
-_MATCHES = 12
+# More than callers need: some matches are of removed entries, or sections of the same record.
+_MAX_MATCHES = 12
 
 
 class Match(NamedTuple):
     """A text of the index, compared with a query. Both shares run from 0 to 1.
 
     `overlap` is how alike the two are, and is the same both ways. `covered` is how much of the
-    query the match holds. `shared` are the terms that both have.
+    query the match contains. `shared` are the terms that both have.
     """
 
     key: str
@@ -79,7 +78,7 @@ class SimilarityIndex:
 
     def _matches(self, terms: frozenset[str], limit: int, exclude: Collection[str]) -> list[Match]:
         total, matches = self._total(terms), []
-        for key in self._candidates(terms, max(limit, _CANDIDATES), exclude):
+        for key in self._candidates(terms, max(limit, _MIN_CANDIDATES), exclude):
             if key not in self._totals:
                 self._totals[key] = self._total(self.terms[key])
             shared = terms & self.terms[key]
@@ -89,16 +88,16 @@ class SimilarityIndex:
         return sorted(matches, key=lambda match: (-match.overlap, match.key))[:limit]
 
     def _candidates(self, terms: frozenset[str], limit: int, exclude: Collection[str]) -> list[str]:
-        met: Counter[str] = Counter()
-        left = _POSTINGS_READ
+        hits: Counter[str] = Counter()
+        left = _MAX_POSTINGS
         for term in self._rarest_first(terms):
             keys = self._postings.get(term, [])[:left]
-            met.update(keys)
+            hits.update(keys)
             left -= len(keys)
             if not left:
                 break
         # A long text shares some terms with anything.
-        ranked = sorted((-n / math.sqrt(len(self.terms[key])), key) for key, n in met.items())
+        ranked = sorted((-n / math.sqrt(len(self.terms[key])), key) for key, n in hits.items())
         return [key for _, key in ranked if key not in exclude][:limit]
 
     def _rarest_first(self, terms: Collection[str]) -> list[str]:
@@ -128,16 +127,17 @@ class SimilarEntries:
         if store is not self._indexed:
             self._indexed = store
             for entry in store.everything() if self._with_records else store:
-                if f"{entry.path}\n0" not in self._index.terms and not store.is_retired(entry):
+                is_new = f"{entry.path}\n0" not in self._index.terms
+                if is_new and entry.readable and not store.is_retired(entry):
                     # A partial clone may lack the file.
                     with suppress(GitmemError):
                         self._add(entry, store.text(entry))
-        matches = self._index.nearest(text, _MATCHES)
+        matches = self._index.nearest(text, _MAX_MATCHES)
         found = ((store.at(match.key.rpartition("\n")[0]), match) for match in matches)
         return [(entry, match) for entry, match in found if entry and not store.is_retired(entry)]
 
     def _add(self, entry: Entry, text: str) -> None:
-        """A record goes in by section, since the whole of it would match most texts."""
+        """Index an entry whole, but a record by section, as all of it would match most texts."""
         parts = [text] if entry.origin == STORE else [s.text for s in sections.sections(text)]
-        for number, part in enumerate(parts if entry.readable else ()):
+        for number, part in enumerate(parts):
             self._index.add(f"{entry.path}\n{number}", sections.prose(part, entry.title))

@@ -1,4 +1,4 @@
-"""The repository's files and its store, as the disk, the index or one commit holds them."""
+"""The repository's files and its store, as they are on disk, in the index or in one commit."""
 
 import os
 import posixpath
@@ -28,9 +28,9 @@ from gitmem.system import files
 INDEX = ":0"
 
 _NO_LIMIT = 1 << 62
-_MOST_SYMLINK_HOPS = 40
+_MAX_SYMLINK_HOPS = 40
 # A file could change again within one tick of a coarse clock, and keep its stamp.
-_SETTLED_NS = 2_000_000_000
+_MIN_STAMP_AGE_NS = 2_000_000_000
 _RECORD_PATHSPECS = [f"*{ending}" for ending in ENDINGS]
 _RECORD_PATHSPECS += [f"*{folder}*" for folder in discover.RULE_FOLDERS]
 
@@ -39,7 +39,7 @@ class Snapshot:
     """One state of the repository. A change is two of them.
 
     Each listing is made when first needed and then kept, so take a new snapshot after writing.
-    `rev` is a commit, INDEX, or None for the disk. This class reads what git holds, through one
+    `rev` is a commit, INDEX, or None for the disk. This class reads git's objects, through one
     `git cat-file`, and `Disk` puts the work tree in front of the index.
     """
 
@@ -55,7 +55,7 @@ class Snapshot:
 
     @staticmethod
     def index(repo: Repo) -> "Snapshot":
-        """What the next commit will hold."""
+        """What the next commit will contain."""
         return Snapshot(repo, INDEX)
 
     @staticmethod
@@ -69,7 +69,7 @@ class Snapshot:
 
     @cached_property
     def rev(self) -> str | None:
-        """Most commits never read HEAD, so it is looked up on first use."""
+        """A commit, INDEX, or None for the disk. HEAD is looked up late, as few commits read it."""
         if self._rev == "@":
             return self.repo.commit_id("HEAD") or listing.empty_tree(self.repo)
         return self._rev
@@ -104,13 +104,13 @@ class Snapshot:
         return data
 
     def read_or_empty(self, path: str, limit: int = _NO_LIMIT, *, follow: bool = True) -> bytes:
-        """As `read`, for a caller to whom a file that cannot be read says nothing."""
+        """As `read`, but return b"" for a file that is missing or cannot be read."""
         with suppress(GitmemError):
             return self.read(path, limit, follow=follow) or b""
         return b""
 
     def chunks(self, path: str) -> Iterator[bytes]:
-        """Yield the whole of a file that `read` has found, for one too large to hold."""
+        """Yield a file in pieces, for one that `read` has found but is too large for memory."""
         return self.repo.blob_chunks(f"{self.rev or INDEX}:{self._resolved(path)}")
 
     @cached_property
@@ -124,11 +124,14 @@ class Snapshot:
     @property
     def stamps(self) -> dict[str, str]:
         """For each entry and record, a text that changes when the file does, or "" if none can."""
-        return {each.path: self._stamps[each.path] for each in self.store.everything()}
+        return {entry.path: self._stamps[entry.path] for entry in self.store.everything()}
 
     @cached_property
     def _records(self) -> list[Entry]:
-        """Only the team's config counts, since tracked output such as the graph depends on this."""
+        """The records and instruction files.
+
+        Only the team's config counts, since tracked output such as the graph depends on this.
+        """
 
         def text(path: str) -> str:
             return files.text_of(self.read_or_empty(path, MAX_ENTRY_BYTES))
@@ -136,13 +139,12 @@ class Snapshot:
         def parsed(kinds: Mapping[str, str]) -> list[Entry]:
             # CLAUDE.md is often a symlink to AGENTS.md, which is read anyway.
             known = {*kinds, *self._stamps}
-            return self._parsed(
-                {p: kinds[p] for p in kinds if self._symlink_target(p) not in known}
-            )
+            distinct = [path for path in kinds if self._symlink_target(path) not in known]
+            return self._parsed({path: kinds[path] for path in distinct})
 
         def read_pages(paths: list[str]) -> list[Entry]:
-            # A page that is too large or no text is no fault of the file that links to it.
-            return [each for each in parsed(dict.fromkeys(paths, INSTRUCTIONS)) if each.readable]
+            # A huge or binary page is not the fault of the file that links to it, so skip it.
+            return [page for page in parsed(dict.fromkeys(paths, INSTRUCTIONS)) if page.readable]
 
         documents = self._documents
         if self._chosen_records is not None:
@@ -150,8 +152,9 @@ class Snapshot:
         linked: dict[str, str] = {}
         for path in sorted(filter(discover.is_among_rules, documents)):
             if not path.endswith(ENDINGS) and (folder := self._symlink_target(path)):
-                # Reading one that leaves the repository reports it as skipped.
-                linked |= {path: INSTRUCTIONS} if files.is_outside(folder) else {}
+                if files.is_outside(folder):
+                    # Reading it will fail, and so report it as skipped.
+                    linked[path] = INSTRUCTIONS
                 linked |= discover.behind_symlink(path, folder, documents)
         found = parsed(linked | discover.discover(documents, text))
         return record_parser.connected(instructions.with_pointed_to(found, documents, read_pages))
@@ -165,8 +168,8 @@ class Snapshot:
     def design_pages(self) -> dict[str, str]:
         """The stamps of the architecture and design pages, which only a search reads."""
         paths = filter(discover.is_design_page, self._documents)
-        own = [p for p in paths if p not in self.store.records and self._chosen_records is None]
-        return {path: stamp for path in own if (stamp := self._stamp(path)) is not None}
+        pages = [p for p in paths if p not in self.store.records and self._chosen_records is None]
+        return {path: stamp for path in pages if (stamp := self._stamp(path)) is not None}
 
     def _parsed(self, kinds: Mapping[str, str]) -> list[Entry]:
         stamps = {path: stamp for path in kinds if (stamp := self._stamp(path)) is not None}
@@ -196,7 +199,7 @@ class Snapshot:
 
     @property
     def _documents(self) -> Collection[str]:
-        """At least the files whose endings could make them records."""
+        """The files that could be records, and perhaps others."""
         return self._document_blobs
 
     @cached_property
@@ -207,19 +210,19 @@ class Snapshot:
 
     @cached_property
     def _document_blobs(self) -> listing.Blobs:
-        """Every commit lists these, and in a large repository they are few of its files."""
+        """The blobs of `_documents`. Listing only these keeps a large repository fast."""
         if self.rev in (None, INDEX):
             return listing.in_index(self.repo, *_RECORD_PATHSPECS)
         return self._all_blobs
 
     @cached_property
     def _filtered_entries(self) -> set[str]:
-        """The entries for which git stores other bytes than the disk holds, as with git-crypt."""
+        """The entries whose blobs differ from the files on disk, as with git-crypt."""
         return listing.filtered(self.repo, list(self._entry_paths))
 
     @cached_property
     def _unfetched(self) -> set[str]:
-        """The ids of the documents that must not be asked for: git would fetch each, or exit."""
+        """The ids of documents that a partial clone lacks. Git would fetch each one, or exit."""
         may_fetch = self.rev and "GIT_NO_LAZY_FETCH" not in os.environ
         if may_fetch or not self.repo.is_partial():
             return set()
@@ -231,7 +234,7 @@ class Snapshot:
 
     @property
     def _reader(self) -> BlobReader:
-        """A forked process starts its own, as it may be killed in the middle of an answer."""
+        """This process's `git cat-file`. A fork has its own, as it may be killed mid-answer."""
         if (pid := os.getpid()) not in self._readers:
             self._readers[pid] = reader = BlobReader(self.repo)
             weakref.finalize(self, reader.close)
@@ -240,8 +243,8 @@ class Snapshot:
     def _blob(self, path: str) -> tuple[str, str]:
         """The mode and the id, or two empty strings."""
         is_listed = path.endswith(ENDINGS) or discover.is_among_rules(path)
-        found = self._document_blobs if is_listed else self._all_blobs
-        return found.get(path, ("", ""))
+        blobs = self._document_blobs if is_listed else self._all_blobs
+        return blobs.get(path, ("", ""))
 
     def _stamp(self, path: str) -> str | None:
         """The stamp of one of `_documents`, or None if it is gone."""
@@ -253,11 +256,11 @@ class Snapshot:
         mode, blob = self._blob(path)
         if mode != listing.SYMLINK_MODE:
             return None
-        return _beside(path, os.fsdecode(self._read_blob(blob, _NO_LIMIT) or b""))
+        return _from_root(path, os.fsdecode(self._read_blob(blob, _NO_LIMIT) or b""))
 
     def _resolved(self, path: str) -> str:
         real = path
-        for _ in range(_MOST_SYMLINK_HOPS):
+        for _ in range(_MAX_SYMLINK_HOPS):
             if (target := self._symlink_target(real)) is None:
                 return real
             if files.is_outside(real := target):
@@ -301,10 +304,10 @@ class Disk(Snapshot):
 
     @property
     def _entry_paths(self) -> Iterable[str]:
-        """Drafts count even where git ignores them, so this walks the folder and runs no git."""
+        """The entries' paths, from a walk of the folder, as drafts that git ignores count too."""
         self.repo.path(layout.STORE)
-        found = [*walk(self.repo.root, layout.STORE), *self._left_out(f"{layout.STORE}/")]
-        return filter(layout.is_entry, found)
+        paths = [*walk(self.repo.root, layout.STORE), *self._left_out(f"{layout.STORE}/")]
+        return filter(layout.is_entry, paths)
 
     @cached_property
     def _link_targets(self) -> list[str]:
@@ -326,16 +329,16 @@ class Disk(Snapshot):
 
     def _stamp(self, path: str) -> str | None:
         try:
-            found = os.lstat(f"{self.repo.root}/{path}")
+            status = os.lstat(f"{self.repo.root}/{path}")
         except OSError:
             return super()._stamp(path) if self._is_left_out(path) else None
-        if stat.S_ISLNK(found.st_mode) or found.st_mtime_ns > time.time_ns() - _SETTLED_NS:
+        if stat.S_ISLNK(status.st_mode) or status.st_mtime_ns > time.time_ns() - _MIN_STAMP_AGE_NS:
             return ""
-        return f"{found.st_mtime_ns} {found.st_ctime_ns} {found.st_size}"
+        return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}"
 
     def _symlink_target(self, path: str) -> str | None:
         try:
-            return _beside(path, os.readlink(f"{self.repo.root}/{path}"))
+            return _from_root(path, os.readlink(f"{self.repo.root}/{path}"))
         except OSError:
             return super()._symlink_target(path) if self._is_left_out(path) else None
 
@@ -347,7 +350,7 @@ def load_store(repo: Repo) -> Store:
 
 
 def load_disk(repo: Repo) -> Disk:
-    """For a command that only reads, so that a store which a sparse checkout leaves out will do."""
+    """Return the work tree, for a command that only reads. A sparse checkout may omit the store."""
     if not layout.is_left_out(repo):
         layout.require_store(repo)
     return Snapshot.disk(repo, walk=True)
@@ -393,21 +396,21 @@ def _read_file(root: str, path: str, limit: int, *, follow: bool = True) -> byte
             raise _leaves_repository(path)
         return None
     try:
-        found = os.stat(absolute, follow_symlinks=follow)
-        if stat.S_ISLNK(found.st_mode):
+        status = os.stat(absolute, follow_symlinks=follow)
+        if stat.S_ISLNK(status.st_mode):
             return os.fsencode(os.readlink(absolute))[:limit]
         # Opening a named pipe would wait for ever.
-        if not stat.S_ISREG(found.st_mode):
+        if not stat.S_ISREG(status.st_mode):
             return None
         with open(absolute, "rb") as file:
-            return file.read(limit if limit < found.st_size else -1)
+            return file.read(limit if limit < status.st_size else -1)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
         raise GitmemError(f"cannot read {path}: {error.strerror}", "check the file") from None
 
 
-def _beside(symlink: str, target: str) -> str:
+def _from_root(symlink: str, target: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(symlink), target))
 
 

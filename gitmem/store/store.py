@@ -22,9 +22,9 @@ from gitmem.text.wording import nearest, one_of
 
 
 class Store:
-    """Made by a `Snapshot`. It iterates over the store's own entries in order of path.
+    """The entries of a `Snapshot`. Iterating yields them in order of path.
 
-    Decision records and instruction files are apart, in `records`, and are read when first needed.
+    Decision records and instruction files are in `records`, and are read when first needed.
     """
 
     def __init__(
@@ -79,7 +79,7 @@ class Store:
     @property
     def instructions(self) -> list[Entry]:
         """The instruction files, and the guides that they point to."""
-        return [each for each in self.records.values() if each.origin == entry_parser.INSTRUCTIONS]
+        return [file for file in self.records.values() if file.origin == entry_parser.INSTRUCTIONS]
 
     @property
     def skipped_records(self) -> list[Entry]:
@@ -127,7 +127,7 @@ class Store:
         return self._succession_for(entry).partly_newer.get(entry.path, [])
 
     def caveat(self, entry: Entry) -> str:
-        """What to tell whoever is given a record that is partly replaced, or else nothing."""
+        """A note that names what partly replaces a record, or "" if nothing does."""
         return ", ".join(f"partly replaced by {new.name}" for new in self.partly_replaced_by(entry))
 
     def _record_claims(self, prefix: str) -> Iterator[Claim]:
@@ -138,9 +138,9 @@ class Store:
                 yield record, self.records[path]
 
     def claimed_by(self, entry: Entry) -> list[Entry]:
-        """What it is said to supersede, whether or not that holds yet."""
-        is_claimant = entry.origin != STORE or entry.supersedes
-        return self.succession.claiming.get(entry.path, []) if is_claimant else []
+        """What it claims to supersede, whether or not the claim is in effect yet."""
+        may_claim = entry.origin != STORE or entry.supersedes
+        return self.succession.claiming.get(entry.path, []) if may_claim else []
 
     def refuse_cycle(self, new: Entry, older: Iterable[Entry]) -> None:
         """Raise an error if `new` superseding any of these would close a cycle."""
@@ -153,12 +153,12 @@ class Store:
         """The live entries that cite an edited file, or that refer in any way to a removed one."""
         code = (change for change in changes if not layout.is_entry(change.old_path))
         old = {change.old_path: change.status for change in code if change.status != "A"}
-        found = {e.path for e in self if any(items.parse(item).path in old for item in e.sources)}
-        # Most commits remove nothing, and are spared the index and its globs.
+        citing = {e.path for e in self if any(items.parse(item).path in old for item in e.sources)}
+        # Most commits remove nothing, and so need not build the index of ties.
         if removed := [path for path, status in old.items() if status in "DR"]:
             ties = (tie for group, _ in self.ties.grouped(removed) for tie in group)
-            found |= {tie.entry.path for tie in ties if tie.how in (SOURCE_SCOPE, MENTION)}
-        return [entry for entry in self if entry.path in found and self.is_live(entry)]
+            citing |= {tie.entry.path for tie in ties if tie.how in (SOURCE_SCOPE, MENTION)}
+        return [entry for entry in self if entry.path in citing and self.is_live(entry)]
 
     @cached_property
     def ties(self) -> Ties:
@@ -166,30 +166,30 @@ class Store:
 
     @cached_property
     def succession(self) -> Succession:
-        own = self._claims(self.resolve) if self.claimants else ()
-        return Succession([*own, *self._record_claims("")], self._record_claims("partly_"))
+        claims = self._claims(self.resolve) if self.claimants else ()
+        return Succession([*claims, *self._record_claims("")], self._record_claims("partly_"))
 
     @cached_property
     def claimants(self) -> list[Entry]:
-        """The entries that say that they supersede something."""
+        """The entries that claim to supersede something."""
         return [entry for entry in self if entry.supersedes]
 
     @cached_property
-    def _own_succession(self) -> Succession:
-        """Succession among entries alone, which holds even if a bad config hides the records."""
+    def _entry_succession(self) -> Succession:
+        """Succession among entries alone, which works even if a bad config hides the records."""
         names = self.by_name if self.claimants else {}
         return Succession(self._claims(Resolver(names, list, dict, loose=self.loose)))
 
     def _succession_for(self, entry: Entry) -> Succession:
-        return self._own_succession if entry.origin == STORE else self.succession
+        return self._entry_succession if entry.origin == STORE else self.succession
 
     def _claims(self, resolve: Resolver) -> Iterator[Claim]:
         for new in self.claimants:
             for target in new.supersedes:
-                if old := self._only(resolve(target, new.path)):
+                if old := self._single_entry(resolve(target, new.path)):
                     yield old, new
 
-    def _only(self, paths: Paths) -> Entry | None:
+    def _single_entry(self, paths: Paths) -> Entry | None:
         return self.at(paths[0]) if len(paths) == 1 else None
 
     @cached_property
@@ -200,7 +200,7 @@ class Store:
         """The entry or record that a link leads to, if it leads to exactly one."""
         if entry.origin != STORE and link.target in self.records:
             return self.records[link.target]
-        return self._only(self.resolve(link.target, entry.path))
+        return self._single_entry(self.resolve(link.target, entry.path))
 
     def text(self, entry: Entry) -> str:
         """The whole file as Markdown with LF line ends, or nothing if it is unreadable."""
@@ -222,13 +222,13 @@ class Store:
 
     @cached_property
     def _inbound(self) -> dict[str, list[tuple[Entry, Link]]]:
-        found = ((self.target(entry, link), entry, link) for entry in self for link in entry.links)
-        return grouped((to.path, (by, link)) for to, by, link in found if to and to is not by)
+        edges = ((entry, link, self.target(entry, link)) for entry in self for link in entry.links)
+        return grouped((to.path, (by, link)) for by, link, to in edges if to and to is not by)
 
     def find(self, typed: str, as_path: str = "", *, records: bool = False) -> Entry:
         """The entry that a user means by a link's text, or by a path (see `Repo.relative`).
 
-        `records` is for those who only read, since a record or a pack's entry is never edited.
+        Without `records`, a record or a pack's entry is an error, since neither may be edited.
         """
         target = target_of(typed)
         spellings = (as_path, typed, f"{layout.STORE}/{target.removesuffix('.md')}.md")
@@ -236,19 +236,19 @@ class Store:
         if not paths and "." in posixpath.basename(typed) and as_path in self.records:
             paths = (as_path,)
         paths = paths or self.resolve(target) or self.resolve(as_path or target)
-        found = [entry for path in paths or self._undated(target) if (entry := self.at(path))]
-        if len(found) == 1:
+        matches = [entry for path in paths or self._undated(target) if (entry := self.at(path))]
+        if len(matches) == 1:
             if not records:
-                layout.refuse_pack(found[0].path)
-                if found[0].origin != STORE:
-                    cause = f"{found[0].path} is outside the store, where gitmem changes nothing"
+                layout.refuse_pack(matches[0].path)
+                if matches[0].origin != STORE:
+                    cause = f"{matches[0].path} is outside the store, where gitmem changes nothing"
                     raise GitmemError(cause, "edit the file, or name an entry of `git mem list`")
-            return found[0]
+            return matches[0]
         for record in self.skipped_records:
             if {record.path, record.name} & {target, as_path}:
                 raise GitmemError(f"{record.path}: {record.problems[0][2]}", "fix the file")
-        if found:
-            raise GitmemError(f"{typed} is ambiguous", f"choose {one_of(e.name for e in found)}")
+        if matches:
+            raise GitmemError(f"{typed} is ambiguous", f"choose {one_of(e.name for e in matches)}")
         guess = self.nearest_name(target)
         next_step = f"did you mean {guess}?" if guess else "see `git mem list`"
         raise GitmemError(f"no entry is called {typed}", next_step)
@@ -261,16 +261,16 @@ class Store:
 
     def name_for(self, entry: Entry) -> str:
         """How to write a link to it. A record in `decisions/` can have the name of an entry."""
-        is_clear = entry.origin == STORE or self.resolve(entry.name) == (entry.path,)
-        return entry.name if is_clear else entry.path
+        is_unique = entry.origin == STORE or self.resolve(entry.name) == (entry.path,)
+        return entry.name if is_unique else entry.path
 
     def nearest_name(self, target: str) -> str | None:
         """Return the entry or record whose name a mistyped link most likely meant."""
         slug = fold(layout.slug_of(layout.name_of(target)))
         if guess := nearest(slug, self._slugs):
             return self._slugs[guess]
-        outside = {fold(layout.slug_of(each.name)): each.name for each in self.records.values()}
-        return outside.get(nearest(slug, outside) or "")
+        records = {fold(layout.slug_of(r.name)): r.name for r in self.records.values()}
+        return records.get(nearest(slug, records) or "")
 
     @cached_property
     def _slugs(self) -> dict[str, str]:

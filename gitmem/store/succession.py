@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from gitmem.store.entry import LIVE, RETIRED, Entry
 from gitmem.text.keys import grouped
 
-# An old entry, and the new one that is said to replace it.
+# An old entry, and the new one that claims to replace it.
 Claim = tuple[Entry, Entry]
 
 
 class Succession:
-    """Made from the claims to replace an entry whole, and those to replace it `in_part`.
+    """The graph of what replaces what, made from claims to replace an entry whole or in part.
 
     A claim counts if the new entry was adopted, or if the old one calls itself retired. The claims
     of a cycle do not count, so that one mistake does not retire every rule in it. By path, `newer`,
@@ -20,7 +20,7 @@ class Succession:
     def __init__(self, whole: Iterable[Claim], in_part: Iterable[Claim] = ()) -> None:
         by_paths = {(old.path, new.path): (old, new) for old, new in whole}
         partial = {}
-        # Front matter cannot say "in part", so where either record's text does, that counts.
+        # Front matter cannot say "in part", so a partial claim in either record's text wins.
         for old, new in in_part:
             if old.own_standing != RETIRED or (old.path, new.path) not in by_paths:
                 partial[old.path, new.path] = old, new
@@ -40,15 +40,15 @@ class Succession:
         return RETIRED if entry.path in self.newer else entry.own_standing
 
     def current(self, entry: Entry) -> list[Entry]:
-        """The ends of the chains that start at an entry, live ones first. None is retired."""
-        found = list(self.newer.get(entry.path, []))
-        seen = {each.path for each in found}
-        for each in found:
-            further = [new for new in self.newer.get(each.path, []) if new.path not in seen]
+        """The ends of the chains that start at an entry, live ones first, without retired ones."""
+        queue = list(self.newer.get(entry.path, []))
+        seen = {new.path for new in queue}
+        for old in queue:
+            further = [new for new in self.newer.get(old.path, []) if new.path not in seen]
             seen.update(new.path for new in further)
-            found += further
-        ends = [each for each in found if self.standing(each) != RETIRED]
-        return sorted(ends, key=lambda each: self.standing(each) != LIVE)
+            queue += further
+        ends = [new for new in queue if self.standing(new) != RETIRED]
+        return sorted(ends, key=lambda new: self.standing(new) != LIVE)
 
     def cycle(self, old: Entry, new: Entry) -> list[Entry]:
         """If `new` superseding `old` closes a cycle: its entries, each superseding the next."""

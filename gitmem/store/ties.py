@@ -11,6 +11,7 @@ from gitmem.store.entry import RECORD, RETIRED, Entry
 from gitmem.store.layout import STORE, pack_of
 from gitmem.store.succession import Succession
 from gitmem.text import globs
+from gitmem.text.keys import grouped
 from gitmem.text.languages import grammars_for
 from gitmem.text.paths import extension
 
@@ -20,7 +21,7 @@ SOURCE_SCOPE = "source-scope"  # `sources` names a folder above it, or a glob.
 MENTIONED_FOLDER = "mentioned-folder"  # A record's text names a folder above it.
 APPLIES = "applies"  # `applies` matches it.
 CHECK = "check"  # A check's globs match it.
-EVERYWHERE = "everywhere"  # A check has no globs, so it holds in every file of its language.
+EVERYWHERE = "everywhere"  # A check has no globs, so it applies to every file of its language.
 
 # A record that names one of these says nothing about any one file in it.
 _BROAD_FOLDERS = "app doc docs internal lib packages pkg src test tests"
@@ -30,7 +31,7 @@ T = TypeVar("T")
 
 
 class Scope(NamedTuple):
-    """Where an entry applies or a check holds. Each field that is not empty narrows it.
+    """Where an entry or a check applies. Each field that is not empty narrows it.
 
     `within` is `applies` or a check's `in`, and `files` is a check's `changes` or `frozen`.
     """
@@ -41,12 +42,12 @@ class Scope(NamedTuple):
     languages: tuple[str, ...] = ()
 
     def covers(self, path: str) -> bool:
-        """Whether the globs take in a file, whatever its language."""
+        """Whether the globs match a file, whatever its language."""
         # Entries quote what they forbid, so only a glob that names the store reaches into it.
         reaching = (STORE in glob and glob[0] != "!" for glob in (*self.within, *self.files))
         if path.startswith(f"{STORE}/") and not any(reaching):
             return False
-        # Nobody here can fix or waive what a pack's copy holds.
+        # The team can neither fix nor waive what is in a pack.
         if pack_of(path):
             return False
         return (
@@ -56,14 +57,14 @@ class Scope(NamedTuple):
         )
 
     def may_parse(self, path: str) -> bool:
-        """Whether a file may be in one of its languages. A script tells its own only inside."""
+        """Whether a file may be in one of its languages. Only a script's `#!` line would tell."""
         may_be_script = "bash" in self.languages and not extension(path)
         return bool(not self.languages or self.grammar_for(path) or may_be_script)
 
     def grammar_for(self, path: str, text: str = "") -> str:
         """The grammar to parse a file with, or "" if the file is in another language."""
         wanted = (*self.languages, "tsx") if "typescript" in self.languages else self.languages
-        return next((each for each in grammars_for(path, text) if each in wanted), "")
+        return next((name for name in grammars_for(path, text) if name in wanted), "")
 
     def required_names(self) -> set[str]:
         """File or folder names, of which each covered path has one. "" stands for any path."""
@@ -90,13 +91,15 @@ class ScopeIndex(Generic[T]):
         self.values.setdefault(scope, []).extend(values)
 
     def covering(self, path: str) -> list[tuple[Scope, list[T]]]:
-        likely = (scope for name in ("", *path.split("/")) for scope in self._by_name.get(name, ()))
-        return [(each, self.values[each]) for each in dict.fromkeys(likely) if each.covers(path)]
+        names = ("", *path.split("/"))
+        likely = dict.fromkeys(scope for name in names for scope in self._by_name.get(name, ()))
+        return [(scope, self.values[scope]) for scope in likely if scope.covers(path)]
 
 
 class Tie(NamedTuple):
-    """`path` and `symbol` are what the entry names; `path` is empty for `applies` and checks.
+    """A connection from an entry to code. `how` is one of the kinds at the top of this module.
 
+    `path` and `symbol` are what the entry names; `path` is empty for `applies` and checks.
     `replaces` is the name of a retired entry from which this one inherited the tie.
     """
 
@@ -120,7 +123,7 @@ class Ties:
             self._add_entry(entry)
 
     def covering(self, path: str) -> list[Tie]:
-        """The ties to a file. A retired entry is left out, and its successors answer for it."""
+        """The ties to a file. Those of a retired entry are replaced by its successors'."""
         ties = (tie for group in self._groups(path) for tie in group)
         return [tie for tie in ties if not self._is_retired(tie)]
 
@@ -130,14 +133,14 @@ class Ties:
         Retired entries are included. Many broad entries over many files cost their sum this way,
         where `covering` for each file would cost their product.
         """
-        found: dict[int, tuple[list[Tie], list[str]]] = {}
+        by_group: dict[int, tuple[list[Tie], list[str]]] = {}
         for path in paths:
             for group in self._groups(path):
-                found.setdefault(id(group), (group, []))[1].append(path)
-        return list(found.values())
+                by_group.setdefault(id(group), (group, []))[1].append(path)
+        return list(by_group.values())
 
     def open_ended(self, folders: Container[str]) -> Iterator[tuple[Scope, list[Tie]]]:
-        """The ties that would take in a new file: those to globs, and to any of these folders."""
+        """The ties that would cover a new file: those to globs, and to any of these folders."""
         yield from self._by_scope.values.items()
         for (how, path), ties in self._by_path.items():
             if how in (SOURCE_SCOPE, MENTIONED_FOLDER) and (path == "." or path in folders):
@@ -157,19 +160,15 @@ class Ties:
     @cached_property
     def _by_suffix(self) -> dict[str, list[str]]:
         names = {posixpath.basename(path) for how, path in self._by_path if how == MENTION}
-        found: dict[str, list[str]] = {}
-        for path in self._files():
-            if path.rpartition("/")[2] in names:
-                for suffix in items.endings(path):
-                    found.setdefault(suffix, []).append(path)
-        return found
+        named = (path for path in self._files() if path.rpartition("/")[2] in names)
+        return grouped((suffix, path) for path in named for suffix in items.endings(path))
 
     def _groups(self, path: str) -> Iterator[list[Tie]]:
         parts = path.split("/")
         folders = [".", *("/".join(parts[:end]) for end in range(1, len(parts)))]
         keys = [(SOURCE, path), (MENTION, path)]
         keys += [(how, folder) for how in (SOURCE_SCOPE, MENTIONED_FOLDER) for folder in folders]
-        # A suffix that several files share means none of them.
+        # A suffix that several files share is ambiguous, and ties none of them.
         keys += [
             (MENTION, suffix)
             for suffix in items.endings(path)[1:]

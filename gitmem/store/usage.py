@@ -12,9 +12,10 @@ from gitmem.git.repo import Repo
 from gitmem.system import files
 from gitmem.text.wording import count
 
-# What is counted, each in a file of its own: an entry was handed to an agent, its check refused a
-# commit, or an agent was told that it broke the check.
-HANDED, REFUSED, TOLD = "usage", "refused", "told"
+# The counters, each in a file of its own.
+HANDED = "usage"  # The entry was given to an agent.
+REFUSED = "refused"  # Its check refused a commit.
+TOLD = "told"  # An agent was told that it broke the check.
 # A count is not worth keeping an agent waiting.
 _LOCK_WAIT = 0.2
 
@@ -37,7 +38,7 @@ class Usage(NamedTuple):
         times, last = self.of(name)
         if times:
             return f"handed to agents {count(times, 'time')}, last on {last}"
-        return self.since and f"never handed to an agent since {self.since}"
+        return f"never handed to an agent since {self.since}" if self.since else ""
 
 
 def read(repo: Repo, counter: str = HANDED) -> Usage:
@@ -50,7 +51,7 @@ def read(repo: Repo, counter: str = HANDED) -> Usage:
 
 
 def record(repo: Repo, names: Collection[str], counter: str = HANDED) -> None:
-    """Count one use of each. It never fails."""
+    """Count one use of each name. It never raises."""
     if names:
         with suppress(GitmemError), _editing(repo, counter) as usage:
             today = time.strftime("%Y-%m-%d")
@@ -58,7 +59,7 @@ def record(repo: Repo, names: Collection[str], counter: str = HANDED) -> None:
 
 
 def carry(repo: Repo, renamed: Mapping[str, str]) -> None:
-    """Let counts follow entries to new names. The old names keep theirs, for an undo."""
+    """Copy the counts of renamed entries to their new names. The old ones stay, for an undo."""
     for counter in (HANDED, REFUSED, TOLD):
         for old in read(repo, counter).uses.keys() & renamed.keys():
             with suppress(GitmemError), _editing(repo, counter) as usage:

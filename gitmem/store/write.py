@@ -21,15 +21,17 @@ from gitmem.system import files
 from gitmem.text.keys import digest
 
 _MAX_SLUG = 60
-_DANGLING = r"(?:-(?:an?|and|as|at|but|by|for|if|in|is|of|on|or|so|that|the|to|when|with))+$"
-_RESERVED = r"readme|content|source"
+_TRAILING_STOP_WORDS = (
+    r"(?:-(?:an?|and|as|at|but|by|for|if|in|is|of|on|or|so|that|the|to|when|with))+$"
+)
 PIPELINE_PREFIX = "run-when-"
 
 
 class NewEntry(NamedTuple):
-    """`body` follows the title. `links` and `supersedes` are names. `extra` is front matter.
+    """An entry that is yet to be written.
 
-    `slug` is for a name that is not made from the title alone.
+    `body` follows the title. `links` and `supersedes` are names. `extra` is front matter. `slug`
+    is for a name that is not made from the title alone.
     """
 
     layer: str
@@ -52,7 +54,7 @@ def slugify(title: str) -> str:
     slug = "-".join(re.findall(r"[a-z0-9]+", letters))
     if len(slug) > _MAX_SLUG:
         slug = slug[: _MAX_SLUG + 1].rpartition("-")[0] or slug[:_MAX_SLUG]
-        slug = re.sub(_DANGLING, "", slug)
+        slug = re.sub(_TRAILING_STOP_WORDS, "", slug)
     if not slug or _is_reserved(slug) or re.search(r"[^\W_a-z0-9]", letters):
         slug = f"{slug or 'entry'}-{digest(title, 8)}"
     return slug
@@ -64,7 +66,7 @@ def as_id(slug: str) -> str:
 
 
 def _is_reserved(slug: str) -> bool:
-    return bool(re.fullmatch(_RESERVED, slug)) or not layout.is_portable(slug)
+    return slug in ("readme", "content", "source") or not layout.is_portable(slug)
 
 
 def names_for(layer: str, slug: str, created: date) -> Iterator[str]:
@@ -97,19 +99,19 @@ def render(new: NewEntry, name: str, today: date) -> str:
     fields |= {key: list(dict.fromkeys(items)) for key, items in lists.items() if items}
     parts = [frontmatter.render({**fields, **new.extra}), f"# {title}\n"]
     if new.body.strip():
-        parts.append(_closed(new.body))
+        parts.append(_with_fence_closed(new.body))
     return add_links("\n".join(parts), new.links)
 
 
-def _closed(markdown: str) -> str:
-    """With its last code block closed, or that would swallow the links which follow."""
+def _with_fence_closed(markdown: str) -> str:
+    """Close a code block that is left open, or it would swallow the links that follow."""
     text = files.with_lf(markdown).strip("\n") + "\n"
     longer = parse(f"{text}\nprose")
     return f"{text}{longer.fences[-1].mark}\n" if longer.prose.endswith("\n") else text
 
 
 def create(repo: Repo, new: NewEntry, today: date | None = None) -> str:
-    """Write a new entry under a name that nothing has, and return its path."""
+    """Write a new entry under an unused name, and return its path."""
     with repo.lock():
         for path, data in unused_files(repo, new, today or date.today()):
             entry_parser.decode("the new entry", data)
@@ -122,7 +124,7 @@ def unused_files(repo: Repo, new: NewEntry, today: date) -> Iterator[tuple[str, 
     """Yield the paths that a new entry could have, best first, each with the file's content.
 
     Git refuses to pull over an untracked file, and two teammates may draft the same title. So a
-    draft's name gets a suffix of this worktree's own. Its `id` has none, and also names it.
+    draft's name gets a suffix unique to this worktree. Its `id` has none, and works in links too.
     """
     suffix = ""
     # The main worktree of a repository with no remote needs none: all its clones have one.
@@ -151,7 +153,7 @@ def promoted_name(repo: Repo, entry: Entry) -> str:
 
 
 def edit(repo: Repo, path: str, change: Callable[[str], str]) -> bool:
-    """Pass an entry's text, with its own line ends, through `change`. False if that kept it."""
+    """Pass an entry's text, line ends intact, through `change`. Return whether it changed."""
     path = listing.real_path(repo, path)
     with repo.lock():
         file = files.read_text(repo.path(path), path)
@@ -172,22 +174,21 @@ def edited(path: str, file: files.Text, change: Callable[[str], str]) -> bytes:
 
 
 def require_resolved(path: str, text: str, repo: Repo | None = None) -> None:
-    """Refuse a file in conflict. Markers in code are an example, unless `repo` says otherwise."""
+    """Raise for a file in conflict. Markers in code count only if `repo` has the path unmerged."""
     if "<<<<<<<" not in text and ">>>>>>>" not in text:
         return
     lines = parse(files.with_lf(text)).conflicts
     if lines or (repo and listing.is_unmerged(repo, path)):
         place = f"{path}:{lines[0]}" if lines else path
-        raise GitmemError(
-            f"{place} has a merge conflict, so it was not changed", "resolve it first"
-        )
+        cause = f"{place} has a merge conflict, so it was not changed"
+        raise GitmemError(cause, "resolve it first")
 
 
 def append(text: str, addition: str) -> str:
     """Add a block at the end of the body, but before the links if they close it."""
-    found = sections.sections(files.with_lf(text))
-    closing_links = found and found[-1].key == sections.LINKS
-    return insert(text, found[-1].start if closing_links else None, "\n" + _closed(addition))
+    parts = sections.sections(files.with_lf(text))
+    links_start = parts[-1].start if parts and parts[-1].key == sections.LINKS else None
+    return insert(text, links_start, "\n" + _with_fence_closed(addition))
 
 
 def add_links(text: str, names: Sequence[str], label: str = "Related") -> str:

@@ -23,13 +23,13 @@ _UNCERTAIN = "uncertain"
 _ONLY_INCLUDES = (
     rb"(?:\s|[#=] .*+|\.\. _.*+|(?:\.\. (?:md)?include::|include::|--8<--|\{[%!]-? *include).*+)++"
 )
-_LONGEST_YAML = 10_000
+_MAX_YAML_CHARACTERS = 10_000
 
 
 def text_of(path: str, data: bytes) -> str:
     """Return a record as Markdown, line for line.
 
-    What the team has switched off is blanked: comments, and a log's retired decisions.
+    Comments, and a log's retired decisions, are blanked.
     """
     text = files.with_lf(entry_parser.decode(path, data).text)
     if markup.may_be_a_log(path):
@@ -41,8 +41,8 @@ def text_of(path: str, data: bytes) -> str:
     return Document(text).without_comments if "<!--" in text else text
 
 
-def parse(path: str, data: bytes, taken_for: str) -> Entry:
-    """Parse a record. References to others are left as written, for `connected`."""
+def parse(path: str, data: bytes, kind: str) -> Entry:
+    """Parse a file of a `kind` from `discover`. Its references are resolved by `connected`."""
     from gitmem.store.records import log
 
     text = text_of(path, data)
@@ -54,21 +54,21 @@ def parse(path: str, data: bytes, taken_for: str) -> Entry:
         links=[link for link in entry.links if link.target] + references.file_links(document),
         problems=[],
     )
-    if taken_for.startswith(INSTRUCTIONS):
-        loaded_as = taken_for.partition(" ")[2] or path
+    if kind.startswith(INSTRUCTIONS):
+        loaded_as = kind.partition(" ")[2] or path
         return instructions.parse(entry, document, _front_matter(document), loaded_as)
-    if markup.may_be_a_log(path) and (taken_for == RECORD or log.is_log(files.text_of(data))):
+    if markup.may_be_a_log(path) and (kind == RECORD or log.is_log(files.text_of(data))):
         # It has no one status, and names too many files to be about any of them.
         return entry._replace(fields={}, citations=[], origin=RECORD)
     includes = re.search(rb"include::|--8<--|[%!]-? *include", data)
-    if taken_for == discover.LOG or (includes and re.fullmatch(_ONLY_INCLUDES, data)):
+    if kind == discover.LOG or (includes and re.fullmatch(_ONLY_INCLUDES, data)):
         return entry._replace(origin=NEITHER)
-    return _record(entry, document, taken_for)
+    return _record(entry, document, kind)
 
 
-def skipped(unreadable: Entry, taken_for: str) -> Entry:
-    """An unreadable file as a record, which is reported only if its path shows that it is one."""
-    kind = taken_for.partition(" ")[0]
+def skipped(unreadable: Entry, kind: str) -> Entry:
+    """Make a record of an unreadable file. It is reported only if its path shows that it is one."""
+    kind = kind.partition(" ")[0]
     origin = kind if kind in (INSTRUCTIONS, RECORD) else NEITHER
     return unreadable._replace(name=discover.name_of(unreadable.path), origin=origin)
 
@@ -79,13 +79,13 @@ def connected(entries: Sequence[Entry]) -> list[Entry]:
     votes: Counter[str] = Counter()
     for entry in entries:
         votes[posixpath.dirname(entry.path)] += 1 if entry.origin == RECORD else -1
-    found = []
+    records = []
     for entry in entries:
         if entry.origin == _UNCERTAIN and votes[posixpath.dirname(entry.path)] > 0:
-            found.append(entry._replace(origin=RECORD))
+            records.append(entry._replace(origin=RECORD))
         elif entry.origin not in (NEITHER, _UNCERTAIN):
-            found.append(entry)
-    finder = references.RecordFinder(e.path for e in found if e.origin == RECORD and e.readable)
+            records.append(entry)
+    finder = references.RecordFinder(e.path for e in records if e.origin == RECORD and e.readable)
     linked_from: dict[str, list[str]] = {}
 
     def with_links(entry: Entry) -> Entry:
@@ -103,18 +103,20 @@ def connected(entries: Sequence[Entry]) -> list[Entry]:
             fields[key] = list(filter(None, dict.fromkeys(paths)))
         return entry._replace(fields=fields)
 
-    linked = list(map(with_links, found))
+    linked = list(map(with_links, records))
     return list(map(with_succession, linked))
 
 
-def _record(entry: Entry, document: Document, taken_for: str) -> Entry:
+def _record(entry: Entry, document: Document, kind: str) -> Entry:
     from gitmem.store.records import decision
 
     matter = _front_matter(document)
     fields = decision.read(entry.path, document, matter)
-    marks = (fields["status"] in RECORD_STATUSES) + bool(fields.pop("decision"))
-    needed = {discover.AMONG_RECORDS: 1, discover.ELSEWHERE: 2}.get(taken_for, 0)
-    origin = RECORD if marks >= needed else _UNCERTAIN if marks else NEITHER
+    signs = [fields["status"] in RECORD_STATUSES, bool(fields.pop("decision"))]
+    needed = {discover.AMONG_RECORDS: 1, discover.ELSEWHERE: 2}.get(kind, 0)
+    origin = _UNCERTAIN if any(signs) else NEITHER
+    if signs.count(True) >= needed:
+        origin = RECORD
     fields["number"] = discover.label_of(entry.path)
     fields["tags"] = matter.get("tags") or matter.get("topics", [])
     fields["applies"] = matter.get("applies") or matter.get("files", [])
@@ -123,13 +125,13 @@ def _record(entry: Entry, document: Document, taken_for: str) -> Entry:
 
 
 def _front_matter(document: Document) -> dict[str, Value]:
-    """Other tools' front matter may nest and use aliases, so real YAML is read as YAML.
+    """Read front matter as YAML, since that of other tools may nest and use aliases.
 
-    What is not, such as Cursor's `globs: *.ts`, is read as an entry's is.
+    Invalid YAML, such as Cursor's `globs: *.ts`, is read as an entry's is.
     """
     matter = document.matter
     block = "\n".join(document.lines[matter.start + 1 : matter.end - 1]) if matter.end else ""
-    if not block or len(block) > _LONGEST_YAML:
+    if not block or len(block) > _MAX_YAML_CHARACTERS:
         return matter.fields
     import yaml
     from frontmatter.default_handlers import YAMLHandler
@@ -138,19 +140,19 @@ def _front_matter(document: Document) -> dict[str, Value]:
         loaded = YAMLHandler().load(block, Loader=yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError, ValueError):
         return matter.fields
-    tables = [loaded.get("metadata"), loaded] if isinstance(loaded, dict) else []
+    loaded = loaded if isinstance(loaded, dict) else {}
     fields: dict[str, Value] = {
         str(key).lower(): value
-        for table in tables
+        for table in (loaded.get("metadata"), loaded)
         if isinstance(table, dict)
         for key, value in table.items()
         if not isinstance(value, dict) and all(isinstance(item, str) for item in value)
     }
     # The `adrs` tool lists `links`, each with a `kind` and a `target`.
-    ties = loaded.get("links") if isinstance(loaded, dict) else None
-    for tie in ties if isinstance(ties, list) else []:
-        kind, target = (tie.get("kind"), tie.get("target")) if isinstance(tie, dict) else ("", "")
-        if kind and isinstance(kind, str) and isinstance(target, str):
-            fields[kind.lower()] = [*as_list(fields.get(kind.lower(), [])), target]
+    if isinstance(loaded.get("links"), list):
+        for link in loaded["links"]:
+            match link:
+                case {"kind": str(kind), "target": str(target)} if kind:
+                    fields[kind.lower()] = [*as_list(fields.get(kind.lower(), [])), target]
     # YAML takes the end of `title: Fix #12` for a comment.
     return fields | {key: value for key, value in matter.fields.items() if key == "title"}

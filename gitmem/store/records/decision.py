@@ -1,4 +1,4 @@
-"""What a decision record says of itself: its title, date and status, and what replaced what."""
+"""Reading a decision record's title, date and status, and what replaced what."""
 
 import html
 import posixpath
@@ -15,9 +15,9 @@ from gitmem.store.entry import LIVE, PROPOSED, RECORD_STATUSES, RETIRED, TURNED_
 from gitmem.store.records import discover, references
 from gitmem.text import dates
 
-_LONGEST_LINE = 1000
+_MAX_LINE = 1000
 
-# All but the patterns for titles see lines as `_bare` leaves them, where a link is `\0N\0`.
+# All but the patterns for titles see lines as `_normalized` leaves them, where a link is `\0N\0`.
 _WORDS = "|".join(sorted(RECORD_STATUSES, key=len, reverse=True))
 # "This architecture decision" "has since been"
 _THIS = r"this(?: (?:\w+ ){0,2}?(?:adr|decision|record|document|proposal|rfc|design|one))"
@@ -27,12 +27,12 @@ _DATE = (
     r"|\d\d?(?:st|nd|rd|th)?[ -][a-z]{3,9},?[ -]\d{4}"
     r"|[a-z]{3,9}\.? \d\d?(?:st|nd|rd|th)?,? \d{4})"
 )
-# What may stand before the word that matters: marks, a date, a label.
+# What may precede the word that matters: marks, a date, a label.
 _OPENING = rf"(?:[\W_]|{_DATE}|x\]|(?:status|note|update|warning|important)\b)*+"
 _STATUS = rf"{_OPENING}(?:{_THIS}{_IS} |(?:in|under|currently) )?({_WORDS})\b"
 # A later sentence gives a status only if it says little else: not "Rejected options follow".
 _AFTER_A_STATUS = r"\s*(?:$|[^\w\s]|\d|(?:by|on|in|as|at|since|because|due|with)\b)"
-# What a record's first words may deny. "Not implemented" is not here: the decision may well stand.
+# A negated status. "Not implemented" is left out, since that decision may still be in force.
 _DENIED = (
     rf"{_OPENING}(?:{_THIS}{_IS} )?(?:(?P<ended>no longer)|not|never|non?|nicht|niet|não|не|未|不)"
     r"[ -](?:(?:yet|been) )*(?:accepted|approved|adopted|agreed|(?P<open>decided|final)"
@@ -51,7 +51,7 @@ _ONE_POINT = (
     rf"(?:(?!{references.ANY})\S+ )+?(?:in|of|from) (?:adrs )?(?:{references.ANY})"
     r"|.*?[\d\0][ ,(]*§"
 )
-# What the old record says, and then what the new one does.
+# How the old record words a succession. `_NEW_SIDE` is how the new one does.
 _OLD_SIDE = (
     r"(?:(?:super[sc]ee?ded|replaced|deprecated|obsoleted|reverted|overridden|invalidated)"
     rf"(?: \([^()]{{1,80}}\)| (?:on |in )?{_DATE},?)?[ _-]?by"
@@ -64,7 +64,7 @@ _LEFT_EMPTY = (
     r"(?:[(\[]?(?:none|n/?a|no|not \w+|nothing|null|false|tbd)\b(?! \w)|[–—/-][ |]*$)"
 )
 _UNFILLED = rf"\W*(?:{_OLD_SIDE}:\W*)?"
-# A section with none of these holds no claim.
+# A section with none of these makes no claim.
 _CUES = re.compile("super[sc]e|replace|deprecate|obsolete|reverted|overrid|invalidated|in favo")
 # "Accepted, then superseded by …", "This ADR refines ADR-1 and supersedes …"
 _CLAIM = (
@@ -82,10 +82,10 @@ _STATEMENT_END = (
     r"(?<!\d)[.!]\s+|(?<=\d\d\d)\.\s+|;\s+|\s(?:-+>|→|=>)\s"
     r"|\.\s+(?=(?:\w+ )?(?:super[sc]ede|replaces|amends))"
 )
-_CUT_SHORT = (",", " and", " by", " been", " is", " was", "supersedes", "supercedes")
-_OTHER_TIE = r"amend\w*|relate[sd]|refines|extends"
+_UNFINISHED_ENDINGS = (",", " and", " by", " been", " is", " was", "supersedes", "supercedes")
+_OTHER_RELATION = r"amend\w*|relate[sd]|refines|extends"
 # A reference after one of these is no longer part of the claim.
-_OTHER_MATTER = rf"\b(?:which|because|since|but|see|while|{_OTHER_TIE})\b"
+_CHANGE_OF_SUBJECT = rf"\b(?:which|because|since|but|see|while|{_OTHER_RELATION})\b"
 
 # Statuses of several words, and the one word that each amounts to.
 _PHRASES = {
@@ -93,7 +93,7 @@ _PHRASES = {
     "review": r"(?:needs?|ready for|open for|waiting for) (?:review|approval|feedback|comments)",
     "rejected": r"(?:won['’]?t|will not) ?(?:do|fix|implement)",
 }
-# An image from shields.io or badgen.net, whose address holds its words.
+# An image from shields.io or badgen.net, whose address contains its words.
 _BADGE = (
     r"""(?:!\[[^\[\]]*+\]\(|<img [^<>]*?src=["'])[^\s()"']*?"""
     r"""(?:/badge/|/static/(?:v1\?)?)(?P<words>[^\s()"']++)[^()<>]*+[)>]"""
@@ -116,7 +116,7 @@ _TITLE_NUMBER = (
     r"|\d+(?:[.):] +| [–—-] )|0\d+[ -]+)"
 )
 
-# The few words that give a record its standing, in other languages.
+# Translations of the few words that decide a record's status.
 _REFERENCE = r"(?=:? *(?:\0|\W?m?adr|\d))"
 _AS_A_LABEL = r"(?= *(?:[:：|]|$))"
 # In French, German, Spanish, Portuguese, Italian, Dutch and Russian. The first match wins.
@@ -185,7 +185,7 @@ def read(path: str, document: Document, matter: Mapping[str, Value]) -> dict[str
     facts = []
     for key, value in matter.items():
         words = links.set_aside(value if isinstance(value, str) else ", ".join(value))
-        facts.append(_in_english(f"{key.removeprefix('adr_')}: {words[:_LONGEST_LINE]}".lower()))
+        facts.append(_in_english(f"{key.removeprefix('adr_')}: {words[:_MAX_LINE]}".lower()))
     facts += [*notes, *parts[0].lines, *_columns(parts[0].lines)]
     status = _labelled(facts, "status|state")
     for part in _fact_sections(parts):
@@ -206,7 +206,8 @@ def read(path: str, document: Document, matter: Mapping[str, Value]) -> dict[str
     decides = [p.heading for p in parts if re.match(r"(?:the )?(?:decision|resolution)", p.heading)]
     dated = [*_labelled(facts, "(?:decision |rev)?date|created|decided"), *status]
     dated += [line for line in facts if re.match(r"\W*date\b", line)]
-    dated += parts[0].lines[:3] + [x for p in parts if p.heading == "changelog" for x in p.lines]
+    dated += parts[0].lines[:3]
+    dated += [line for part in parts if part.heading == "changelog" for line in part.lines]
     return {"title": title, "status": word, "decision": decides, **_date(path, dated), **claims}
 
 
@@ -214,8 +215,10 @@ def _with_hints(stated: str, path: str, opening: list[str]) -> str:
     """Return the status, unless a banner or a folder such as `deprecated/` retires the record."""
     folder = posixpath.basename(posixpath.dirname(path)).lower().strip("_")
     folder = {"archive": "archived", "drafts": "draft"}.get(folder, folder)
-    banners = (re.fullmatch(rf"{_OPENING}(?:{_THIS}{_IS} )?({_WORDS})\W*", x) for x in opening)
-    hints = [banner[1] for banner in banners if banner] + list({folder} & RECORD_STATUSES.keys())
+    banner = re.compile(rf"{_OPENING}(?:{_THIS}{_IS} )?({_WORDS})\W*")
+    hints = [match[1] for match in map(banner.fullmatch, opening) if match]
+    if folder in RECORD_STATUSES:
+        hints.append(folder)
     retiring = [hint for hint in hints if RECORD_STATUSES[hint] == RETIRED]
     return next(filter(None, [*retiring, stated, *hints]), "")
 
@@ -223,9 +226,9 @@ def _with_hints(stated: str, path: str, opening: list[str]) -> str:
 def _pointed_to(status: list[str], links: references.Links) -> list[str]:
     """What a retired status sends its reader to, as in "Deprecated. See ADR-7"."""
     for sentence in _statements(status):
-        own = re.split(rf"\b(?:{_NEW_SIDE}|{_OTHER_TIE})\b", sentence)[0]
-        if found := links.references(own):
-            return [each for each in found if not each.startswith("\t")][:1]
+        clause = re.split(rf"\b(?:{_NEW_SIDE}|{_OTHER_RELATION})\b", sentence)[0]
+        if targets := links.references(clause):
+            return [target for target in targets if not target.startswith("\t")][:1]
     return []
 
 
@@ -236,16 +239,16 @@ def _title(path: str, document: Document, matter: Mapping[str, Value]) -> str:
         is_a_section = re.fullmatch(rf"(?i)\W*(?:{_BODY_SECTIONS}|title)\W*", first)
         title = "" if is_a_section else document.title or first
     words = discover.numbered(discover.stem_of(path))[1].replace("-", " ").replace("_", " ")
-    is_the_templates = re.search(r"(?i)(?:^|[:–—-] )(?:architectur\w+ )?decision record$", title)
-    bare = "" if is_the_templates else re.sub(_TITLE_NUMBER, "", title.strip("* "))
-    return bare or words[:1].upper() + words[1:] or title or discover.stem_of(path)
+    is_placeholder = re.search(r"(?i)(?:^|[:–—-] )(?:architectur\w+ )?decision record$", title)
+    unnumbered = "" if is_placeholder else re.sub(_TITLE_NUMBER, "", title.strip("* "))
+    return unnumbered or words[:1].upper() + words[1:] or title or discover.stem_of(path)
 
 
 def _parts(document: Document, links: references.Links) -> list[_Part]:
-    """First all that comes before the body's first heading, the title left out; then the rest."""
+    """Split a record: first all that precedes the body, without the title; then each section."""
 
     def cleaned(line: str) -> str:
-        return line and _bare(line[:_LONGEST_LINE], links)
+        return _normalized(line[:_MAX_LINE], links) if line else ""
 
     lines = document.uncommented.split("\n")
     headings = document.headings
@@ -258,15 +261,15 @@ def _parts(document: Document, links: references.Links) -> list[_Part]:
     for (level, title, start), end in zip(starts, ends, strict=True):
         heading = re.sub(r"^[\W\d]+", "", cleaned(title))
         words = " ".join([heading, *lines[start:end]]).lower()
-        # Most of a record has no bearing on any of this, and cleaning it is the slow part.
+        # Most of a record is irrelevant here, and cleaning it is the slow part.
         is_factual = len(parts) < 2 or re.match(f"{_FACT_SECTIONS}|change ?log", heading)
-        bears = is_factual or _CUES.search(words)
-        parts.append(_Part(level, heading, list(map(cleaned, lines[start:end])) if bears else []))
+        needed = is_factual or _CUES.search(words)
+        parts.append(_Part(level, heading, list(map(cleaned, lines[start:end])) if needed else []))
     return parts
 
 
-def _bare(line: str, links: references.Links) -> str:
-    """In lower case and in English, without markup, and without what is struck out or unticked."""
+def _normalized(line: str, links: references.Links) -> str:
+    """Put a line in lower case and English, without markup or what is struck out or unticked."""
     line = re.sub(r"~~[^~]*+~~|<(?:s|del)>[^<]*+</\w+>|^\W*\[ \].*", "", line)
     line = re.sub(rf"\[{_BADGE}\](\([^()]*+\))", _badge_as_text, line)
     line = re.sub(_BADGE, _badge_as_text, line)
@@ -292,12 +295,13 @@ def _badge_as_text(badge: re.Match[str]) -> str:
 
 
 def _in_english(line: str) -> str:
-    """Translate the words that bear on a status, in a line that is in lower case."""
+    """Translate the words that decide a status, in a line that is in lower case."""
 
     def english(match: re.Match[str]) -> str:
         word = _ENGLISH[(match.lastindex or 0) - 1]
-        is_run_on = line[match.end() : match.end() + 1].isalnum()
-        return " " * line[match.start() - 1 : match.start()].isalnum() + word + " " * is_run_on
+        space_before = " " if line[match.start() - 1 : match.start()].isalnum() else ""
+        space_after = " " if line[match.end() : match.end() + 1].isalnum() else ""
+        return space_before + word + space_after
 
     return re.sub(_FOREIGN, english, line).replace("：", ":")
 
@@ -330,7 +334,7 @@ def _columns(lines: list[str]) -> list[str]:
                 # Rows that open with a date are a history. Others may be about other records.
                 rows = rows if labels[0] in ("date", "status") else rows[:1]
                 columns = zip(labels, *rows, strict=False)
-                return [f"{key}: {'; '.join(cells)}"[:_LONGEST_LINE] for key, *cells in columns]
+                return [f"{key}: {'; '.join(cells)}"[:_MAX_LINE] for key, *cells in columns]
     return []
 
 
@@ -343,14 +347,14 @@ def _labelled(lines: list[str], label: str) -> list[str]:
     label = rf"(?:(?:adr|current|decision) )?(?:{label}) *"
     pattern = rf"(?:^\W*?|\s[|·•]\s+|\d\d ){label}(?:[:：]|$)|^\|? *{label}\|"
     rows = [line for line in lines if line]
-    found = []
+    values = []
     for line, below in zip(rows, [*rows[1:], ""], strict=False):
         if match := re.search(pattern, line):
             value = line[match.end() :].strip(" |")
-            found.append(value or ("" if re.match(r"\W*[\w -]+[:|]", below) else below))
+            values.append(value or ("" if re.match(r"\W*[\w -]+[:|]", below) else below))
     # The head of a table can look like a label too.
-    known = [value for value in found if re.match(_STATUS, value)]
-    return [value for value in known + found if value][:1]
+    known = [value for value in values if re.match(_STATUS, value)]
+    return [value for value in known + values if value][:1]
 
 
 def _statements(lines: list[str]) -> Iterator[str]:
@@ -359,10 +363,12 @@ def _statements(lines: list[str]) -> Iterator[str]:
     head = ""
     item = rf"(?:[-+] |\d+\. )?\W*?(?:{references.ANY})|[-+] [^:]*?(?:{_IN_PART})"
     for line in filter(None, lines):
-        is_cut = joined and joined[-1].endswith(_CUT_SHORT)
+        is_cut = joined and joined[-1].endswith(_UNFINISHED_ENDINGS)
         if head and re.match(item, line):
-            joined[-1:] = [*([] if joined[-1] == head else joined[-1:]), f"{head} {line}"]
-        elif is_cut and line[0] not in "-|+" and len(joined[-1]) < _LONGEST_LINE:
+            if joined[-1] == head:
+                joined.pop()
+            joined.append(f"{head} {line}")
+        elif is_cut and line[0] not in "-|+" and len(joined[-1]) < _MAX_LINE:
             joined[-1] += f" {line}"
         else:
             joined.append(line)
@@ -373,63 +379,65 @@ def _statements(lines: list[str]) -> Iterator[str]:
 
 def _status(lines: list[str]) -> str:
     """Return the status. Where the lines keep a history, the one furthest along counts."""
-    own = [re.sub(rf" \(({_WORDS})\)", r"; \1", x) for x in lines if not _lists_choices(x)]
+    lines = [re.sub(rf" \(({_WORDS})\)", r"; \1", row) for row in lines if not _lists_choices(row)]
     for word, phrase in _PHRASES.items():
-        own = [re.sub(rf"^({_OPENING}){phrase}\b", rf"\1{word}", line) for line in own]
-    sentences = [each for each in _statements(own) if not re.fullmatch(_UNFILLED, each)]
+        lines = [re.sub(rf"^({_OPENING}){phrase}\b", rf"\1{word}", line) for line in lines]
+    sentences = [text for text in _statements(lines) if not re.fullmatch(_UNFILLED, text)]
     if not sentences:
         return ""
-    found = [
+    statuses = [
         match[1]
         for sentence in sentences
         if (match := re.match(_STATUS, sentence))
         and (sentence is sentences[0] or re.match(_AFTER_A_STATUS, sentence[match.end() :]))
         and not (RECORD_STATUSES[match[1]] == RETIRED and re.search(_IN_PART, sentence))
     ]
-    progress = [RETIRED, LIVE, PROPOSED]
-    found.sort(key=lambda word: progress.index(RECORD_STATUSES[word]))
+    if statuses:
+        return min(
+            statuses, key=lambda word: (RETIRED, LIVE, PROPOSED).index(RECORD_STATUSES[word])
+        )
     first = sentences[0]
-    if found:
-        return found[0]
     # "Not accepted", "Not yet approved" or "No longer valid".
     if (denied := re.match(_DENIED, first)) and not re.search(_IN_PART, first):
-        is_open = denied["open"] or re.search(r"\byet\b", first)
-        return "obsolete" if denied["ended"] else "proposed" if is_open else "rejected"
+        if denied["ended"]:
+            return "obsolete"
+        return "proposed" if denied["open"] or re.search(r"\byet\b", first) else "rejected"
     return re.sub(r"^\W+", "", first)[:60].rstrip(" .")
 
 
 def _lists_choices(line: str) -> bool:
-    """What a template left behind, such as `proposed | accepted | rejected`."""
+    """Whether a line is left over from a template, as `proposed | accepted | rejected` is."""
     statuses = set(re.findall(rf"\b(?:{_WORDS})\b", line))
     return len(statuses) > 2 and re.search(r"[|/]|\bor\b|\betc\b", line) is not None
 
 
 def _claims(facts: list[str], body: list[_Part], links: references.Links) -> dict[str, list[str]]:
+    """The references to what a record replaces or is replaced by, by `SUCCESSION_KEYS`."""
     passages = [(facts, True)]
     for part in body:
         passages.append(([part.heading, *part.lines], bool(re.match(_LINK_SECTIONS, part.heading))))
         opening = next(filter(None, part.lines), "")
         if re.fullmatch("decision(?: outcome)?", part.heading) and re.match(_OLD_SIDE, opening):
             passages.append(([opening], True))
-    found: dict[str, list[str]] = {key: [] for key in references.SUCCESSION_KEYS}
+    claims: dict[str, list[str]] = {key: [] for key in references.SUCCESSION_KEYS}
     for lines, is_about_the_record in passages:
         for sentence in _statements(lines):
             claim = re.match(_CLAIM, sentence)
-            if not (either := claim or re.match(_PARTIAL_CLAIM, sentence)):
+            if not (match := claim or re.match(_PARTIAL_CLAIM, sentence)):
                 continue
-            opening, rest = sentence[: either.start("rest")], either["rest"]
-            rest = re.split(_OTHER_MATTER, rest)[0]
-            side = "superseded_by" if either["old"] else "supersedes"
-            is_one_point = not either["old"] and re.match(_ONE_POINT, rest)
+            opening, rest = sentence[: match.start("rest")], match["rest"]
+            rest = re.split(_CHANGE_OF_SUBJECT, rest)[0]
+            side = "superseded_by" if match["old"] else "supersedes"
+            is_one_point = not match["old"] and re.match(_ONE_POINT, rest)
             if is_one_point or re.search(_IN_PART, opening + rest):
-                is_own = is_about_the_record or re.search(_THIS, opening)
-                if is_own and not links.references(re.sub(_DATE, "", opening)):
-                    found[f"partly_{side}"] += links.references(rest)
+                is_about_itself = is_about_the_record or re.search(_THIS, opening)
+                if is_about_itself and not links.references(re.sub(_DATE, "", opening)):
+                    claims[f"partly_{side}"] += links.references(rest)
             elif claim:
-                says_so = is_about_the_record or re.match(_THIS, claim["subject"] or "")
-                if says_so or re.search("super[sc]ede", claim["new"] or ""):
-                    found[side] += links.references(rest)
-    return found
+                is_explicit = is_about_the_record or re.match(_THIS, claim["subject"] or "")
+                if is_explicit or re.search("super[sc]ede", claim["new"] or ""):
+                    claims[side] += links.references(rest)
+    return claims
 
 
 def _date(path: str, lines: list[str]) -> dict[str, str]:

@@ -10,17 +10,17 @@ from gitmem.store.records import markup
 from gitmem.text import globs
 from gitmem.text.paths import PAGES, is_foreign, is_sample
 
-# What a path is taken for, if not for INSTRUCTIONS or a RECORD. These are judged by their text: a
-# file that lies among records needs a status, and one that lies elsewhere also needs a decision.
+# The kinds of path, besides INSTRUCTIONS and RECORD. These are then judged by their text: a
+# file among records needs a status or a decision, and one elsewhere needs both.
 AMONG_RECORDS, ELSEWHERE, LOG = "among", "elsewhere", "log"
 # The origin of a file whose text shows that it is neither a record nor instructions in force.
 NEITHER = ""
 
-_POINTERS = (".adr-dir", ".log4brains.yml")
+_ADR_CONFIG_FILES = (".adr-dir", ".log4brains.yml")
 _ADR_FOLDER = r"""(?m)^[ \t-]*adrFolder:[ \t"']*([^"'#\n]+)"""
 RULE_FOLDERS = (".cursor/rules", ".claude/rules", ".github/instructions")
-# No other file bears on what is found, but for a symlink to a folder of rules.
-ENDINGS = (*PAGES, ".mdc", ".cursorrules", *_POINTERS)
+# No other file affects what is found, except a symlink to a folder of rules.
+ENDINGS = (*PAGES, ".mdc", ".cursorrules", *_ADR_CONFIG_FILES)
 
 INSTRUCTION_FILE = re.compile(
     r"(?P<folder>(?:[^/]+/)*?)(?:"
@@ -29,14 +29,14 @@ INSTRUCTION_FILE = re.compile(
     r"|\.github/instructions/.+\.instructions\.md))"
 )
 CONTRIBUTING = r"(?i)(?:\.github/|docs?/(?:source/)?)?contribut(?:ing|e)\.\w+"
-# Not a date, which as a rule is a blog post's: there can be thousands of those.
+# A leading date does not count: it usually marks a blog post, and there can be thousands.
 _NUMBER_FIRST = r"(?:[a-z]{2,5}-)?\d{3,4}[_-]\D"
 _MAY_BE_A_RECORD = re.compile(f"adr|decision|/{_NUMBER_FIRST}")
 _RECORD_FOLDER = (
     r"(?i)(?:^|/)(?:[^/]*[ _.-])?(?:m?adrs?|decisions?|(?:adr|decisions?)[ _-]?(?:record|log)s?)/"
 )
 _DESIGN_PAGE = r"(?i)(?<![a-z])(?:architecture|designs?|internals)(?![a-z]|[ _-](?:system|tokens))"
-_NO_DESIGN_IN_FORCE = (
+_NOT_A_CURRENT_DESIGN = (
     r"(?i)(?:^|/)(?:_?(?:archived?|deprecated|obsolete|superseded|rejected|drafts|blog|skills)"
     r"|\.(?!github/)\w+)/|template\."
 )
@@ -63,8 +63,8 @@ def name_of(path: str) -> str:
 def stem_of(path: str) -> str:
     """The part of a record's path that names it, which is its folder if it has its own."""
     folder, stem = posixpath.split(name_of(path))
-    own = posixpath.basename(folder)
-    return own if stem.lower() in ("readme", "index") and re.fullmatch(_NUMBERED, own) else stem
+    name = posixpath.basename(folder)
+    return name if stem.lower() in ("readme", "index") and re.fullmatch(_NUMBERED, name) else stem
 
 
 def numbered(stem: str) -> tuple[str, str]:
@@ -74,7 +74,7 @@ def numbered(stem: str) -> tuple[str, str]:
 
 
 def prefix_of(stem: str) -> str:
-    """What stands before the number, in lower case, such as `adr` or `ci`."""
+    """The text before the number, in lower case, such as `adr` or `ci`."""
     return re.split(r"[ _#-]*\d", stem.lower())[0]
 
 
@@ -89,7 +89,7 @@ def label_of(path: str) -> str:
 def in_series(name: str, paths: Collection[str], origin: str = "") -> list[str]:
     """Of the records with one number, those that a name such as `CI-007` or `ADR-7` may mean.
 
-    In the record `origin`, a name without a series is of that record's own, or of none.
+    In the record `origin`, a name without a series means that record's series, or else none.
     """
     prefix, wanted = prefix_of(name), _series(name)
     series = {path: _series(stem_of(path)) for path in paths}
@@ -97,8 +97,8 @@ def in_series(name: str, paths: Collection[str], origin: str = "") -> list[str]:
         return exact
     if wanted:
         return [path for path in paths if wanted <= series[path]]
-    own = [path for path in paths if series[path] == _series(stem_of(origin))]
-    return own or [path for path in paths if not (origin and series[path])]
+    same_series = [path for path in paths if series[path] == _series(stem_of(origin))]
+    return same_series or [path for path in paths if not (origin and series[path])]
 
 
 def _series(stem: str) -> set[str]:
@@ -106,12 +106,12 @@ def _series(stem: str) -> set[str]:
 
 
 def collection_of(path: str) -> str:
-    """The folder of records that holds a path, however deep, or "". Each has its own numbers."""
+    """The folder of records above a path, or "". Each such folder has its own numbering."""
     return path[: folder.end()] if (folder := re.search(_RECORD_FOLDER, path)) else ""
 
 
-def is_the_teams(path: str) -> bool:
-    """Whether a page is neither vendored, nor in the store, nor a rule that is switched off."""
+def is_team_page(path: str) -> bool:
+    """Whether a page is neither vendored, nor in the store, nor in a folder of rules."""
     return not is_foreign(path) and not is_among_rules(path)
 
 
@@ -126,9 +126,9 @@ def is_design_page(path: str) -> bool:
     return (
         path.endswith(PAGES)
         and re.search(_DESIGN_PAGE, path) is not None
-        and is_the_teams(path)
+        and is_team_page(path)
         and not is_sample(path)
-        and not re.search(_NO_DESIGN_IN_FORCE, path)
+        and not re.search(_NOT_A_CURRENT_DESIGN, path)
     )
 
 
@@ -140,40 +140,40 @@ def behind_symlink(symlink: str, folder: str, paths: Iterable[str]) -> dict[str,
 
 
 def discover(paths: Iterable[str], read: Callable[[str], str]) -> dict[str, str]:
-    """What each path is taken for. `read` gives the text of a file that points at records."""
+    """Return the kind of each path that may be a record. `read` reads ADR tools' config files."""
     store = f"{layout.STORE}/"
-    own = [path for path in paths if path.endswith(ENDINGS) and not path.startswith(store)]
+    candidates = [path for path in paths if path.endswith(ENDINGS) and not path.startswith(store)]
     declared = []
-    for path in own:
-        is_pointer = path.rpartition("/")[2] in _POINTERS
-        if is_pointer and not is_sample(path) and not is_foreign(path):
+    for path in candidates:
+        is_config = path.rpartition("/")[2] in _ADR_CONFIG_FILES
+        if is_config and not is_sample(path) and not is_foreign(path):
             text, beside = read(path), posixpath.dirname(path)
             is_plain = path.endswith(".adr-dir")
             named = text.strip().split("\n")[:1] if is_plain else re.findall(_ADR_FOLDER, text)
-            declared += [posixpath.join(beside, each.strip()) for each in named if each.strip()]
+            declared += [posixpath.join(beside, name.strip()) for name in named if name.strip()]
     folders = tuple(f"{posixpath.normpath(folder)}/" for folder in declared)
-    kinds = ((path, _taken_for(path, folders)) for path in own)
-    found = {path: kind for path, kind in kinds if kind and not is_foreign(path)}
-    collected = {path for path in found if path.startswith(folders) or collection_of(path)}
-    strays = [path for path in found.keys() - collected if found[path] == RECORD]
+    pairs = ((path, _kind_of(path, folders)) for path in candidates)
+    kinds = {path: kind for path, kind in pairs if kind and not is_foreign(path)}
+    collected = {path for path in kinds if path.startswith(folders) or collection_of(path)}
+    strays = [path for path in kinds.keys() - collected if kinds[path] == RECORD]
     # A note may be named after the record that it discusses.
-    taken = {numbered(stem_of(path))[0] for path in collected} if strays else set()
-    return found | {path: AMONG_RECORDS for path in strays if numbered(stem_of(path))[0] in taken}
+    numbers = {numbered(stem_of(path))[0] for path in collected} if strays else set()
+    return kinds | {path: AMONG_RECORDS for path in strays if numbered(stem_of(path))[0] in numbers}
 
 
 def chosen(paths: Iterable[str], patterns: Sequence[str]) -> dict[str, str]:
-    """What each path is taken for, where the team has said which files to read."""
-    found = {}
+    """Return the kind of each path that the team's `records.paths` selects."""
+    kinds = {}
     for path in paths:
         if path.startswith(f"{layout.STORE}/") or not globs.matches(patterns, path):
             continue
         if _is_instructions(path):
-            found[path] = INSTRUCTIONS
+            kinds[path] = INSTRUCTIONS
         elif path.endswith(PAGES) and (
             path in patterns or not _is_template_or_index(stem_of(path))
         ):
-            found[path] = RECORD
-    return found
+            kinds[path] = RECORD
+    return kinds
 
 
 def _is_instructions(path: str) -> bool:
@@ -181,7 +181,7 @@ def _is_instructions(path: str) -> bool:
     return bool(is_guide or INSTRUCTION_FILE.fullmatch(path))
 
 
-def _taken_for(path: str, declared: tuple[str, ...]) -> str:
+def _kind_of(path: str, declared: tuple[str, ...]) -> str:
     if _is_instructions(path):
         return INSTRUCTIONS
     # Each rule below needs one of these, and a repository may have thousands of other pages.

@@ -16,7 +16,7 @@ from gitmem.text.paths import PAGES
 _SCOPE_KEYS = ("globs", "paths", "applyto")
 _IMPORT = r"(?<![^\s(*])@([\w.][^\s()*,;#]{0,300}+)"
 # Instructions name these so that they are kept up to date, not so that they are obeyed.
-_HOLDS_NO_RULES = (
+_NOT_A_GUIDE = (
     r"(?i)(?:^|/)(?:change(?:log|s)|history|news|release[_-]?notes|licen[cs]e|authors|todo"
     r"|code[_-]of[_-]conduct|[^/]*template)(?:\.\w+$|/)"
 )
@@ -44,14 +44,14 @@ def parse(entry: Entry, document: Document, matter: Mapping[str, Value], loaded_
     if not is_off:
         fields["imports"] = _paths(entry.path, imports)
         fields["refers_to"] = _referred_to(entry)
-    # A file with only our block in it, or only the name of another file, has nothing to say.
-    says_nothing = re.fullmatch(r"(?:\s|#.*+|@?[\w./-]+\.md\b)*+", document.body)
+    # A file with only our block in it, or only the name of another file, counts as empty.
+    is_empty = re.fullmatch(r"(?:\s|#.*+|@?[\w./-]+\.md\b)*+", document.body)
     return entry._replace(
         title=document.title or (isinstance(description, str) and description) or entry.path,
         fields=fields,
         citations=list(dict.fromkeys(entry.citations + imports)),
         links=[link for link in entry.links if link.relation != links.SUPERSEDES],
-        origin=discover.NEITHER if is_off or says_nothing else INSTRUCTIONS,
+        origin=discover.NEITHER if is_off or is_empty else INSTRUCTIONS,
     )
 
 
@@ -63,30 +63,30 @@ def with_pointed_to(
     An imported page is part of its importer, so its own pointers are followed too. Those of a
     page that is only referred to are not: they would soon lead to every page there is.
     """
-    found = {entry.path: entry for entry in entries}
-    pointing = [e for e in found.values() if not re.fullmatch(discover.CONTRIBUTING, e.path)]
+    by_path = {entry.path: entry for entry in entries}
+    pointing = [e for e in by_path.values() if not re.fullmatch(discover.CONTRIBUTING, e.path)]
     imported = {entry.path for entry in pointing}
-    # A page may have looked like a record by its path, and turned out to be none.
-    taken = {path for path, each in found.items() if each.origin or "imports" in each.fields}
+    # A page that only looked like a record by its path has no origin, and may be read again.
+    taken = {path for path, page in by_path.items() if page.origin or "imports" in page.fields}
     scopes: dict[str, list[list[str]]] = {}
     while pointing:
         following = []
         for entry in pointing:
             imports = entry.listed("imports")
             for path in (*imports, *entry.listed("refers_to")):
-                is_new = path not in taken and path in pages and discover.is_the_teams(path)
+                is_new = path not in taken and path in pages and discover.is_team_page(path)
                 if is_new or path in scopes:
                     scopes.setdefault(path, []).append(entry.applies)
-            following += [path for path in imports if path in scopes or path in found]
-        found |= {entry.path: entry for entry in read(sorted(scopes.keys() - taken))}
+            following += [path for path in imports if path in scopes or path in by_path]
+        by_path |= {entry.path: entry for entry in read(sorted(scopes.keys() - taken))}
         taken.update(scopes)
-        for path in scopes.keys() & found.keys():
+        for path in scopes.keys() & by_path.keys():
             applies = dict.fromkeys(glob for scope in scopes[path] for glob in scope)
-            fields = {**found[path].fields, "applies": list(applies) if all(scopes[path]) else []}
-            found[path] = found[path]._replace(fields=fields)
-        pointing = [found[path] for path in sorted(found.keys() & set(following) - imported)]
+            fields = {**by_path[path].fields, "applies": list(applies) if all(scopes[path]) else []}
+            by_path[path] = by_path[path]._replace(fields=fields)
+        pointing = [by_path[path] for path in sorted(by_path.keys() & set(following) - imported)]
         imported.update(following)
-    return [found[path] for path in sorted(found)]
+    return [by_path[path] for path in sorted(by_path)]
 
 
 def _referred_to(entry: Entry) -> list[str]:
@@ -97,17 +97,17 @@ def _referred_to(entry: Entry) -> list[str]:
     linked = [unquote(re.split("[#?]", target)[0]).removeprefix("mdc:") for target in targets]
     named = [name for name in entry.citations if "readme." not in name.lower()]
     pages = [name for name in (*linked, *named) if name.endswith(PAGES)]
-    return _paths(entry.path, [name for name in pages if not re.search(_HOLDS_NO_RULES, name)])
+    return _paths(entry.path, [name for name in pages if not re.search(_NOT_A_GUIDE, name)])
 
 
 def _paths(origin: str, names: Iterable[str]) -> list[str]:
     """What each name may mean: a file beside `origin` or, if it has a folder, from the root."""
-    found = []
+    paths = []
     for name in names:
-        found.append(posixpath.join(posixpath.dirname(origin), name).lstrip("/"))
+        paths.append(posixpath.join(posixpath.dirname(origin), name).lstrip("/"))
         if "/" in name and not name.startswith(("./", "../")):
-            found.append(name.lstrip("/"))
-    return list(dict.fromkeys(map(posixpath.normpath, found)))
+            paths.append(name.lstrip("/"))
+    return list(dict.fromkeys(map(posixpath.normpath, paths)))
 
 
 def _within(folder: str, glob: str) -> str:

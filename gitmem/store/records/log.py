@@ -35,19 +35,21 @@ def sections_in_force(text: str) -> str:
 
 
 def _decisions(document: Document) -> Iterator[tuple[Heading, int]]:
-    """Each one's heading, and the line where it ends."""
+    """Yield each decision's heading, and the line where the decision ends."""
     lines, headings = document.uncommented.split("\n"), document.headings
     done = 0
     for index, (heading, following) in enumerate(zip_longest(headings, headings[1:])):
         later = (headings[at] for at in range(index + 1, len(headings)))
-        end = next((each.start for each in later if each.level <= heading.level), len(lines))
-        # Its own text, and the title of its first part. A heading that only groups has neither.
-        own = "\n".join(lines[heading.end : following.start if following else end])
+        end = next((other.start for other in later if other.level <= heading.level), len(lines))
+        # The text under it, and its first subheading. A heading that only groups has neither.
+        intro = "\n".join(lines[heading.end : following.start if following else end])
         first = following.title if following and following.start < end else ""
-        is_plain = re.search(_LABEL, own) or re.fullmatch(r"(?i)status|context|decision", first)
-        is_numbered = re.match(_NUMBERED, heading.title) and own.strip()
+        is_labelled = re.search(_LABEL, intro) or re.fullmatch(
+            r"(?i)status|context|decision", first
+        )
+        is_numbered = re.match(_NUMBERED, heading.title) and intro.strip()
         is_whole_file = heading is headings[0] and end == len(lines)
-        if heading.start >= done and (is_plain or is_numbered) and not is_whole_file:
+        if heading.start >= done and (is_labelled or is_numbered) and not is_whole_file:
             if "](" not in heading.title:
                 yield heading, end
             done = end

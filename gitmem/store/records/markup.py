@@ -1,4 +1,4 @@
-"""A record's text as Markdown, line for line, so that one parser serves and places stay true."""
+"""Converting a record to Markdown line for line, so that one parser reads every format."""
 
 import re
 from collections.abc import Iterator
@@ -20,12 +20,12 @@ _LOG = (
 
 
 def may_be_a_log(path: str) -> bool:
-    """Whether it has the name of a file that holds all of a team's decisions."""
+    """Whether a file is named like a log of all of a team's decisions, such as DECISIONS.md."""
     return re.search(_LOG, path) is not None
 
 
 def as_markdown(path: str, text: str) -> str:
-    """`text` has LF line ends. What gitmem or Pensieve generated in it is blanked."""
+    """Convert text with LF line ends, and blank what gitmem or Pensieve generated in it."""
     lines = text.split("\n")
     if path.endswith(".rst"):
         return "\n".join(_from_rst(lines))
@@ -86,8 +86,10 @@ def _from_asciidoc(lines: list[str]) -> Iterator[str]:
     attributes: dict[str, str] = {}
     delimiter = ""
     for line in map(str.rstrip, lines):
-        if line == delimiter if delimiter else re.fullmatch(r"([-./])\1{3,}|```\w*", line):
-            delimiter = "" if delimiter else line[:3] if line[0] == "`" else line
+        closes = delimiter and line == delimiter
+        opens = not delimiter and re.fullmatch(r"([-./])\1{3,}|```\w*", line)
+        if opens or closes:
+            delimiter = re.sub(r"\w+$", "", line) if opens else ""
             yield "" if line[0] == "/" else "~~~~~~"
         elif delimiter:
             yield "" if delimiter[0] == "/" else line

@@ -20,10 +20,10 @@ _LINK = (
     r"|<?(?P<url>https?://[^\s<>|]{1,500}[\w/])>?"
 )
 _DEFINITION = r"(?m)^ {0,3}\[([^\[\]\n]{1,99}+)\]: *<?([^\s<>]+)"
-_SET_ASIDE = r"\0(\d+)\0"
+_PLACEHOLDER = r"\0(\d+)\0"
 _PREFIX = r"(?:[a-z]+-)?m?adr[ _-]?(?:[a-z]+-)?#?|decision |record |[a-z]{2,5}-?(?=\d{3})"
 _BY_NAME = rf"(?:{_PREFIX})?\d+(?:[-_][\w+-]+)?(?:\.[a-z]+)?"
-ANY = rf"{_SET_ASIDE}|{_BY_NAME}"
+ANY = rf"{_PLACEHOLDER}|{_BY_NAME}"
 _LIST_SO_FAR = r"(?:.*\badrs?\b)?(?:[\s\d,:#&\[\]|-]|and)*"
 # "Replaces 3 cron jobs"
 _A_COUNT = r"[1-9]\d* (?!(?:and|on|in|as|at|since|because)\b)[a-z]"
@@ -32,12 +32,14 @@ _SAMPLE_LINK = r"\d+-example\.md\t"
 _EXTENSION = r"(?i)(?:/(?:index|readme))?(?:\.(?:md|markdown|mdx|rst|adoc|asciidoc|html?))?/?$"
 _PATH = r"(?<![\w./@:~$*{}<>-])(?:\.\.?/)*+[\w.@+-]++(?:/[\w.@+-]++)*+/?(?![\w*{<$/])"
 # Only backticks tell where `app/[id]/page.tsx` or `Web Site/Site.cs` starts and ends.
-_ODD_PATH = r"(?<![^\s(*])`((?=[^`\n]*?[ \[(])(?:[\w.@+()\[\] -]{1,99}+/)++[\w.@+\[\] -]{1,99}+)`"
+_QUOTED_PATH = (
+    r"(?<![^\s(*])`((?=[^`\n]*?[ \[(])(?:[\w.@+()\[\] -]{1,99}+/)++[\w.@+\[\] -]{1,99}+)`"
+)
 _IN_A_FORGE = r"https?://\S{1,200}?/(?:blob|tree)/[^/\s]+/([\w./@+-]*\w)"
 
 
 class Links:
-    """Takes the links out of a document's lines, so that their words are not read as its own.
+    """Replaces a document's links with placeholders, so that their words are not read as prose.
 
     A reference is a link's target and its text, with a tab between them. Either may be empty.
     """
@@ -65,33 +67,34 @@ class Links:
         return re.sub(_LINK, marker, line.replace("\0", ""))
 
     def words(self, line: str) -> str:
-        """The line with a link that opens it as its text, as in `[Accepted](…)`."""
-        line = re.sub(rf"^\W*?{_SET_ASIDE}", lambda m: self._found[int(m[1])][1].lower(), line)
-        return re.sub(_SET_ASIDE, "…", line)
+        """The line with a leading link as its text, as in `[Accepted](…)`, and others as `…`."""
+        line = re.sub(rf"^\W*?{_PLACEHOLDER}", lambda m: self._found[int(m[1])][1].lower(), line)
+        return re.sub(_PLACEHOLDER, "…", line)
 
     def references(self, text: str) -> list[str]:
         """Return a text's references. A bare number counts only in an opening list of them."""
-        found = []
-        for match in re.finditer(rf"{_SET_ASIDE}|(?<![\w.-]){_BY_NAME}(?!\w|\.\d)", text):
+        references = []
+        for match in re.finditer(rf"{_PLACEHOLDER}|(?<![\w.-]){_BY_NAME}(?!\w|\.\d)", text):
             if match[1]:
-                found.append("\t".join(self._found[int(match[1])]))
+                references.append("\t".join(self._found[int(match[1])]))
             elif not match[0][0].isdigit() or re.match(r"\d+[-_][a-z]", match[0]):
-                found.append(f"{match[0]}\t{match[0]}")
+                references.append(f"{match[0]}\t{match[0]}")
             elif match[0].isdigit() and re.fullmatch(_LIST_SO_FAR, text[: match.start()]):
                 is_a_count = re.match(_A_COUNT, text[match.start() :]) and "adr" not in text
-                found += [] if is_a_count else [f"\t{match[0]}"]
-        return [each for each in found if not re.match(_SAMPLE_LINK, each)]
+                if not is_a_count:
+                    references.append(f"\t{match[0]}")
+        return [item for item in references if not re.match(_SAMPLE_LINK, item)]
 
 
 class RecordFinder:
-    """From a reference to the path of the record that it means."""
+    """Finds the path of the record that a reference means."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        self._by = grouped((key, path) for path in paths for key in _keys(path) if key[1])
+        self._by_key = grouped((key, path) for path in paths for key in _keys(path))
 
     def linked(self, target: str, origin: str) -> str:
         """Return the record that a link means, even after a change of format, folder or number."""
-        if not self._by:
+        if not self._by_key:
             return ""
         path = re.split("[#?]", target)[0]
         if "%" in path:
@@ -99,21 +102,22 @@ class RecordFinder:
             from urllib.parse import unquote
 
             path = unquote(path)
-        bare = _bare(path)
-        stem = re.split("[/:]", bare)[-1]
-        beside = posixpath.normpath(posixpath.join(posixpath.dirname(origin.lower()), bare))
+        base = _without_extension(path)
+        stem = re.split("[/:]", base)[-1]
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(origin.lower()), base))
         number, words = discover.numbered(stem)
-        keys = [("path", beside), ("path", bare.lstrip("/")), ("stem", stem)]
+        keys = [("path", beside), ("path", base.lstrip("/")), ("stem", stem)]
         if number and "://" not in target:
             keys.append(("words", words))
-        return next(filter(None, (self._nearest(self._by.get(k, []), origin) for k in keys)), "")
+        nearest = (self._nearest(self._by_key.get(key, []), origin) for key in keys)
+        return next(filter(None, nearest), "")
 
     def named(self, reference: str, origin: str, likely: Collection[str] = ()) -> str:
         """Return the record that a reference means. Of several with one number, a `likely` one."""
         target, _, text = reference.partition("\t")
         if (path := self.linked(target, origin)) or "://" in target:
             return path
-        stem = posixpath.basename(_bare(target))
+        stem = posixpath.basename(_without_extension(target))
         # `2-factor` in a sentence is no record's number, but a broken link's may well be.
         is_numbered = text or stem.startswith(("0", "adr"))
         spellings = (text.replace("#", ""), stem if is_numbered else "")
@@ -123,11 +127,13 @@ class RecordFinder:
 
     def _numbered(self, name: str, origin: str) -> list[str]:
         """The records with a name's number and series. So `RFC-822` is seldom one."""
-        paths = self._by.get(("number", discover.numbered(name)[0]), [])
-        if ("path", _bare(origin)) not in self._by:
+        paths = self._by_key.get(("number", discover.numbered(name)[0]), [])
+        if ("path", _without_extension(origin)) not in self._by_key:
             return discover.in_series(name, paths)
-        own = discover.collection_of(origin)
-        paths = [path for path in paths if not own or discover.collection_of(path) in (own, "")]
+        folder = discover.collection_of(origin)
+        paths = [
+            path for path in paths if not folder or discover.collection_of(path) in (folder, "")
+        ]
         return discover.in_series(name, paths, origin)
 
     def _nearest(self, paths: list[str], origin: str, likely: Collection[str] = ()) -> str:
@@ -138,18 +144,18 @@ class RecordFinder:
             return origin.count("/") - shared, path.count("/") - shared, path not in likely
 
         paths = sorted((path for path in paths if path != origin), key=distance)
-        is_clear = len(paths) == 1 or (paths and distance(paths[0]) < distance(paths[1]))
-        return paths[0] if is_clear else ""
+        is_unique = len(paths) == 1 or (paths and distance(paths[0]) < distance(paths[1]))
+        return paths[0] if is_unique else ""
 
 
 def file_links(document: Document) -> list[Link]:
     """The ordinary Markdown links and web addresses of a page, with their targets as written."""
-    reader, found = Links(document.uncommented), []
+    reader, links = Links(document.uncommented), []
     for number, line in enumerate(document.uncommented.split("\n"), 1):
         for link in re.finditer(_LINK, line):
             if not link["wiki"] and (target := reader.target(link)):
-                found.append(Link(target, "", TO_A_FILE, number, link.start() + 1, target))
-    return found
+                links.append(Link(target, "", TO_A_FILE, number, link.start() + 1, target))
+    return links
 
 
 def in_message(message: str) -> list[str]:
@@ -165,22 +171,23 @@ def in_message(message: str) -> list[str]:
 def _keys(path: str) -> list[tuple[str, str]]:
     stem = discover.stem_of(path).lower()
     number, words = discover.numbered(stem)
-    return [("path", _bare(path)), ("stem", stem), ("words", words), ("number", number)]
+    keys = {"path": _without_extension(path), "stem": stem, "words": words, "number": number}
+    return [(kind, key) for kind, key in keys.items() if key]
 
 
-def _bare(path: str) -> str:
+def _without_extension(path: str) -> str:
     return re.sub(_EXTENSION, "", path, count=1).lower()
 
 
 def paths_named(path: str, text: str) -> list[str]:
     """What looks like a file or a folder, in prose, in code or in a link."""
     words = [word for word in text.split() if len(word) < 500 and ("/" in word or "." in word)]
-    found = re.findall(_IN_A_FORGE, " ".join(words))
-    found += [span for span in re.findall(_ODD_PATH, text) if re.search(r"\.\w{1,8}$", span)]
+    paths = re.findall(_IN_A_FORGE, " ".join(words))
+    paths += [span for span in re.findall(_QUOTED_PATH, text) if re.search(r"\.\w{1,8}$", span)]
     for word in re.findall(_PATH, " ".join(word.partition("://")[0] for word in words)):
         word = word.rstrip(".")
         if word.startswith("../"):
             word = posixpath.normpath(posixpath.join(posixpath.dirname(path), word))
         if re.search(r"\w/|\w\w\.[a-z]\w{0,7}$", word) and len(word) <= 200:
-            found.append(word.removeprefix("./"))
-    return list(dict.fromkeys(found))
+            paths.append(word.removeprefix("./"))
+    return list(dict.fromkeys(paths))
