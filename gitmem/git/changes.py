@@ -11,7 +11,7 @@ from gitmem.system import files
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--find-renames", "--no-ext-diff", "--no-relative")
 LOG = ("log", "--format=%H", "--no-textconv", *_RAW)
-_FEW_PATHS = 30
+_MAX_PATHSPECS = 30
 _QUOTED = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
 
 # The id of a side that does not exist, or that is only on disk.
@@ -19,18 +19,13 @@ NO_ID = "0"
 
 
 class Change(NamedTuple):
-    """`status` is git's letter: A, D, M, R, T or U. The paths differ only for a rename.
-
-    `commit` is the one that made the change, if it comes from a log.
-    """
-
-    status: str
+    status: str  # Git's letter: A, D, M, R, T or U.
     path: str
-    old_path: str
+    old_path: str  # Differs from `path` only for a rename.
     old_id: str
     new_id: str
     is_submodule: bool = False
-    commit: str = ""
+    commit: str = ""  # Set if the change comes from a log.
 
 
 def staged(repo: Repo, base: str | None = None) -> list[Change]:
@@ -50,17 +45,17 @@ def on_disk(
 
     A file that differs only in its mode, or in what the index holds, has one id on both sides.
     """
-    real = set(modified)
+    changed = set(modified)
     if base != "HEAD":
-        real.update(change.path for change in between(repo, base, "HEAD"))
+        changed.update(change.path for change in between(repo, base, "HEAD"))
     # Without paths, git looks at every file on disk again.
-    paths = [f":(literal){path}" for path in real if len(real) <= _FEW_PATHS]
-    diff = parse(repo.git("diff", *_RAW, base, "--", *paths)) if real else []
-    found = {change.path: change for change in diff if change.path in real}
+    paths = [f":(literal){path}" for path in changed] if len(changed) <= _MAX_PATHSPECS else []
+    diff = parse(repo.git("diff", *_RAW, base, "--", *paths)) if changed else []
+    found = {change.path: change for change in diff if change.path in changed}
     for path in untracked:
         # After `git rm --cached`, a file is both deleted and untracked.
-        was = found.get(path)
-        found[path] = was._replace(status="M", new_id=NO_ID) if was else _added(path)
+        deleted = found.get(path)
+        found[path] = deleted._replace(status="M", new_id=NO_ID) if deleted else _added(path)
     unread = [path for path, c in found.items() if c.status == "M" and not c.new_id.strip(NO_ID)]
     for path, blob in _ids_on_disk(repo, unread).items():
         if blob == found[path].old_id:
@@ -122,15 +117,13 @@ def log(repo: Repo, *selection: str, paths: Sequence[str] = (), env: Env = None)
 def of_commits(
     repo: Repo, commits: Sequence[tuple[str, str]], *options: str
 ) -> dict[str, list[Change]]:
-    """Each commit against the parent that it is paired with, or where that is "", its only one."""
+    """The changes of each (commit, parent) pair. A parent of "" means the commit's only one."""
     request = "".join(f"{commit} {parent}".strip() + "\n" for commit, parent in commits)
-    output = repo.git(
-        "diff-tree", "--stdin", "--root", "-r", *_RAW, *options, stdin=request.encode()
-    )
-    found: dict[str, list[Change]] = {commit: [] for commit, _ in commits}
-    for change in parse(output):
-        found.setdefault(change.commit, []).append(change)
-    return found
+    command = ("diff-tree", "--stdin", "--root", "-r", *_RAW, *options)
+    by_commit: dict[str, list[Change]] = {commit: [] for commit, _ in commits}
+    for change in parse(repo.git(*command, stdin=request.encode())):
+        by_commit.setdefault(change.commit, []).append(change)
+    return by_commit
 
 
 def with_last_path(newest_first: Iterable[Change]) -> Iterator[tuple[Change, str]]:
@@ -143,8 +136,8 @@ def with_last_path(newest_first: Iterable[Change]) -> Iterator[tuple[Change, str
         yield change, path
 
 
-def _diff(repo: Repo, *what: str | None) -> list[Change]:
-    return parse(repo.git("diff", *_RAW, *filter(None, what), "--"))
+def _diff(repo: Repo, *options: str | None) -> list[Change]:
+    return parse(repo.git("diff", *_RAW, *filter(None, options), "--"))
 
 
 def parse(output: bytes) -> list[Change]:
@@ -164,16 +157,13 @@ def parse(output: bytes) -> list[Change]:
 
 
 def branch_point(repo: Repo, rev: str) -> str:
-    """Where HEAD left `rev`: what `--since REV` compares with."""
+    """The merge base of HEAD and `rev`, which is what `--since REV` compares with."""
     commit = repo.commit_id(rev)
-    base = commit and repo.ask("merge-base", commit, "HEAD")
-    if base:
+    if commit and (base := repo.ask("merge-base", commit, "HEAD")):
         return base
     if repo.is_shallow():
-        raise GitmemError(
-            f"this shallow clone lacks the history between {rev} and HEAD",
-            "run `git fetch --unshallow`, or check out with `fetch-depth: 0` in CI",
-        )
+        next_step = "run `git fetch --unshallow`, or check out with `fetch-depth: 0` in CI"
+        raise GitmemError(f"this shallow clone lacks the history between {rev} and HEAD", next_step)
     if commit:
         raise GitmemError(f"{rev} shares no history with HEAD", "name the branch that you left")
     raise GitmemError(f"unknown revision {rev}", "check its spelling, or fetch it first")

@@ -25,8 +25,13 @@ class Clone(Repo):
     def files(self, commit: str, folder: str) -> dict[str, tuple[str, str, int]]:
         """The mode, blob id and size of each file under a folder."""
         listing = self.git("ls-tree", "-r", "-z", "--long", commit, "--", f"{folder}/")
-        rows = ((head.split(), path) for head, path in (r.split("\t", 1) for r in split_z(listing)))
-        return {path: (row[0], row[2], int(row[3])) for row, path in rows if row[1] == "blob"}
+        found = {}
+        for row in split_z(listing):
+            head, path = row.split("\t", 1)
+            mode, kind, id, size = head.split()
+            if kind == "blob":
+                found[path] = (mode, id, int(size))
+        return found
 
 
 def server_of(url: str) -> str | None:
@@ -48,7 +53,7 @@ def cloned(url: str, cwd: str, revs: Sequence[str]) -> Iterator[Clone]:
 
     public = without_credentials(url)
     if server_of(url) is None or not url.isprintable():
-        # It is not repeated, since there is no telling which part of it is a password.
+        # The message leaves the URL out, since any part of it may be a password.
         raise GitmemError("that is not a repository's address", "use https, ssh or a folder")
 
     def transfer(*args: str) -> None:
@@ -61,8 +66,8 @@ def cloned(url: str, cwd: str, revs: Sequence[str]) -> Iterator[Clone]:
             with_exceptions=False,
         )
         if status:
-            said = re.sub(r"(?<=://)[^/\s]*@|\?[^\s']+", "", stderr)
-            lines = (line for line in said.splitlines() if not line.startswith("warning:"))
+            redacted = re.sub(r"(?<=://)[^/\s]*@|\?[^\s']+", "", stderr)
+            lines = (line for line in redacted.splitlines() if not line.startswith("warning:"))
             cause = f"cannot clone {public} ({next(lines, 'git failed').removeprefix('fatal: ')})"
             raise GitmemError(cause, "check the address, and that `git clone` can reach it")
 

@@ -32,12 +32,10 @@ class Hunk(NamedTuple):
 
 
 class FileDiff(NamedTuple):
-    """`status` is A, D, M or R. `blob` is the id of the new content, where git printed one."""
-
-    status: str
+    status: str  # A, D, M or R.
     path: str
     old_path: str
-    blob: str
+    blob: str  # The id of the new content, where git printed one.
     binary: bool
     hunks: list[Hunk]
 
@@ -51,20 +49,17 @@ class FileDiff(NamedTuple):
 
 
 class Commit(NamedTuple):
-    """`date` is the author's and `committed` the committer's, both in ISO 8601.
-
-    `truncated` says that the patch was cut short.
-    """
+    """A commit with its unparsed patch. Dates are in ISO 8601."""
 
     id: str = ""
     parents: tuple[str, ...] = ()
     author: str = ""
     email: str = ""
-    date: str = ""
-    committed: str = ""
+    date: str = ""  # The author's date.
+    committed: str = ""  # The committer's date.
     message: str = ""
     patch: bytes = b""
-    truncated: bool = False
+    truncated: bool = False  # Whether the patch was cut at MAX_PATCH_BYTES.
 
     @property
     def subject(self) -> str:
@@ -76,13 +71,13 @@ class Commit(NamedTuple):
 
     @property
     def day(self) -> datetime.date:
-        """The author's date. A commit whose author line is damaged has the earliest."""
+        """The author's date. It is `date.min` if the author line is damaged."""
         is_valid = self.date[4:5] == "-"
         return datetime.date.fromisoformat(self.date[:10]) if is_valid else datetime.date.min
 
     def files(self) -> list[FileDiff]:
-        """Parses the patch on each call. A merge has none."""
-        return parse(self.patch)
+        """Parse the patch on each call. It must have no context lines. A merge has no files."""
+        return [_file(part) for part in (b"\n" + self.patch).split(b"\ndiff --git ")[1:]]
 
 
 def read(repo: Repo, rev: str, *options: str) -> Commit:
@@ -110,7 +105,7 @@ def log(
         id, parents, author, email, *dates, message = (f.decode(errors="replace") for f in head[:7])
         message = message.replace("\r\n", "\n").strip()
         # Git spells UTC either way, depending on its version.
-        written, committed = (each.replace("Z", "+00:00") for each in dates)
+        written, committed = (date.replace("Z", "+00:00") for date in dates)
         diff = b"".join(head[7:]).lstrip(b"\n")
         yield Commit(
             id, tuple(parents.split()), author, email, written, committed, message, diff, truncated
@@ -118,49 +113,48 @@ def log(
 
 
 def by_id(repo: Repo, ids: Collection[str], *options: str) -> Iterator[Commit]:
-    """In the order given, without patches. `options` may choose among them."""
+    """Yield these commits in the order given, without patches. `options` may filter them."""
     if ids:
         request = "".join(f"{id}\n" for id in ids).encode()
-        yield from log(
-            repo, "--no-walk=unsorted", "--stdin", *options, patches=False, stdin=request
-        )
+        selection = ("--no-walk=unsorted", "--stdin", *options)
+        yield from log(repo, *selection, patches=False, stdin=request)
 
 
 def in_range(
     repo: Repo, typed: str, *, oldest_first: bool = False, patches: bool = True
 ) -> Iterator[Commit]:
-    """The commits but merges of a revision or range, as a user typed it."""
+    """Yield the commits of a revision or range that a user typed, without merges."""
     order = ["--reverse"] if oldest_first else []
     return log(repo, "--no-merges", *order, "--end-of-options", typed, patches=patches)
 
 
 def staged(repo: Repo) -> Commit:
     """The staged changes, as a commit that has no id or message yet."""
-    return _unnamed(repo, "--cached")
+    return _diff(repo, ["--cached"])
 
 
 def uncommitted(repo: Repo) -> Commit:
     """Like `staged`, with the unstaged changes to tracked files too."""
-    return _unnamed(repo, "HEAD" if repo.commit_id("HEAD") else "--cached")
+    return _diff(repo, ["HEAD" if repo.commit_id("HEAD") else "--cached"])
 
 
 def uncommitted_file(repo: Repo, path: str) -> FileDiff | None:
     """How a file on disk differs from HEAD, where it may have another name. None if it does not."""
-    found = of_files(repo, ["HEAD"], [path])
-    if found and found[0].status == "A":
-        old = [each.old_path for each in changes.staged(repo) if each.path == path]
-        found = of_files(repo, ["HEAD"], [path, *old])
-    return next((each for each in found if each.path == path), None)
+    diffs = of_files(repo, ["HEAD"], [path])
+    if diffs and diffs[0].status == "A":
+        old = [change.old_path for change in changes.staged(repo) if change.path == path]
+        diffs = of_files(repo, ["HEAD"], [path, *old])
+    return next((diff for diff in diffs if diff.path == path), None)
 
 
 def of_files(repo: Repo, revs: Sequence[str], paths: Sequence[str]) -> list[FileDiff]:
     """How these files differ between two commits, or one and the disk. It never fetches."""
+    return _diff(repo, revs, paths, OFFLINE).files()
+
+
+def _diff(repo: Repo, revs: Sequence[str], paths: Sequence[str] = (), env: Env = None) -> Commit:
     command = ("diff", *_PATCH, *revs, "--", *(f":(literal){path}" for path in paths))
-    return parse(next(_records(repo, command, OFFLINE), (b"", False))[0])
-
-
-def _unnamed(repo: Repo, what: str) -> Commit:
-    diff, truncated = next(_records(repo, ("diff", what, *_PATCH, "--")), (b"", False))
+    diff, truncated = next(_records(repo, command, env), (b"", False))
     return Commit(patch=diff, truncated=truncated)
 
 
@@ -170,9 +164,9 @@ def _records(
     """Split git's output into commits, and skip the rest of one that is over the limit."""
     pending, skipping = b"", False
     for chunk in repo.stream(*_BIG_FILES, *args, stdin=stdin, env=env):
-        *whole, pending = (pending + chunk).split(_SEPARATOR)
-        yield from map(_capped, whole[1:] if skipping else whole)
-        skipping = skipping and not whole
+        *complete, pending = (pending + chunk).split(_SEPARATOR)
+        yield from map(_capped, complete[1:] if skipping else complete)
+        skipping = skipping and not complete
         if not skipping and len(pending) > MAX_PATCH_BYTES:
             yield _capped(pending)
             skipping = True
@@ -189,11 +183,6 @@ def _capped(record: bytes) -> tuple[bytes, bool]:
     return record[: line_end + 1 or MAX_PATCH_BYTES], True
 
 
-def parse(patch: bytes) -> list[FileDiff]:
-    """Parse patch text that git wrote with no context lines."""
-    return [_file(part) for part in (b"\n" + patch).split(b"\ndiff --git ")[1:]]
-
-
 def _file(part: bytes) -> FileDiff:
     head, *hunks = part.split(b"\n@@ -")
     names, *lines = head.split(b"\n")
@@ -206,9 +195,9 @@ def _file(part: bytes) -> FileDiff:
         elif line.startswith(b"deleted file"):
             status = "D"
         elif line.startswith(b"rename from "):
-            status, old_path = "R", _unquote(line[12:])
+            status, old_path = "R", _unquote(line.removeprefix(b"rename from "))
         elif line.startswith(b"rename to "):
-            path = _unquote(line[10:])
+            path = _unquote(line.removeprefix(b"rename to "))
         elif line.startswith(b"index ") and status != "D":
             blob = line.partition(b"..")[2].partition(b" ")[0].decode()
         elif line.startswith(b"Binary files"):

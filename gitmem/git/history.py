@@ -13,13 +13,12 @@ from gitmem.git.changes import Change
 from gitmem.git.commits import Commit
 from gitmem.git.repo import GIT, OFFLINE, Env, GitFailed, Repo, split_z
 from gitmem.system import files
+from gitmem.text.keys import grouped
 
-IGNORE_REVS = ".git-blame-ignore-revs"
 Spans = Sequence[tuple[int, int]]
 
 # The index is written again once it lacks this many commits.
 _REINDEX_AFTER = 50
-_USUAL_BRANCHES = ("main", "master", "trunk")
 
 
 def _walk(repo: Repo, *selection: str, paths: Sequence[str]) -> list[Change]:
@@ -40,9 +39,10 @@ def _walk(repo: Repo, *selection: str, paths: Sequence[str]) -> list[Change]:
 def of_file(repo: Repo, path: str, limit: int) -> Iterator[Change]:
     """What HEAD's commits did to a file, newest first, through its renames."""
     # Most callers stop at the first, or after a few, and each further one may be years back.
-    for known, most in pairwise((0, 1, 8, limit)):
-        yield from (found := _walk(repo, "--follow", f"--max-count={most}", paths=[path]))[known:]
-        if len(found) < most:
+    for yielded, wanted in pairwise((0, 1, 8, limit)):
+        found = _walk(repo, "--follow", f"--max-count={wanted}", paths=[path])
+        yield from found[yielded:]
+        if len(found) < wanted:
             return
 
 
@@ -63,15 +63,16 @@ def introduced(repo: Repo, rev: str, text: str, paths: Sequence[str]) -> str:
 def indexed(repo: Repo) -> dict[str, str]:
     """The environment in which git uses the index of `update_index`, and fetches nothing."""
     folder = f"{repo.cache_dir}/objects"
-    is_built = all(os.path.exists(f"{folder}/info/{x}") for x in ("alternates", "commit-graph"))
+    info = f"{folder}/info"
+    is_built = os.path.exists(f"{info}/alternates") and os.path.exists(f"{info}/commit-graph")
     return OFFLINE | ({"GIT_OBJECT_DIRECTORY": folder} if is_built else {})
 
 
 def update_index(repo: Repo) -> None:
     """Index which commits changed each path, unless few are new.
 
-    This is git's own commit graph with its filters of changed paths. It lies in an object folder
-    of ours that borrows the clone's objects, so the user's git never reads it.
+    This is git's own commit graph with its filters of changed paths. It is kept in a separate
+    object folder that borrows the clone's objects, so the user's git never reads it.
     """
     folder, head = f"{repo.cache_dir}/objects", repo.commit_id("HEAD")
     graph, tip = f"{folder}/info/commit-graph", repo.cache("objects/tip", shared=True)
@@ -105,7 +106,7 @@ def mentioning(
 
 
 def depth_stamp(repo: Repo) -> int:
-    """Changes when a shallow clone is deepened, which changes its history but not HEAD."""
+    """A number that changes when a shallow clone is deepened, which does not move HEAD."""
     with suppress(OSError):
         return os.stat(f"{repo.common_dir}/shallow").st_mtime_ns
     return 0
@@ -114,9 +115,10 @@ def depth_stamp(repo: Repo) -> int:
 def ignored(repo: Repo) -> tuple[str, ...]:
     """The ids, some perhaps abbreviated, of commits that the team has marked as mechanical."""
     configured = repo.ask("config", "--type=path", "--get-all", "blame.ignoreRevsFile") or ""
-    paths, ids = [os.path.join(repo.root, name) for name in configured.splitlines()], list[str]()
+    paths = [os.path.join(repo.root, name) for name in configured.splitlines()]
+    ids: list[str] = []
     with suppress(GitmemError):
-        paths.append(repo.path(IGNORE_REVS))
+        paths.append(repo.path(".git-blame-ignore-revs"))
     for path in filter(os.path.isfile, paths):
         ids += re.findall(r"(?m)^\s*([0-9a-f]{7,64})\b", files.text_or_empty(path).lower())
     return tuple(ids)
@@ -131,15 +133,12 @@ def by_file(repo: Repo, places: Iterable[str]) -> dict[str, list[Commit]]:
         while new_names:
             names |= new_names
             log = changes.log(repo, "--no-merges", paths=sorted(names))
-            added = {(each.commit, each.path) for each in log if each.status == "A"}
-            whole = changes.of_commits(repo, list({(id, "") for id, _ in added}), "--diff-filter=R")
-            renames = chain.from_iterable(whole.values())
-            new_names = {x.old_path for x in renames if (x.commit, x.path) in added} - names
-    read = {each.id: each for each in commits.by_id(repo, {change.commit for change in log})}
-    found: dict[str, list[Commit]] = {}
-    for change, path in changes.with_last_path(log):
-        found.setdefault(path, []).append(read[change.commit])
-    return found
+            added = {(change.commit, change.path) for change in log if change.status == "A"}
+            adding = list({(id, "") for id, _ in added})
+            renames = chain(*changes.of_commits(repo, adding, "--diff-filter=R").values())
+            new_names = {r.old_path for r in renames if (r.commit, r.path) in added} - names
+    by_id = {c.id: c for c in commits.by_id(repo, {change.commit for change in log})}
+    return grouped((path, by_id[change.commit]) for change, path in changes.with_last_path(log))
 
 
 def ids(
@@ -150,9 +149,9 @@ def ids(
     env: Env = None,
 ) -> list[str] | None:
     """The commits of `git rev-list SELECTION`, newest first. None if git does not know it."""
-    most = [] if limit is None else [f"--max-count={limit}"]
-    listing = repo.ask("--literal-pathspecs", "rev-list", *most, *selection, "--", *paths, env=env)
-    return None if listing is None else listing.split()
+    cap = [] if limit is None else [f"--max-count={limit}"]
+    output = repo.ask("--literal-pathspecs", "rev-list", *cap, *selection, "--", *paths, env=env)
+    return None if output is None else output.split()
 
 
 def count(repo: Repo, typed: str) -> int:
@@ -190,17 +189,20 @@ def ref_names(repo: Repo) -> list[str]:
 
 def default_tips(repo: Repo) -> list[str]:
     """The commits at the default branch, here and at origin. Empty if it is not known."""
-    places = ("refs/heads/", "refs/remotes/origin/")
+    places = heads, origin = "refs/heads/", "refs/remotes/origin/"
     rows = repo.ask("for-each-ref", "--format=%(refname) %(objectname) %(symref)", *places) or ""
-    refs = {ref: rest for ref, *rest in (row.split(" ") for row in rows.splitlines())}
-    local = [ref.removeprefix(places[0]) for ref in refs if ref.startswith(places[0])]
+    tip_of, target_of = {}, {}
+    for row in rows.splitlines():
+        ref, commit, target = row.split(" ")
+        tip_of[ref], target_of[ref] = commit, target
+    local = [ref.removeprefix(heads) for ref in tip_of if ref.startswith(heads)]
     candidates = (
-        refs.get(f"{places[1]}HEAD", ["", ""])[1].removeprefix(places[1]),
-        *_USUAL_BRANCHES,
+        target_of.get(f"{origin}HEAD", "").removeprefix(origin),
+        *("main", "master", "trunk"),
         local[0] if len(local) == 1 else repo.setting("init.defaultBranch"),
     )
     for branch in candidates:
-        if tips := [refs[place + branch][0] for place in places if place + branch in refs]:
+        if tips := [tip_of[place + branch] for place in places if place + branch in tip_of]:
             return tips
     return []
 
@@ -219,7 +221,8 @@ def reflog(repo: Repo, limit: int) -> list[tuple[str, int, str]]:
 def edits_by_path(repo: Repo, limit: int) -> Counter[str]:
     """How many of the last commits changed each file."""
     with suppress(GitFailed):
-        return Counter(x.path for x in changes.log(repo, "--no-renames", f"--max-count={limit}"))
+        log = changes.log(repo, "--no-renames", f"--max-count={limit}")
+        return Counter(change.path for change in log)
     return Counter()
 
 

@@ -1,7 +1,7 @@
 """Which commits shaped which lines of a file, through renames, moves and formatting.
 
 Blame names only the last commit to touch a line. Here each commit's patch is undone in turn, newest
-first, and every line remembers where it stands today, so a replaced line's commit is found too.
+first, and every line remembers where it is today, so a replaced line's commit is found too.
 """
 
 import os
@@ -15,36 +15,36 @@ from gitmem.git import changes, commits, history
 from gitmem.git.commits import Commit
 from gitmem.git.repo import OFFLINE, GitFailed, Repo
 from gitmem.system import process
-from gitmem.text.keys import without_layout
+from gitmem.text.keys import grouped, without_layout
 
 # What a commit did at a line. Any other mark is the id of the commit that replaced what it wrote.
 WROTE, REMOVED, MOVED, NAMED = "wrote", "removed", "moved", "named"
 
-_MAX_COMMITS, _MAX_DEPTH, _MAX_MOVERS = 3000, 2, 12
+_MAX_COMMITS = 3000
+_MAX_DEPTH = 2  # How many moves between files are followed, one after another.
+_MAX_MOVERS = 12  # How many of a file's commits are searched for such a move.
 _CONTEXT = 2
 _SPACE = b" \t\r"
-# Fewer characters than these recur by chance: in a line, and in what came from another file.
-_DISTINCT_LINE, _DISTINCT_MOVE = 12, 60
+_DISTINCT_LINE = 12  # A line with fewer characters recurs by chance.
+_DISTINCT_MOVE = 60  # So does a shorter text that seems to come from another file.
 # Moving a few lines can be the fix, as with the order of two calls. Moving more is tidying.
-_MOST_MOVED = 8
-# A line that became more than this many stands at the first of them.
-_MOST_SPREAD = 8
+_MAX_MOVED = 8
+# A line that became more lines than this is traced to only the first few.
+_MAX_SPREAD = 8
 
-# Where a line stands in today's file, if it is followed, and WROTE or what replaced it.
+# Where a line is in today's file, if it is followed, and WROTE or what replaced it.
 _Tag = tuple[tuple[int, ...], str]
+_Line = tuple[bytes, _Tag]
 _NOWHERE: _Tag = ((), WROTE)
 
 
 class Trace(NamedTuple):
-    """One commit's mark on a file, which it knew as `path`. `size` is how many lines it changed.
-
-    `lines` has today's line numbers by mark, and is empty if this clone lacks the patch.
-    """
+    """What one commit did to a file."""
 
     commit: str
-    path: str
-    size: int
-    lines: dict[str, list[int]]
+    path: str  # The file's name in that commit.
+    size: int  # How many lines the commit changed.
+    lines: dict[str, list[int]]  # Today's line numbers by mark. Empty if the clone lacks the patch.
 
 
 class _Block(NamedTuple):
@@ -63,7 +63,7 @@ def of_file(
     """The commits that shaped a file as `rev` has it, newest first. It never fetches.
 
     After `seconds` it returns what it has, and a background job finishes for the next call.
-    What became of one commit's lines needs no older commit, so it may stop when `back_to` that.
+    With `back_to` it may stop at that commit, for a caller that needs no older one.
     """
     tracer = _Tracer(repo, back_to)
     try:
@@ -77,7 +77,7 @@ def of_file(
             if last:
                 tracer.follow(last, path)
                 if tracer.is_complete:
-                    cache.write([tuple(each) for each in tracer.traces])
+                    cache.write([tuple(trace) for trace in tracer.traces])
     except GitFailed:
         pass
     except process.OutOfTime:
@@ -90,7 +90,7 @@ def of_file(
 def of_folder(repo: Repo, rev: str, path: str, limit: int = _MAX_COMMITS) -> list[Trace]:
     """The commits that changed anything at a path, newest first, without their lines."""
     # The oldest commit of a shallow clone only seems to have written everything.
-    selection = ("--no-merges", f"--min-parents={int(repo.is_shallow())}", rev)
+    selection = ("--no-merges", "--min-parents=1" if repo.is_shallow() else "--min-parents=0", rev)
     ids = history.ids(repo, *selection, limit=limit, paths=[path], env=history.indexed(repo))
     return [Trace(id, path, 0, {}) for id in ids or ()]
 
@@ -109,7 +109,7 @@ class _Tracer:
         self, rev: str, path: str, tags: Mapping[int, _Tag] | None = None, depth: int = 0
     ) -> None:
         """Trace a whole file or, with `tags`, those of its lines that later moved to another."""
-        written: dict[str, tuple[int, list[tuple[bytes, _Tag]]]] = {}
+        written: dict[str, tuple[int, list[_Line]]] = {}
         try:
             file = _File(self._content(rev, path), tags)
             for commit, name, patch in self._patches(rev, path):
@@ -125,10 +125,10 @@ class _Tracer:
                 self._follow_moves(written, depth)
         except GitFailed:
             self.is_complete = False
-            known = {each.commit for each in self.traces}
+            known = {trace.commit for trace in self.traces}
             if not (depth or self._stop):
                 listed = of_folder(self._repo, rev, path)
-                self.traces += [each for each in listed if each.commit not in known]
+                self.traces += [trace for trace in listed if trace.commit not in known]
 
     def _patches(self, rev: str, path: str) -> Iterator[tuple[Commit, str, bytes]]:
         """Each commit, the file's name in it, and its patch. `--follow` would not use the index."""
@@ -154,26 +154,26 @@ class _Tracer:
 
     def _renamed_from(self, commit: str, path: str) -> str:
         renames = changes.log(self._repo, "--no-walk", "--diff-filter=R", commit, env=self.env)
-        return next((each.old_path for each in renames if each.path == path), "")
+        return next((rename.old_path for rename in renames if rename.path == path), "")
 
-    def _follow_moves(
-        self, written: dict[str, tuple[int, list[tuple[bytes, _Tag]]]], depth: int
-    ) -> None:
+    def _follow_moves(self, written: dict[str, tuple[int, list[_Line]]], depth: int) -> None:
         """Go on in the files from which the largest commits took the lines that they added."""
         largest = sorted(written, key=lambda id: -len(written[id][1]))[:_MAX_MOVERS]
+        if not largest:
+            return
         options = ("--no-walk=unsorted", "--diff-filter=DMR", *largest)
-        for commit in list(commits.log(self._repo, *options, env=self.env)) if largest else ():
+        for commit in list(commits.log(self._repo, *options, env=self.env)):
             position, lines = written[commit.id]
-            own = self.traces[position]
+            trace = self.traces[position]
             for source in commit.files():
-                if source.path != own.path and (tags := _taken_from(source, lines)):
+                if source.path != trace.path and (tags := _taken_from(source, lines)):
                     moved = {line for today, _ in tags.values() for line in today}
-                    for numbers in own.lines.values():
+                    for numbers in trace.lines.values():
                         numbers[:] = [line for line in numbers if line not in moved]
                     self.follow(commit.parents[0], source.old_path, tags, depth + 1)
 
     def _content(self, rev: str, path: str) -> bytes:
-        """Nothing if it is so large that git gives no patch for it."""
+        """Read the file at `rev`, or return b"" if it is too large for git to diff."""
         content = bytearray()
         for chunk in self._repo.stream("cat-file", "blob", f"{rev}:{path}", env=self.env):
             content += chunk
@@ -190,29 +190,27 @@ class _File:
         numbers = range(1, len(self._texts) + 1)
         self.tags = [((n,), WROTE) if tags is None else tags.get(n, _NOWHERE) for n in numbers]
         self._today = list(self._texts) if tags is None else []
-        # Where the lines of an earlier file by this name stand, if it was deleted and added again.
+        # The tag for the lines of an earlier file by this name, if it was deleted and added again.
         self._top = self.tags[0] if tags is None else _NOWHERE
 
-    def undo(
-        self, commit: str, patch: bytes
-    ) -> tuple[int, dict[str, list[int]], list[tuple[bytes, _Tag]]]:
-        """Gives the size of the change, its marks, and the lines that it wrote."""
+    def undo(self, commit: str, patch: bytes) -> tuple[int, dict[str, list[int]], list[_Line]]:
+        """Undo a patch. Return the change's size, today's lines by mark, and the lines written."""
         blocks = [(block, self._locate(block)) for block in _blocks(patch)]
         gone = {text for b, _ in blocks for text in b.removed if len(text) >= _DISTINCT_LINE}
         kept: dict[bytes, _Tag] = {}
-        written: list[tuple[bytes, _Tag]] = []
+        written: list[_Line] = []
         moved: list[_Tag] = []
         for block, at in blocks:
-            is_restyled, own = _is_restyled(block), set(block.removed)
+            is_restyled, removed_here = _is_restyled(block), set(block.removed)
             for text, tag in self._added(block, at):
                 if text in gone:
                     kept[text] = tag
-                if text and (is_restyled or text in gone or text in own):
+                if text and (is_restyled or text in gone or text in removed_here):
                     moved.append(tag)
                 elif text:
                     written.append((text, tag))
         marks = [tag for _, tag in written]
-        if len(moved) <= _MOST_MOVED:
+        if len(moved) <= _MAX_MOVED:
             marks += [(today, MOVED) for today, mark in moved if mark == WROTE]
         for at, block in sorted(((at, b) for b, at in blocks if at is not None), reverse=True):
             end = at + len(block.added)
@@ -221,23 +219,22 @@ class _File:
                 marks += [(today, REMOVED) for today, _ in around]
             self.tags[at:end] = self._tags_before(block, around, kept, commit)
             self._texts[at:end] = block.removed
-        lines: dict[str, list[int]] = {}
-        for line, mark in sorted({(line, mark) for today, mark in marks for line in today}):
-            lines.setdefault(mark, []).append(line)
+        marked = sorted({(line, mark) for today, mark in marks for line in today})
+        lines = grouped((mark, line) for line, mark in marked)
         size = sum(max(len(block.added), len(block.removed)) for block, _ in blocks)
         return size, lines, [(text, tag) for text, tag in written if tag[0]]
 
     def _tags_before(
         self, block: _Block, around: list[_Tag], kept: Mapping[bytes, _Tag], commit: str
     ) -> Iterator[_Tag]:
-        """A removed line stands where it moved to, or else where its share of the new ones do."""
+        """Tag each removed line with where it moved to, or else its share of the added lines."""
         is_same = _is_restyled(block) or (commit == WROTE and bool(block.added))
-        own, count = dict(zip(block.added, around, strict=False)), len(block.removed)
+        added_tags, count = dict(zip(block.added, around, strict=False)), len(block.removed)
         for index, text in enumerate(block.removed):
             first = index * len(around) // count
             share = around[first : max((index + 1) * len(around) // count, first + 1)]
-            today = tuple({line: 0 for lines, _ in share for line in lines})[:_MOST_SPREAD]
-            if tag := own.get(text) or kept.get(text):
+            today = tuple(dict.fromkeys(line for lines, _ in share for line in lines))[:_MAX_SPREAD]
+            if tag := added_tags.get(text) or kept.get(text):
                 yield tag
             elif is_same:
                 yield today, next((mark for _, mark in share if mark != WROTE), WROTE)
@@ -246,25 +243,24 @@ class _File:
 
     def _restored(self, text: bytes, today: tuple[int, ...]) -> _Tag | None:
         """The tag of a removed line that a later commit, such as a revert, brought back."""
-        start = max(today[0] - 1 - _MOST_SPREAD, 0) if today else len(self._today)
-        nearby = self._today[start : start + 2 * _MOST_SPREAD]
+        start = max(today[0] - 1 - _MAX_SPREAD, 0) if today else len(self._today)
+        nearby = self._today[start : start + 2 * _MAX_SPREAD]
         is_back = len(text) >= _DISTINCT_LINE and text in nearby
         return ((start + nearby.index(text) + 1,), WROTE) if is_back else None
 
-    def _added(self, block: _Block, at: int | None) -> list[tuple[bytes, _Tag]]:
-        """Its added lines with their tags. Of a block that was not found, the unmistakable."""
+    def _added(self, block: _Block, at: int | None) -> list[_Line]:
+        """A block's added lines with their tags; only its long ones if it was not located."""
         if at is not None:
             return list(zip(block.added, self.tags[at:], strict=False))
         tags = dict(zip(self._texts, self.tags, strict=True))
         return [(t, tags[t]) for t in block.added if len(t) >= 2 * _DISTINCT_LINE and t in tags]
 
     def _locate(self, block: _Block) -> int | None:
-        """Where its added lines are. After a merge, that is not where the patch says."""
-        texts, (start, before, _, added, after) = self._texts, block
-        if (
-            texts[max(start - len(before), 0) : start + len(added + after)]
-            == before + added + after
-        ):
+        """Find a block's added lines. After a merge, they are not where the patch puts them."""
+        start, before, _, added, after = block
+        texts = self._texts
+        in_place = texts[max(start - len(before), 0) : start + len(added + after)]
+        if in_place == before + added + after:
             return start
         for above, below in ((before, after), (before, []), ([], after), ([], [])):
             wanted = above + added + below
@@ -272,9 +268,8 @@ class _File:
                 continue
             offset = wanted.index(max(wanted, key=len))
             starts = (at - offset for at in _positions(texts, wanted[offset]) if at >= offset)
-            if found := [
-                at + len(above) for at in starts if texts[at : at + len(wanted)] == wanted
-            ]:
+            found = [at + len(above) for at in starts if texts[at : at + len(wanted)] == wanted]
+            if found:
                 return min(found, key=lambda at: abs(at - start))
         return None
 
@@ -283,7 +278,8 @@ def _positions(texts: list[bytes], text: bytes) -> Iterator[int]:
     at = -1
     with suppress(ValueError):
         while True:
-            yield (at := texts.index(text, at + 1))
+            at = texts.index(text, at + 1)
+            yield at
 
 
 def _blocks(patch: bytes) -> Iterator[_Block]:
@@ -304,12 +300,12 @@ def _blocks(patch: bytes) -> Iterator[_Block]:
 
 def _is_restyled(block: _Block) -> bool:
     """Whether it changed only line breaks and the punctuation that formatters choose."""
-    old, new = (b"".join(each).decode("latin-1") for each in (block.removed, block.added))
+    old, new = (b"".join(lines).decode("latin-1") for lines in (block.removed, block.added))
     return without_layout(old) == without_layout(new)
 
 
-def _taken_from(source: commits.FileDiff, lines: Sequence[tuple[bytes, _Tag]]) -> dict[int, _Tag]:
-    """By line of the source before the commit, the tags of the lines that moved out of it."""
+def _taken_from(source: commits.FileDiff, lines: Sequence[_Line]) -> dict[int, _Tag]:
+    """The tags of the lines that moved out of `source`, by their old line numbers there."""
     removed = {
         hunk.old_start + index: text.encode().translate(None, _SPACE)
         for hunk in source.hunks
@@ -320,7 +316,9 @@ def _taken_from(source: commits.FileDiff, lines: Sequence[tuple[bytes, _Tag]]) -
     number = 0
     for text, tag in lines:
         following = (n for n in range(number + 1, number + 4) if removed.get(n) == text)
-        if number := (number and next(following, 0)) or numbers.get(text, 0):
+        continued = next(following, 0) if number else 0
+        number = continued or numbers.get(text, 0)
+        if number:
             tags[number] = tag
     is_move = sum(len(removed[number]) for number in tags) >= _DISTINCT_MOVE
     return tags if is_move and len(tags) > 1 else {}

@@ -10,7 +10,7 @@ from gitmem.git.repo import Env, Repo, running, split_z
 from gitmem.system import files
 
 SYMLINK_MODE, SUBMODULE_MODE = "120000", "160000"
-# What `states` says of a path.
+# The letters that `git ls-files -t` gives a path.
 TRACKED, LEFT_OUT, _DELETED = "H", "S", "R"
 _UNTRACKED = ("--others", "--exclude-standard")
 _EMPTY_BLOB_IDS = (b" e69de29bb2d1d643", b" 473a0f4c3be8a936")
@@ -71,12 +71,14 @@ def present(repo: Repo) -> set[str]:
 
 
 def in_index(repo: Repo, *folders: str) -> Blobs:
-    """What the next commit will hold there, which leaves out files added with `git add -N`."""
-    only, intended = ("--", *folders), set()
-    listing = repo.git("ls-files", "--stage", "-z", *only)
+    """The files that the next commit will have, so not those added with `git add -N`."""
+    listing = repo.git("ls-files", "--stage", "-z", "--", *folders)
+    intended = set()
     # Such a file is listed as empty.
     if any(id in listing for id in _EMPTY_BLOB_IDS):
-        intended = set(split_z(repo.git("diff", "-z", "--name-only", "--diff-filter=A", *only)))
+        added = repo.git("diff", "-z", "--name-only", "--diff-filter=A", "--", *folders)
+        intended = set(split_z(added))
+    # Each row is `MODE ID STAGE`, a tab and the path.
     rows = (row.split("\t", 1) for row in split_z(listing))
     return {path: (head[:6], head[7:-2]) for head, path in rows if path not in intended}
 

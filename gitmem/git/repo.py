@@ -55,9 +55,8 @@ def start(
     try:
         process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=variables)
     except OSError as error:
-        raise GitmemError(
-            f"cannot run git: {error.strerror}", "check that git is on PATH"
-        ) from None
+        cause = f"cannot run git: {error.strerror}"
+        raise GitmemError(cause, "check that git is on PATH") from None
     with process:
         try:
             yield process
@@ -74,7 +73,7 @@ def run(cwd: str | None, args: Sequence[str], stdin: bytes | None = None, env: E
 def running(
     cwd: str | None, args: Sequence[str], stdin: bytes | None = None, env: Env = None
 ) -> Iterator[bytes]:
-    """`run` in two steps: yield nothing once git has started, and then all its output."""
+    """`run` in two steps: yield b"" once git has started, and then all its output."""
     with start(cwd, args, env) as process:
         yield b""
         stdout, stderr = process.communicate(stdin)
@@ -105,17 +104,17 @@ class Repo(NamedTuple):
 
     @property
     def cache_dir(self) -> str:
-        """Disposable: everything works when it is missing, corrupt or read-only."""
+        """The folder for caches. Everything works when it is missing, corrupt or read-only."""
         return os.path.join(self.common_dir, "gitmem", "cache")
 
     def cache(self, name: str, key: object = "", *, shared: bool = False) -> Cache[Any]:
-        """This worktree's, or with `shared` the clone's. Each version of gitmem makes its own."""
+        """A cache for this worktree or, if `shared`, the clone. A new gitmem version resets it."""
         file = name if shared else f"{name}-{self.worktree_id}"
         return Cache(os.path.join(self.cache_dir, file), f"{__version__}-{key}")
 
     @property
     def state_dir(self) -> str:
-        """Durable and versioned."""
+        """The folder for durable, versioned state."""
         return os.path.join(self.common_dir, "gitmem", "state")
 
     @property
@@ -175,11 +174,10 @@ class Repo(NamedTuple):
         return bool(self.ask("config", "--get-regexp", r"^remote\..*\.promisor$", "true"))
 
     def setting(self, key: str) -> str:
-        """A value from git's config, or nothing."""
         return self.ask("config", "--get", key) or ""
 
     def remote_urls(self, git_dir: str) -> dict[str, str]:
-        """By key, as in `remote.origin.url`. `git_dir` may be another repository's."""
+        """The URLs by key, as in `remote.origin.url`. `git_dir` may be another repository's."""
         file = os.path.join(git_dir, "config")
         found = self.ask("config", "--file", file, "-z", "--get-regexp", r"^remote\..*\.url$") or ""
         return dict(row.partition("\n")[::2] for row in found.split("\0")[:-1])
@@ -265,13 +263,13 @@ def _read_reply(replies: IO[bytes], limit: int) -> tuple[bytes | None, bool]:
 
 
 def without_credentials(url: str) -> str:
-    """Over SSH a user name is part of the address. Over HTTP it is often a token, as is a query."""
+    """Drop a URL's password and, over HTTP, its user name and query, which may be tokens."""
     url = re.sub(r"(?is)^((?:git\+)?https?://)(?:[^/]*@)?([^?]*).*", r"\1\2", url)
     return re.sub(r"^([\w+]+://[^/:@]*):[^/]*@", r"\1@", url)
 
 
 def remote_address(url: str) -> str:
-    """`host/path`, without scheme, user, port and suffix. Nothing for a folder."""
+    """Return `host/path`, without scheme, user, port and suffix, or "" for a folder."""
     if url.startswith("file://") or not re.match(r"[^/\\]{2,}:", url):
         return ""
     url = re.sub(r"^\w[\w+]*://(?:[^/]*@)?([^/:]*)(?::\d*)?", r"\1", url)
@@ -280,10 +278,10 @@ def remote_address(url: str) -> str:
 
 
 def remote_addresses(repo: Repo) -> list[str]:
-    """Upstream's first, because a fork's pull requests are there, and then origin's."""
+    """The remotes' addresses: upstream's, which has a fork's pull requests, then origin's."""
     urls = repo.remote_urls(repo.common_dir)
     first = [urls.pop(f"remote.{name}.url", "") for name in ("upstream", "origin")]
-    return [found for url in [*first, *urls.values()] if (found := remote_address(url))]
+    return [address for url in [*first, *urls.values()] if (address := remote_address(url))]
 
 
 def remote_refs(url: str, cwd: str | None) -> dict[str, str]:
