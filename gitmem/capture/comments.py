@@ -1,4 +1,4 @@
-"""Find the comments that a change adds, and those among them that bind code elsewhere."""
+"""Find the comments that a change adds, and those among them that constrain code elsewhere."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -18,12 +18,12 @@ _IN_SYNC = (
     r"(?i)\b(?:keep|kept|must|needs? to|should)\b.{0,60}\bin (?:sync|step|lockstep)\b|保持同步"
     r"|\b(?:if|when) (?:you )?(?:chang|updat|modif|add|renam).{0,80}\b(?:also|too|as well)\b"
 )
-# These bind code only where they name it.
+# These phrases count only in a sentence that names the other code.
 _DEPENDS = (
     r"(?i)\b(?:must|needs? to|ha(?:s|ve) to) (?:\w+ ){0,2}(?:match|mirror|agree|equal|same)\b"
     r"|\b(?:also|remember to|forget to) update\b|\b(?:rel(?:y|ies)|depends?) on this\b|必须[与和]"
 )
-# For `git grep`: lines that may be marked, or may bind other code. A `.*` would take 20 s.
+# For `git grep`: lines that may have a marker or a constraint. A `.*` would take 20 s.
 MARKED_LINE = rf"(#|//|\*|--|;|%) *({'|'.join(KINDS)})(:|：)"
 BINDING_LINE = " in (sync|step|lockstep)|must match|also update|保持同步"
 CODE_NAME = r"\b[A-Za-z]\w{0,60}?(?:_|[a-z][A-Z]|\w\.[a-z])\w*|(?<=`)\w{4,}|\b\w{4,}+(?=\()"
@@ -31,18 +31,19 @@ _MAX_LINE = 500
 
 
 class Comment(NamedTuple):
+    """One paragraph of a comment. `text` is without the comment signs."""
+
     path: str
     first_line: int
     last_line: int
     text: str
-    """One paragraph, without its comment signs."""
 
 
 def added_comments(diffs: Iterable[FileDiff]) -> Iterator[Comment]:
     for path, hunk in ((diff.path, hunk) for diff in diffs for hunk in diff.hunks):
-        openers, whole = comment_openers(path), "\n".join(hunk.added)
-        marked = openers and mentions_marker(whole)
-        if not marked and not any(opener in whole for opener in openers):
+        openers, added = comment_openers(path), "\n".join(hunk.added)
+        has_marker = openers and mentions_marker(added)
+        if not has_marker and not any(opener in added for opener in openers):
             continue
         lines: list[str] = []
         closer = ""
@@ -54,12 +55,11 @@ def added_comments(diffs: Iterable[FileDiff]) -> Iterator[Comment]:
             if lines:
                 yield Comment(path, number - len(lines), number - 1, "\n".join(lines))
             lines = []
-            if marked and (trailing := _trailing_marker(line, openers)):
+            if has_marker and (trailing := _trailing_marker(line, openers)):
                 yield Comment(path, number, number, trailing)
 
 
 def comment_openers(path: str) -> tuple[str, ...]:
-    """The signs that open a comment in a file of code."""
     return () if is_prose(path) else tuple(form.split()[0] for form in comment_forms(path))
 
 
@@ -95,14 +95,15 @@ def binding_sentence(text: str, diff: FileDiff) -> str:
 
     Any other comment is already where its reader will meet it, and needs no entry.
     """
-    whole = unwrap(text)
-    if not re.search(_IN_SYNC, whole) and not re.search(_DEPENDS, whole):
+    unwrapped = unwrap(text)
+    if not re.search(_IN_SYNC, unwrapped) and not re.search(_DEPENDS, unwrapped):
         return ""
     signs = (*comment_openers(diff.path), "*")
     added = (line for hunk in diff.hunks for line in hunk.added)
-    here = "\n".join([diff.path, *(line for line in added if not line.lstrip().startswith(signs))])
+    code = (line for line in added if not line.lstrip().startswith(signs))
+    this_change = "\n".join([diff.path, *code])
     for sentence in map(unwrap, sentences(text)):
-        names_other = any(name not in here for name in re.findall(CODE_NAME, sentence))
+        names_other = any(name not in this_change for name in re.findall(CODE_NAME, sentence))
         if re.search(_IN_SYNC, sentence) or (names_other and re.search(_DEPENDS, sentence)):
             return sentence
     return ""

@@ -18,15 +18,14 @@ from gitmem.text.paths import is_support
 from gitmem.text.redact import redact
 from gitmem.text.wording import count
 
-# In characters: of one message, the start; of a conversation, the end.
-MAX_MESSAGE, MAX_CONVERSATION = 100_000, 2_000_000
-
+MAX_MESSAGE = 100_000  # Characters. The start is kept.
+MAX_CONVERSATION = 2_000_000  # Characters. The end is kept.
 _MAX_FILES = 30
 _SPEAKERS = {"user": "the user", "assistant": "the agent"}
 
 
 class Conversation(NamedTuple):
-    """`messages` are redacted, `changed` cites the change, and `warnings` say what went unread."""
+    """A redacted transcript and its change. `changed` has the change's citations."""
 
     name: str
     messages: list[Message]
@@ -51,19 +50,19 @@ def read(repo: Repo, path: str, threshold: float, commit: Commit | None = None) 
             dropped += 1
     messages, warnings = [Message(role, redact(text)) for role, text in kept], []
     if too_long:
-        lines, most = count(len(too_long), "line"), transcript.MAX_LINE // 1_000_000
-        warnings.append(f"{path}: skipped {lines} of over {most} MB, from line {too_long[0]}")
+        lines, megabytes = count(len(too_long), "line"), transcript.MAX_LINE // 1_000_000
+        warnings.append(f"{path}: skipped {lines} of over {megabytes} MB, from line {too_long[0]}")
     if dropped:
         cause = f"{path} is long, so its first {count(dropped, 'message')} went unread"
         warnings.append(f"{cause}; split the file to learn from all of it")
 
-    made = mine(commit or commits.uncommitted(repo), threshold)
-    if not commit and not any(map(worth.is_authored, made.diffs)) and repo.commit_id("HEAD"):
-        made = mine(commits.read(repo, "HEAD"), threshold)
-    diffs = sorted(made.diffs, key=lambda diff: is_support(diff.path))[:_MAX_FILES]
-    rev = "HEAD" if made.commit.id else ""
+    change = mine(commit or commits.uncommitted(repo), threshold)
+    if not commit and not any(map(worth.is_authored, change.diffs)) and repo.commit_id("HEAD"):
+        change = mine(commits.read(repo, "HEAD"), threshold)
+    diffs = sorted(change.diffs, key=lambda diff: is_support(diff.path))[:_MAX_FILES]
+    rev = "HEAD" if change.commit.id else ""
     changed = [item for diff in diffs for item in sources.cite(repo, [diff], (), rev)]
-    return Conversation(os.path.basename(path), messages, made, changed, warnings)
+    return Conversation(os.path.basename(path), messages, change, changed, warnings)
 
 
 def drafts(repo: Repo, talk: Conversation, *, markers_only: bool = False) -> list[Draft]:
@@ -72,11 +71,11 @@ def drafts(repo: Repo, talk: Conversation, *, markers_only: bool = False) -> lis
     for role, text in talk.messages:
         plain = re.sub(r"(?m)^(?:[-*] )?\*\*(\w+)(?::\*\*|\*\*:)", r"\1:", text)
         # The first line stands in for a commit's subject.
-        for each in find_lessons(f"Conversation\n\n{plain}", [], 1):
-            found.append(with_sources(repo, talk, each._replace(origin=origin(talk, role))))
+        for draft in find_lessons(f"Conversation\n\n{plain}", [], 1):
+            found.append(with_sources(repo, talk, draft._replace(origin=origin(talk, role))))
     # A commit's comments are the hook's to capture.
     in_code = [] if talk.change.commit.id else sources.cited_drafts(repo, talk.change)
-    return found + [each for each in in_code if each.explicit or not markers_only]
+    return found + [draft for draft in in_code if draft.explicit or not markers_only]
 
 
 def origin(talk: Conversation, role: str = "") -> str:
@@ -86,7 +85,8 @@ def origin(talk: Conversation, role: str = "") -> str:
 
 def with_sources(repo: Repo, talk: Conversation, draft: Draft) -> Draft:
     """Cite the changed files that a draft names, or whose code it names."""
-    text, (commit, diffs, _) = f"{draft.title}\n{draft.text}", talk.change
+    commit, diffs, _ = talk.change
+    text = f"{draft.title}\n{draft.text}"
     names = set(re.findall(CODE_NAME, text))
     words = {word.removesuffix("s") for word in re.findall(r"[a-z0-9_-]+", text.lower())}
 
@@ -99,5 +99,5 @@ def with_sources(repo: Repo, talk: Conversation, draft: Draft) -> Draft:
             if (names | words) & {stem, *re.findall(CODE_NAME, lines)}:
                 named.append(diff)
         cited += sources.cite(repo, named, (), "HEAD" if commit.id else "")
-    found = tuple(cited[: sources.MAX_SOURCES])
-    return draft._replace(sources=found, commit=commit.id) if found else draft
+    chosen = tuple(cited[: sources.MAX_SOURCES])
+    return draft._replace(sources=chosen, commit=commit.id) if chosen else draft

@@ -21,7 +21,7 @@ _CLAUSE_START = (
 
 
 class Quote(NamedTuple):
-    """`role` is `reason`, or `rejected` for an alternative. `comment` is its place in the code."""
+    """An author's words. `role` is `reason` or `rejected`; `comment` is their place in the code."""
 
     text: str
     role: str = "reason"
@@ -29,27 +29,22 @@ class Quote(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """Quotes are verbatim. `gist` leads the entry; without one, the first quote does.
-
-    `signal` says what found it, and becomes a tag. Each line of `origin` says who wrote the quotes,
-    and where. `day` is the date of their commit. `check` is a fenced check block. The writer fills
-    in `links`, `path` and `merge_into`, which names an entry for which this is new evidence.
-    """
+    """A proposed entry, made of verbatim quotes. The writer fills in `links` and `path`."""
 
     type: str
     title: str
     quotes: tuple[Quote, ...]
     score: float
-    signal: str
-    gist: str = ""
-    origin: str = ""
+    signal: str  # What found it. This becomes a tag.
+    gist: str = ""  # Opens the entry. Without one, the first quote does.
+    origin: str = ""  # Who wrote the quotes and where, one source to a line.
     commit: str = ""
     sources: tuple[str, ...] = ()
     links: tuple[str, ...] = ()
-    merge_into: str = ""
+    merge_into: str = ""  # An entry for which the writer finds this to be new evidence.
     path: str = ""
-    day: date | None = None
-    check: str = ""
+    day: date | None = None  # The date of the commit.
+    check: str = ""  # A fenced check block.
 
     @property
     def explicit(self) -> bool:
@@ -61,7 +56,7 @@ class Draft(NamedTuple):
 
     @property
     def evidence(self) -> list[str]:
-        """The quotes as verbatim pieces. A comment gives each line apart, without its sign."""
+        """The quotes as verbatim pieces. Each line of a comment is one, without its sign."""
         return [
             piece
             for quote in self.quotes
@@ -105,9 +100,9 @@ def shortened(text: str) -> str:
     room = _MAX_TITLE // 2 if any(map(is_wide, sentence)) else _MAX_TITLE
     if len(sentence) > room:
         heads = [sentence[: cut.start()] for cut in re.finditer(_CLAUSE_START, sentence[:room])]
-        whole = [h for h in heads if length(h) >= _MIN_TITLE_WORDS and h.count("(") == h.count(")")]
-        if whole:
-            sentence = whole[-1]
+        balanced = [head for head in heads if head.count("(") == head.count(")")]
+        if usable := [head for head in balanced if length(head) >= _MIN_TITLE_WORDS]:
+            sentence = usable[-1]
         elif len(sentence) > 2 * room:
             sentence = (sentence[:room].rpartition(" ")[0] or sentence[:room]) + "…"
     return sentence.rstrip(" .,;:!。，；：！") or sentence

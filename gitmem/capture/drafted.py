@@ -1,8 +1,8 @@
 """Recognising what was drafted before.
 
-The ledger has a mark for the words of each draft, so that a deleted draft stays deleted. Until it
-is committed or deleted, a draft is also recorded as loose in its worktree. One that is removed
-with its worktree was never rejected, and may be drafted again.
+The ledger has a mark (a digest) for the words of each draft, so that a deleted draft stays deleted.
+Until it is committed or deleted, a draft is also recorded as loose in its worktree. One that is
+removed with its worktree is lost: it was never rejected, and may be drafted again.
 """
 
 import os
@@ -35,14 +35,15 @@ def earlier_marks(repo: Repo, ledger: Ledger, key: str, drafts: Sequence[Draft])
     marks = [mark if is_known(mark) else "" for mark in map(mark_of, drafts)]
     reworded = [mark for mark in marks_of(ledger, key) if is_known(mark) and mark not in marks]
     for index, draft in enumerate(drafts):
-        fitting = [mark for mark in reworded if mark.startswith(draft.type) or not draft.explicit]
-        if fitting and not marks[index]:
-            marks[index] = reworded.pop(reworded.index(fitting[0]))
+        matches = [mark for mark in reworded if mark.startswith(draft.type) or not draft.explicit]
+        if matches and not marks[index]:
+            marks[index] = matches[0]
+            reworded.remove(matches[0])
     return marks
 
 
 def has_same_words(ledger: Ledger, draft: Draft, *, title: bool) -> bool:
-    """Return whether all these quotes were drafted, if asked under this title too.
+    """Return whether all these quotes were drafted before and, with `title`, under this title.
 
     A mark covers only the first quote. One that has no entry's name was recorded without its words.
     """
@@ -53,32 +54,32 @@ def has_same_words(ledger: Ledger, draft: Draft, *, title: bool) -> bool:
 
 
 def record(ledger: Ledger, key: str, draft: Draft, name: str, replaces: str = "") -> None:
-    """Record a draft's words apart from its change, since a squash gives them a new one."""
+    """Record a draft by its words as well as by its change, since a squash alters the change."""
     ledger.put("draft", mark_of(draft), name)
     words = _digest_of_words(draft.text)
-    ledger.put(
-        "words", words, f"{ledger.get('words', words) or ''} {_digest_of_words(draft.title)}"
-    )
+    titles = ledger.get("words", words) or ""
+    ledger.put("words", words, f"{titles} {_digest_of_words(draft.title)}")
     if key:
         marks = [mark for mark in marks_of(ledger, key) if mark != replaces]
         ledger.put("drafts", key, " ".join(dict.fromkeys([*marks, mark_of(draft)])))
 
 
 def record_loose(repo: Repo, ledger: Ledger, draft: Draft, data: bytes) -> None:
-    ledger.put("loose", mark_of(draft), f"{_stamp(repo.git_dir)} {_digest(data)} {draft.path}")
+    row = f"{_worktree_stamp(repo.git_dir)} {_digest(data)} {draft.path}"
+    ledger.put("loose", mark_of(draft), row)
 
 
 def loose(repo: Repo, ledger: Ledger, committed: Collection[str] = ()) -> list[str]:
     """Return the paths of this worktree's loose drafts. Forget any that are gone or `committed`."""
-    here, left = _stamp(repo.git_dir), []
+    here, paths = _worktree_stamp(repo.git_dir), []
     for mark, row in ledger.items("loose").items():
         if row.startswith(f"{here} "):
             path = row.split(" ", 2)[2]
             if path in committed or not os.path.lexists(os.path.join(repo.root, path)):
                 ledger.put("loose", mark)
             else:
-                left.append(path)
-    return left
+                paths.append(path)
+    return paths
 
 
 def is_untouched(ledger: Ledger, path: str, data: bytes) -> bool:
@@ -93,12 +94,12 @@ def lost(repo: Repo, ledger: Ledger) -> set[str]:
 def is_lost(repo: Repo, ledger: Ledger, mark: str) -> bool:
     """Return whether a draft was loose in a worktree that has since been removed."""
     stamp = (ledger.get("loose", mark) or "").partition(" ")[0]
-    if stamp in ("", _MAIN, _stamp(repo.git_dir)):
+    if stamp in ("", _MAIN, _worktree_stamp(repo.git_dir)):
         return False
     git_dir = os.path.join(repo.common_dir, "worktrees", stamp.rpartition("@")[0])
     link = files.read_text(os.path.join(git_dir, "gitdir"))
     exists = link and os.path.exists(os.path.join(git_dir, link.text.strip()))
-    return not exists or _stamp(git_dir) != stamp
+    return not exists or _worktree_stamp(git_dir) != stamp
 
 
 def _digest(data: str | bytes) -> str:
@@ -118,10 +119,10 @@ def marks_of(ledger: Ledger, key: str) -> list[str]:
     return (ledger.get("drafts", key) or "").split()
 
 
-def _stamp(git_dir: str) -> str:
+def _worktree_stamp(git_dir: str) -> str:
     """Identify a worktree. Git reuses a removed one's name, but writes `commondir` only once."""
     try:
-        made = os.stat(os.path.join(git_dir, "commondir")).st_mtime_ns
+        created = os.stat(os.path.join(git_dir, "commondir")).st_mtime_ns
     except OSError:
         return _MAIN
-    return f"{os.path.basename(git_dir)}@{made}"
+    return f"{os.path.basename(git_dir)}@{created}"

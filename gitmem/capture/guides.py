@@ -22,10 +22,11 @@ from gitmem.text.paths import extension, is_foreign, is_sample
 from gitmem.text.redact import capped
 
 _ZCODE_LIMIT = 102_400
-# Fewer could be in an entry by chance.
-_QUOTE_LETTERS = 20
-# More statements than this, in the pages of the documentation that guides link to, make a manual.
-_DOCUMENTATION, _MOST_LINKED = ("doc/", "docs/", "documentation/", "website/"), 200
+# A shorter statement could be in an entry by chance.
+_MIN_LETTERS = 20
+_DOCUMENTATION = ("doc/", "docs/", "documentation/", "website/")
+# Linked documentation with more statements than this is a manual, not a list of rules.
+_MAX_LINKED = 200
 _LINTER_FILE = (
     r"(?i)\.?(?:eslint|oxlint|biome|ruff|flake8|pylint|mypy|pyright|golangci|clippy|rubocop|swiftlint"
     r"|stylelint|checkstyle|pmd|detekt|phpcs|phpstan|semgrep|sgconfig|importlinter|clang-tidy"
@@ -50,10 +51,10 @@ class Rule(NamedTuple):
 
 def chosen(disk: Snapshot, paths: Sequence[str]) -> list[Entry]:
     """The instruction files, or those under `paths`. Any file that is named is read as a guide."""
-    found = disk.store.instructions
+    instructions = disk.store.instructions
     named: dict[str, Entry] = {}
     for path in paths:
-        under = [entry for entry in found if items.covers(path, entry.path)]
+        under = [entry for entry in instructions if items.covers(path, entry.path)]
         if not under and path in disk.paths:
             data = disk.read(path, MAX_ENTRY_BYTES + 1) or b""
             under = [records.parse(path, data, RECORD)._replace(origin=RECORD)]
@@ -62,8 +63,8 @@ def chosen(disk: Snapshot, paths: Sequence[str]) -> list[Entry]:
         named |= {entry.path: entry for entry in under}
     # What agents load comes before the pages that it points to, and the root before the rest.
     return sorted(
-        named.values() if paths else found,
-        key=lambda x: (not INSTRUCTION_FILE.fullmatch(x.path), x.path.count("/"), x.path),
+        named.values() if paths else instructions,
+        key=lambda e: (not INSTRUCTION_FILE.fullmatch(e.path), e.path.count("/"), e.path),
     )
 
 
@@ -76,32 +77,33 @@ def manual(store: Store) -> list[Entry]:
         if page.path.startswith(_DOCUMENTATION) and page.path not in imported
         if not (INSTRUCTION_FILE.fullmatch(page.path) or re.fullmatch(CONTRIBUTING, page.path))
     ]
-    return pages if sum(len(statements(store.text(x))) for x in pages) > _MOST_LINKED else []
+    return pages if sum(len(statements(store.text(page))) for page in pages) > _MAX_LINKED else []
 
 
 def rules(store: Store, guides: Sequence[Entry]) -> dict[str, Rule]:
-    """Each statement by its id. One that is repeated is listed once, and holds in each place."""
+    """Each statement by its id. A repeated one is listed once, with all its guides' scopes."""
     checking = [e for e in store.everything() if e.check_blocks and not store.is_retired(e)]
-    # An adopted entry stands for its own statement only, though another guide may say the same.
+    # An adopted entry matches only by its statement's id, though another guide may say the same.
     words = {e.path: "" if e.field(STATEMENT) else letters(store.text(e)) for e in checking}
-    found: dict[str, Rule] = {}
+    by_id: dict[str, Rule] = {}
     for guide in guides:
-        for each in statements(store.text(guide)):
-            if same := found.get(each.id):
-                both = same.applies and guide.applies and [*same.applies, *guide.applies]
-                found[each.id] = same._replace(applies=list(dict.fromkeys(both)))
+        for item in statements(store.text(guide)):
+            if same := by_id.get(item.id):
+                # An empty scope is the whole repository.
+                both = [*same.applies, *guide.applies] if same.applies and guide.applies else []
+                by_id[item.id] = same._replace(applies=list(dict.fromkeys(both)))
                 continue
-            said = letters(each.text)
+            key = letters(item.text)
             entries = [
                 entry
                 for entry in checking
-                if entry.field(STATEMENT) == each.id
-                or (words[entry.path] and said == letters(entry.title))
-                or (entry is guide and any(each.example == text for _, text in entry.check_blocks))
-                or (entry is not guide and len(said) > _QUOTE_LETTERS and said in words[entry.path])
+                if entry.field(STATEMENT) == item.id
+                or (words[entry.path] and key == letters(entry.title))
+                or (entry is guide and any(item.example == text for _, text in entry.check_blocks))
+                or (entry is not guide and len(key) > _MIN_LETTERS and key in words[entry.path])
             ]
-            found[each.id] = Rule(guide, each, guide.applies, entries)
-    return found
+            by_id[item.id] = Rule(guide, item, guide.applies, entries)
+    return by_id
 
 
 def cut_offs(disk: Snapshot) -> Iterator[dict[str, object]]:
@@ -110,19 +112,20 @@ def cut_offs(disk: Snapshot) -> Iterator[dict[str, object]]:
         posixpath.dirname(path): path
         for name in (AGENTS, "AGENTS.override.md")
         for path in sorted(disk.paths)
-        if posixpath.basename(path) == name and _is_own(path)
+        if posixpath.basename(path) == name and _is_project_file(path)
     }
     data = {folder: disk.read_or_empty(path, MAX_ENTRY_BYTES) for folder, path in by_folder.items()}
     for folder, path in by_folder.items():
-        above = sum(len(data[x]) for x in data if x != folder and items.covers(x or ".", path))
-        hosts = (("Codex", CODEX_LIMIT, above), ("ZCode", _ZCODE_LIMIT, 0))
-        for host, limit, used in hosts:
-            if data[folder][(room := max(0, limit - used)) :].strip():
+        parents = (other for other in data if other != folder and items.covers(other or ".", path))
+        above = sum(len(data[parent]) for parent in parents)
+        for host, limit, used in (("Codex", CODEX_LIMIT, above), ("ZCode", _ZCODE_LIMIT, 0)):
+            room = max(0, limit - used)
+            if data[folder][room:].strip():
                 line = data[folder].count(b"\n", 0, room) + 1
                 yield {"path": path, "line": line, "host": host, "limit": limit}
 
 
-def _is_own(path: str) -> bool:
+def _is_project_file(path: str) -> bool:
     return not is_foreign(path) and not is_sample(path) and "workflows/" not in path
 
 
@@ -132,17 +135,17 @@ def linters(disk: Snapshot) -> dict[str, str]:
     for path in sorted(disk.paths, key=lambda path: (path.count("/"), path)):
         name = posixpath.basename(path)
         is_whole = re.fullmatch(_LINTER_FILE, name) and extension(name) not in ("md", "py", "go")
-        if (is_whole or name in _SHARED_FILES) and _is_own(path):
+        if (is_whole or name in _SHARED_FILES) and _is_project_file(path):
             text = files.with_lf(files.text_of(disk.read_or_empty(path, MAX_ENTRY_BYTES)))
             text = text if is_whole else "\n".join(re.findall(_LINTER_TABLE, text))
-            lines = (line.rstrip() for line in text.split("\n"))
-            if settings := [x for x in lines if x and not x.lstrip().startswith(("#", "//"))]:
+            lines = filter(None, map(str.rstrip, text.split("\n")))
+            if settings := [line for line in lines if not line.lstrip().startswith(("#", "//"))]:
                 found[path] = "\n".join(settings)
     return found
 
 
 def excerpts(texts: dict[str, str], room: int) -> str:
-    """As many of the files as fit, none of which takes over half of the room."""
+    """Join as many of the files as fit in `room` characters, giving none more than half."""
     parts: list[str] = []
     for path, text in texts.items():
         if (left := room - sum(map(len, parts))) > room // 10:
@@ -158,9 +161,12 @@ def folders(paths: Collection[str], room: int) -> str:
             kinds.setdefault("/".join(parts[:depth]), Counter())[extension(parts[-1])] += 1
     lines = []
     # Of two folders of one size, the one nearer the root says more.
-    for folder in sorted(kinds, key=lambda x: (-kinds[x].total() / 3 ** x.count("/"), x)):
+    weight = {folder: counts.total() / 3 ** folder.count("/") for folder, counts in kinds.items()}
+    for folder in sorted(kinds, key=lambda name: (-weight[name], name)):
         common = ", ".join(f"{n} {kind or 'other'}" for kind, n in kinds[folder].most_common(3))
-        if (room := room - len(line := f"{folder}/ ({common})") - 1) < 0:
+        line = f"{folder}/ ({common})"
+        room -= len(line) + 1
+        if room < 0:
             break
         lines.append(line)
     return "\n".join(sorted(lines))

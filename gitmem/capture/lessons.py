@@ -1,4 +1,7 @@
-"""Finding what a change teaches: its markers, its message's reason, or a binding comment."""
+"""Finding what a change teaches: its markers, its message's reason, or a binding comment.
+
+Secrets are removed before a text is cut up, because half of one matches no pattern.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,8 +19,8 @@ from gitmem.text.redact import redact
 _MAX_COMMENTS = 300
 _MAX_MARKERS = 20
 _MAX_QUOTED = 1400
-# A diagnosis of this few words has no room to stray from its subject.
-_BRIEF = 30
+# A longer account of a cause may stray from the fix, so it does not become the title.
+_MAX_CAUSE_WORDS = 30
 
 _CONVENTIONAL = r"(?i)(?:fix|feat|perf|refactor|chore|build|ci|docs?|tests?|revert)(?:\((.*)\))?!?"
 _TICKET = r"(?i)\s*\((?:#|gh-)\d+\)|[.,]? (?:- )?(?:fixes|closes|refs) #\d+\.?$"
@@ -36,10 +39,7 @@ def mine(commit: Commit, threshold: float) -> MinedChange:
 def find_lessons(
     message: str, diffs: Sequence[FileDiff], threshold: float, author: str = ""
 ) -> list[Draft]:
-    """Return a draft for each explicit marker, or else the best that reaches `threshold`.
-
-    Secrets are removed before a text is cut up, because half of one matches no pattern.
-    """
+    """Return a draft for each explicit marker, or else the best that reaches `threshold`."""
     subject = message.partition("\n")[0]
     in_store = bool(diffs) and all(diff.path.startswith(".pensieve/") for diff in diffs)
     if in_store or is_machine_made(subject, author):
@@ -76,7 +76,7 @@ def of_fixes(symbol: str, fixes: Sequence[Commit]) -> Draft:
     for fix in fixes:
         subject, found = redact(fix.subject), _message_lesson(fix.message, [])
         titles.append(statement(split_label(re.sub(_TICKET, "", subject) or subject)[1]))
-        quotes += [Quote(subject), *(quote for each in found for quote in each.quotes[:2])]
+        quotes += [Quote(subject), *(quote for draft in found for quote in draft.quotes[:2])]
     title, gist = f"`{symbol}` has needed repeated fixes", ". ".join(titles) + "."
     return Draft("knowledge", title, tuple(dict.fromkeys(quotes)), 0, "repeated-fix", gist)
 
@@ -90,13 +90,16 @@ def _marked_lessons(
     marked = [comment for comment in comments if markers.mentions_marker(comment.text)]
     removed = _removed(diffs) if marked else ""
     for comment in marked:
-        inside = markers.comment_markers(redact(comment.text))
-        found += [(marker, comment) for marker in inside if letters([marker.text]) not in removed]
+        in_comment = markers.comment_markers(redact(comment.text))
+        found += [
+            (marker, comment) for marker in in_comment if letters([marker.text]) not in removed
+        ]
     lessons: dict[tuple[str, str], Draft] = {}
     for (kind, text), place in found[:_MAX_MARKERS]:
-        title, role = statement(text), "reason"
+        title = statement(text)
+        role = "rejected" if kind == "rejected" else "reason"
         if kind == "rejected":
-            title, role = (f"Rejected: {title}" if title.isascii() else f"否决：{title}"), kind
+            title = f"Rejected: {title}" if title.isascii() else f"否决：{title}"
         draft = Draft(markers.TYPES[kind], title, (Quote(text, role, place),), 1.0, "marker", text)
         lessons.setdefault((kind, unwrap(text)), draft)
     return _join_rejections(list(lessons.values()))
@@ -105,7 +108,7 @@ def _marked_lessons(
 def _join_rejections(lessons: list[Draft]) -> list[Draft]:
     """Move each rejected alternative into the decision before it, or else the first after it."""
     rejections = [i for i, lesson in enumerate(lessons) if lesson.quotes[0].role == "rejected"]
-    decisions = [i for i, x in enumerate(lessons) if x.type == "decision" and i not in rejections]
+    decisions = [i for i, d in enumerate(lessons) if d.type == "decision" and i not in rejections]
     joined = dict(enumerate(lessons))
     for index in rejections:
         place = lessons[index].quotes[0].comment
@@ -125,7 +128,8 @@ def _message_lesson(message: str, diffs: Sequence[FileDiff]) -> Iterator[Draft]:
         message, found = clean, reasons.message_reasons(clean)
     if not found:
         return
-    best, (subject, body) = min(found, key=reasons.rank), reasons.split_message(message)
+    best = min(found, key=reasons.rank)
+    subject, body = reasons.split_message(message)
     texts = {best.passage: best.passage if len(best.passage) <= _MAX_QUOTED else best.text}
     blocks = reasons.passages(body)
     # A squashed message starts with its subject again.
@@ -143,8 +147,8 @@ def _message_lesson(message: str, diffs: Sequence[FileDiff]) -> Iterator[Draft]:
     in_support = paths and all(map(is_support, paths))
     is_clear = signal.strong and not (in_support and signal.name != "root-cause")
     # People start with their point, unless that leads into or out of code, which is not quoted.
-    whole = (q.text for q in quotes if q.text.endswith((".", "。")) and not q.text[0].islower())
-    gist = next(whole, best.text)
+    complete = (q.text for q in quotes if q.text.endswith((".", "。")) and not q.text[0].islower())
+    gist = next(complete, best.text)
     if gist.startswith(("because ", "so ", "which ", "and ")):
         gist = f"{subject} {gist}"
     rating = worth.score(text, subject, paths, is_clear=is_clear)
@@ -152,7 +156,8 @@ def _message_lesson(message: str, diffs: Sequence[FileDiff]) -> Iterator[Draft]:
 
 
 def _binding_lessons(comments: list[Comment], diffs: Sequence[FileDiff]) -> Iterator[Draft]:
-    by_path, removed = {diff.path: diff for diff in diffs}, cache(lambda: _removed(diffs))
+    by_path = {diff.path: diff for diff in diffs}
+    removed = cache(lambda: _removed(diffs))
     for comment in comments[:_MAX_COMMENTS]:
         diff = by_path[comment.path]
         if len(comment.text) > _MAX_QUOTED or not binding_sentence(comment.text, diff):
@@ -173,7 +178,7 @@ def _title(subject: str, reason: Reason) -> str:
     """Return the subject, unless a sentence of the reason states a rule or a fix's cause."""
     label, headline = split_label(re.sub(_TICKET, "", unwrap(subject)) or subject)
     diagnoses = reason.signal.layer == "knowledge" and is_fix(subject)
-    if reason.signal.layer == "maxim" or (diagnoses and length(reason.passage) <= _BRIEF):
+    if reason.signal.layer == "maxim" or (diagnoses and length(reason.passage) <= _MAX_CAUSE_WORDS):
         headline = headline if re.match(_REFERS_BACK, reason.text) else reason.text
     if conventional := re.fullmatch(_CONVENTIONAL, label):
         label = conventional[1] or ""

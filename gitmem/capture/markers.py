@@ -13,8 +13,7 @@ _TRAILER = r"[A-Z]\S*:(?: |$)|(?i:fixes|closes|resolves|refs|\(cherry) (?:#|http
 
 class Marker(NamedTuple):
     kind: str
-    text: str
-    """What follows the colon, verbatim."""
+    text: str  # What follows the colon, verbatim.
 
 
 def mentions_marker(text: str) -> bool:

@@ -61,7 +61,7 @@ _PRIVATE_FILE = (
 
 
 class Excerpt(NamedTuple):
-    """`text` is sent. `originals` are the redacted texts in it that may be quoted."""
+    """The `text` to send to a model, and the redacted `originals` in it that may be quoted."""
 
     text: str
     originals: list[Quote]
@@ -72,8 +72,8 @@ def from_change(writer: Writer, model: Model, change: MinedChange) -> list[Draft
     repo, commit, diffs = writer.repo, change.commit, change.diffs
     if any(lesson.explicit for lesson in change.lessons):
         return sources.cited_drafts(repo, change)
-    is_by_a_machine = is_machine_made(commit.subject, commit.author)
-    if not diffs or is_by_a_machine or worth.is_chore(commit.subject, diffs):
+    subject = commit.subject
+    if not diffs or is_machine_made(subject, commit.author) or worth.is_chore(subject, diffs):
         return []
     limit = input_limit(model.config, commit.message)
     message = capped(commit.message, int(limit * _MESSAGE_SHARE))
@@ -88,8 +88,8 @@ def from_conversation(writer: Writer, model: Model, talk: Conversation) -> list[
     if not talk.messages:
         return marked
     limit = input_limit(model.config, talk.messages[-1].text)
-    said = _latest(talk, int(limit * _CONVERSATION_SHARE))
-    shown = with_context(writer, said, "Conversation", talk.change.diffs, limit)
+    latest = _latest(talk, int(limit * _CONVERSATION_SHARE))
+    shown = with_context(writer, latest, "Conversation", talk.change.diffs, limit)
     credit = conversation.origin(talk) + CREDIT
     return marked + [
         conversation.with_sources(writer.repo, talk, draft._replace(origin=credit))
@@ -99,10 +99,10 @@ def from_conversation(writer: Writer, model: Model, talk: Conversation) -> list[
 
 def _latest(talk: Conversation, room: int) -> Excerpt:
     """Return as many of the last messages as fit, since conclusions come last."""
-    longest = room // min(3, len(talk.messages))
+    per_message = room // min(3, len(talk.messages))
     kept: list[tuple[str, str]] = []
     for role, text in reversed(talk.messages):
-        text = capped(text, max(0, longest - len(role) - 4))
+        text = capped(text, max(0, per_message - len(role) - 4))
         room -= len(f"{role}: {text}\n\n")
         if room < 0:
             break
@@ -114,12 +114,12 @@ def _latest(talk: Conversation, room: int) -> Excerpt:
 def with_context(
     writer: Writer, words: Excerpt, heading: str, diffs: Sequence[FileDiff], limit: int
 ) -> Excerpt:
+    """Put the nearest entries and the diff around an author's words, within `limit` characters."""
     nearest = writer.nearest("\n".join([words.text, *(diff.path for diff in diffs[:20])]))
-    entries = [entry for entry, _ in nearest]
-    lines = [f"- {e.title}: {sections.summary(writer.store.text(e))}" for e in entries]
-    known = capped("\n".join(lines), int(limit * _ENTRIES_SHARE))
-    diff = of_diff(diffs, max(0, limit - len(words.text) - len(known) - _HEADINGS_ROOM))
-    parts = {"Existing entries": known, heading: words.text, "Diff": diff.text}
+    lines = [f"- {e.title}: {sections.summary(writer.store.text(e))}" for e, _ in nearest]
+    existing = capped("\n".join(lines), int(limit * _ENTRIES_SHARE))
+    diff = _diff_excerpt(diffs, max(0, limit - len(words.text) - len(existing) - _HEADINGS_ROOM))
+    parts = {"Existing entries": existing, heading: words.text, "Diff": diff.text}
     text = "\n\n".join(f"## {title}\n{body}" for title, body in parts.items() if body)
     return Excerpt(text, words.originals + diff.originals)
 
@@ -127,7 +127,8 @@ def with_context(
 def _proposals(model: Model, subject: str, shown: Excerpt, most: int) -> list[Draft]:
     nothing = "answer with an empty list"
     instructions = INSTRUCTIONS.format(subject=subject, most=most, nothing=nothing)
-    sends, questions = f"the {subject}, and the nearest entries", {"1": {"text": shown.text}}
+    sends = f"the {subject}, and the nearest entries"
+    questions = {"1": {"text": shown.text}}
 
     def prove(_: str, proposal: dict[str, Any]) -> Draft:
         return proved_draft(proposal, shown.originals)
@@ -155,7 +156,7 @@ def proved_draft(proposal: dict[str, Any], originals: Sequence[Quote]) -> Draft:
     return Draft(proposal["type"], title.rstrip(".。"), unique, SCORE, "model", conclusion)
 
 
-def of_diff(diffs: Sequence[FileDiff], room: int) -> Excerpt:
+def _diff_excerpt(diffs: Sequence[FileDiff], room: int) -> Excerpt:
     """Excerpt the files that people write, product code first, sharing the room between them."""
     chosen = [
         diff
@@ -168,7 +169,8 @@ def of_diff(diffs: Sequence[FileDiff], room: int) -> Excerpt:
     for diff in chosen:
         lines = [f"File {diff.path}"]
         for hunk in diff.hunks:
-            lines += ["@@", *(f"-{x}" for x in hunk.removed), *(f"+{x}" for x in hunk.added)]
+            lines += ["@@", *(f"-{old}" for old in hunk.removed)]
+            lines += [f"+{new}" for new in hunk.added]
         patches.append("\n".join(lines))
     parts = capped_together(patches, max(0, room - len(chosen)))
     for diff, part in zip(chosen, parts, strict=True):
@@ -187,7 +189,7 @@ def locate(claimed: str, originals: Sequence[Quote]) -> Quote | None:
     for text in (unsigned, claimed):
         words = re.findall(r"[^\s\u3000-\uffef]+|\S", text)
         pattern = r"\s*".join(map(re.escape, words))
-        for original in originals if words else ():
-            if match := re.search(pattern, original.text):
+        for original in originals:
+            if words and (match := re.search(pattern, original.text)):
                 return original._replace(text=match[0])
     return None

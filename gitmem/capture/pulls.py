@@ -35,12 +35,11 @@ _NOT_PROSE = re.compile(
     r"(?i)\s*(?:>|\W*generated (?:with|by)\b"
     r"|(?:[-*] )?(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|cc|/\w+):?(?: +\S*[#@/]\S+,?)+\.?\s*$)"
 )
-# With the lines that it wraps to, or that are nested in it.
+# A checklist item, with the lines that it wraps to or that are nested in it.
 _TASK = re.compile(r"(?im)^([ \t]*+)(?:[-*+]|\d+[.)]) +\[[ x]\].*(?:\n\1[ \t]++\S.*)*")
-# It is written as a quotation, but is the author's own.
+# A GitHub alert is written as a quotation, but the words are the author's.
 _ALERT = re.compile(r"(?im)^> ?\[!(?:note|tip|important|warning|caution)\][ \t]*((?:\n>.*)*)")
-_THREAD = attrgetter("thread")
-_BOLD_LEVEL = 7
+_BOLD_LEVEL = 7  # A bold line counts as a heading below all real ones.
 _BOLD_HEADING = re.compile(r"\*\*([^*]{1,80})\*\*:?\s*")
 _AGREES = re.compile(
     r"(?i)\b(?:good (?:catch|point|call|idea)|agreed|you(?:'re| are) right)\b|已(?:修改|修复|改)"
@@ -54,7 +53,7 @@ _NITPICK = re.compile(r"(?i)\W*(?:nit(?:pick)?|typo|minor|optional)\b")
 
 
 class Reader:
-    """Collects `passages`: what each piece of prose teaches, and a line that says where it is."""
+    """Reads pull requests into `passages`: each text's lessons, and a line that links to it."""
 
     def __init__(self, repo: Repo, threshold: float) -> None:
         self.github = GitHub(repo)
@@ -63,9 +62,8 @@ class Reader:
         self._repo, self._threshold = repo, threshold
         # Authors leave the lines of the project's templates in.
         index = Snapshot.index(repo)
-        texts = [
-            files.text_of(index.read(p) or b"") for p in filter(_TEMPLATE.fullmatch, index.paths)
-        ]
+        templates = filter(_TEMPLATE.fullmatch, index.paths)
+        texts = [files.text_of(index.read(path) or b"") for path in templates]
         self._template = frozenset(letters([line]) for text in texts for line in text.splitlines())
 
     def read(self, pull: Pull) -> None:
@@ -75,14 +73,14 @@ class Reader:
             return
         merged = commits.read(self._repo, pull.commit, "--diff-merges=first-parent")
         merged = merged._replace(author=pull.author)
-        reviews = sorted(review_comments(self._repo, self.github, pull), key=_THREAD)
+        reviews = sorted(review_comments(self._repo, self.github, pull), key=attrgetter("thread"))
         origin = f"[Pull request #{pull.number}]({pull.url}) by {pull.author}, {pull.merged}"
         self._add(merged, f"{pull.title}\n\n{written(pull.body, self._template)}".strip(), origin)
-        for _, (first, *replies) in groupby(reviews, _THREAD):
+        for _, (first, *replies) in groupby(reviews, attrgetter("thread")):
             text = written(first.body)
             if text and not _NITPICK.match(text) and _led_to_a_change(first, replies, pull.author):
                 origin = f"[Review of #{pull.number}]({first.url}) by {first.author}, {pull.merged}"
-                # A comment has no subject, so its first sentence stands for one.
+                # A comment has no subject, so its first sentence is used as one.
                 subject = re.sub(r"(?i)^please,? ", "", statement(text))
                 self._add(merged, f"{subject}\n\n{text}", origin, first.path)
 
@@ -120,7 +118,7 @@ def _led_to_a_change(first: ReviewComment, replies: Sequence[ReviewComment], aut
         return False
     # `Fixed` agrees, but `it can't be fixed` and `should it be fixed?` do not.
     return first.outdated or any(
-        (said := _AGREES.search(each)) and not _DOUBTS.search(each, 0, said.start())
+        (agreed := _AGREES.search(sentence)) and not _DOUBTS.search(sentence, 0, agreed.start())
         for answer in answers
-        for each in sentences(answer)
+        for sentence in sentences(answer)
     )

@@ -1,4 +1,4 @@
-"""Find where a change's code stands now, and cite it."""
+"""Find where a change's code is now, and cite it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -28,15 +28,16 @@ _PARSE_BUDGET = 400_000
 _MAX_FILES = 3
 MAX_SOURCES = 5
 # Shorter lines, such as `}` or `return None`, are found anywhere.
-_DISTINCT_LINE = 11
-# A file is busy if this many of the last commits changed it.
-_BUSY, _RECENT_COMMITS = 5, 100
+_MIN_DISTINCT_LINE = 11
+# A file is busy if _BUSY_EDITS of the last _RECENT_COMMITS changed it.
+_BUSY_EDITS, _RECENT_COMMITS = 5, 100
 
 
 def cited_drafts(repo: Repo, change: MinedChange) -> list[Draft]:
     """Return a change's lessons with their sources, and their commit if it is made."""
     commit, diffs, lessons = change
-    rev, budget = "HEAD" if commit.id else "", _PARSE_BUDGET // max(1, len(lessons))
+    rev = "HEAD" if commit.id else ""
+    budget = _PARSE_BUDGET // max(1, len(lessons))
     drafts = [d._replace(sources=cite(repo, diffs, d.quotes, rev, budget)) for d in lessons]
     if not commit.id:
         return drafts
@@ -62,10 +63,10 @@ def cite(
     comment = _comment_of(quotes)
     product = [diff for diff in diffs if not is_support(diff.path)]
     if comment and is_test(comment.path) and 0 < len(product) <= _MAX_FILES:
-        # A test's comment tells of the code under test, which is where the lesson is needed.
-        about = cite(repo, product, [Quote(quote.text) for quote in quotes], rev, budget // 2)
+        # A test's comment is about the code under test, which is where the lesson is needed.
+        tested = cite(repo, product, [Quote(quote.text) for quote in quotes], rev, budget // 2)
         tests = [diff for diff in diffs if diff not in product]
-        return (*about[:2], *cite(repo, tests, quotes, rev, budget // 2))
+        return (*tested[:2], *cite(repo, tests, quotes, rev, budget // 2))
     chosen = _subject_files(diffs, quotes)
     then = repo.blobs([diff.blob for diff in chosen])
     if rev:
@@ -75,20 +76,22 @@ def cite(
         read = Snapshot.disk(repo).read_or_empty
         now = then = [blob or read(d.path) or None for d, blob in zip(chosen, then, strict=True)]
     cited = []
-    for diff, content, as_left in zip(chosen, now, then, strict=True):
-        if content is not None and len(content) > budget:
+    for diff, content, after_change in zip(chosen, now, then, strict=True):
+        if content is None:
+            continue
+        if len(content) > budget:
             cited.append([str(Source(diff.path))])
-        elif content is not None:
+        else:
             budget -= len(content)
-            cited.append(stoppable(partial(_in_file, diff, quotes, content, as_left)))
+            cited.append(stoppable(partial(_in_file, diff, quotes, content, after_change)))
     words = set(re.findall(r"\w+", " ".join(quote.text for quote in quotes)))
     # A plain word such as `run` names no symbol.
     names = {word for word in words if "_" in word or word[1:] != word[1:].lower()}
     # The files take turns, so that a large one does not crowd the others out.
-    every = [item for turn in zip_longest(*cited) for item in turn if item]
-    symbols = [item for item in every if parse(item).symbol]
+    citations = [item for turn in zip_longest(*cited) for item in turn if item]
+    symbols = [item for item in citations if parse(item).symbol]
     named = [item for item in symbols if parse(item).symbol.rpartition(".")[2] in names]
-    found = (named or symbols or every)[:MAX_SOURCES]
+    found = (named or symbols or citations)[:MAX_SOURCES]
     others = (d.path for d in diffs if d.status != "D" and worth.is_authored(d))
     return _without_busy_files(repo, found or [str(Source(p)) for p in islice(others, _MAX_FILES)])
 
@@ -99,7 +102,7 @@ def _without_busy_files(repo: Repo, items: Sequence[str]) -> tuple[str, ...]:
     busy = set(filter(is_manifest, whole))
     if whole - busy:
         edits = history.edits_by_path(repo, _RECENT_COMMITS)
-        busy |= {path for path in whole if edits[path] >= _BUSY}
+        busy |= {path for path in whole if edits[path] >= _BUSY_EDITS}
     return tuple(item for item in items if parse(item).symbol or parse(item).path not in busy)
 
 
@@ -115,17 +118,17 @@ def _subject_files(diffs: Sequence[FileDiff], quotes: Sequence[Quote]) -> list[F
 
 
 def _in_file(
-    diff: FileDiff, quotes: Sequence[Quote], content: bytes, as_left: bytes | None
+    diff: FileDiff, quotes: Sequence[Quote], content: bytes, after_change: bytes | None
 ) -> list[str]:
-    """Cite one file. `content` is the file now, and `as_left` is how the change left it."""
-    if not as_left or len(as_left) > _PARSE_BUDGET:
+    """Cite one file. `content` is the file now, and `after_change` is how the change left it."""
+    if not after_change or len(after_change) > _PARSE_BUDGET:
         return [str(Source(diff.path))]
     numbers = [number for number, _ in _changed_lines(diff, quotes)]
     if _comment_of(quotes):
-        numbers = [_subject_line(diff.path, as_left, number) for number in numbers[-1:]]
+        numbers = [_subject_line(diff.path, after_change, number) for number in numbers[-1:]]
     outline = Outline(diff.path, content)
-    if content != as_left:
-        then = Outline(diff.path, as_left).owners()
+    if content != after_change:
+        then = Outline(diff.path, after_change).owners()
         now = {symbol: number for number, symbol in outline.owners().items()}
         numbers = [now[then[number]] for number in numbers if then.get(number) in now]
     return touched(outline, numbers, MAX_SOURCES)
@@ -164,13 +167,13 @@ def survives(repo: Repo, diffs: Sequence[FileDiff], quotes: Sequence[Quote]) -> 
     It is if half of the lines that the change added are there; or, when it only removed lines,
     if most of them have not come back.
     """
-    added, removed, about = [], [], _subject_files(diffs, quotes)
-    for diff, content in zip(about, repo.blobs([f"HEAD:{d.path}" for d in about]), strict=True):
+    added, removed, chosen = [], [], _subject_files(diffs, quotes)
+    for diff, content in zip(chosen, repo.blobs([f"HEAD:{d.path}" for d in chosen]), strict=True):
         lines = set(map(without_layout, files.text_of(content or b"").splitlines()))
         new = [without_layout(text) for _, text in _changed_lines(diff, quotes)]
-        distinct = [text for text in new if len(text) >= _DISTINCT_LINE]
+        distinct = [text for text in new if len(text) >= _MIN_DISTINCT_LINE]
         added += [text in lines for text in distinct or filter(None, new)]
         old = (without_layout(line) for hunk in diff.hunks for line in hunk.removed)
         removed += [bool(lines) and text not in lines for text in old if text]
-    held = added or removed
-    return bool(held) and 2 * sum(held) >= len(held)
+    unchanged = added or removed
+    return bool(unchanged) and 2 * sum(unchanged) >= len(unchanged)

@@ -48,24 +48,19 @@ _LOG_LINE = (
     r"|\S+:\d+:|\S+::\S+ +[A-Z]{4}|E {3}|\$ \S|[=_-]{4,}.*[=_-]{4}$|\s*\d* +\| |\s*--> "
 )
 # Any kind of output has few plain words. This many such lines in a row were not typed.
-_LEAST_OUTPUT = 25
+_MIN_OUTPUT_LINES = 25
 
 
 class Message(NamedTuple):
-    """`role` is `user` or `assistant`."""
-
-    role: str
+    role: str  # `user` or `assistant`.
     text: str
 
 
 class Step(NamedTuple):
-    """One line of a transcript. `calls` are tool calls, each a name and its arguments.
-
-    The other fields are those that the line states, or else that an earlier line did.
-    """
+    """One line of a transcript. The last four fields carry over from earlier lines."""
 
     message: Message | None
-    calls: list[tuple[str, object]]
+    calls: list[tuple[str, object]]  # Each tool call's name and arguments.
     host: str
     session: str
     folder: str
@@ -78,7 +73,7 @@ def messages(path: str, too_long: Callable[[int], None] = lambda number: None) -
 
 
 def steps(path: str) -> Iterator[Step]:
-    """Yield the lines between the person and the agent. A subagent's task is no one's words."""
+    """Yield the lines between the person and the agent. A subagent's are left out."""
     step = Step(None, [], "claude", "", "", "")
     for record in _records(path, lambda number: None):
         inner = _inner(record)
@@ -89,10 +84,14 @@ def steps(path: str) -> Iterator[Step]:
         if not record.get("isSidechain"):
             is_context = record.get("type") in ("session_meta", "turn_context")
             blocks = inner["content"] if isinstance(inner.get("content"), list) else [inner]
-            calls = [x for x in blocks if isinstance(x, dict) and x.get("type") in _CALL_BLOCKS]
+            calls = [
+                (str(block.get("name")), block.get("input") or block.get("arguments"))
+                for block in blocks
+                if isinstance(block, dict) and block.get("type") in _CALL_BLOCKS
+            ]
             step = step._replace(
                 message=_message(record),
-                calls=[(str(x.get("name")), x.get("input") or x.get("arguments")) for x in calls],
+                calls=calls,
                 session=str(record.get("sessionId") or step.session),
                 folder=str((inner if is_context else record).get("cwd") or step.folder),
                 timestamp=str(record.get("timestamp") or step.timestamp),
@@ -101,11 +100,11 @@ def steps(path: str) -> Iterator[Step]:
 
 
 def _records(path: str, too_long: Callable[[int], None]) -> Iterator[dict[str, Any]]:
-    """A line that does not parse is skipped: the host may still be writing the last one.
+    """Yield each line's JSON object, and pass the number of any over MAX_LINE to `too_long`.
 
-    So is one beyond MAX_LINE, whose number goes to `too_long`.
+    A line that does not parse is skipped, as the host may still be writing the last one.
     """
-    records = lines = 0
+    has_text = has_records = False
     try:
         with open(path, "rb") as raw:
             file = io.TextIOWrapper(raw, files.encoding_of(raw.peek(4)), "replace", "\n")
@@ -116,24 +115,23 @@ def _records(path: str, too_long: Callable[[int], None]) -> Iterator[dict[str, A
                         line = file.readline(MAX_LINE)
                     continue
                 line = line.removeprefix("\ufeff")
-                lines += not line.isspace()
+                has_text |= not line.isspace()
                 try:
                     record = json.loads(line)
                 except (ValueError, RecursionError):
                     continue
                 if isinstance(record, dict):
-                    records += 1
+                    has_records = True
                     yield record
     except OSError as error:
         raise GitmemError(f"cannot read {path}: {error.strerror}", "check the path") from None
-    if lines and not records:
-        raise GitmemError(
-            f"{path} is not a transcript", "give the .jsonl file of Claude Code, Codex or ZCode"
-        )
+    if has_text and not has_records:
+        next_step = "give the .jsonl file of Claude Code, Codex or ZCode"
+        raise GitmemError(f"{path} is not a transcript", next_step)
 
 
 def spoken(text: str) -> str:
-    """A message without what a host put into it. Of a host's own notice, nothing is left."""
+    """Return a message without what a host put into it, or "" if it is all a host's notice."""
     if text.lstrip().startswith(_INJECTED_STARTS):
         return ""
     return without_injected(re.sub(_EDITOR_CONTEXT, "", files.with_lf(text)))
@@ -141,7 +139,8 @@ def spoken(text: str) -> str:
 
 def without_pasted(text: str) -> str:
     """Put PASTED in the place of each log or trace, and keep what was written around it."""
-    lines, is_log = text.split("\n"), list[bool]()
+    lines = text.split("\n")
+    is_log: list[bool] = []
     for line in lines:
         # Source lines in a trace, and the rest of a long message, are indented.
         is_continued = is_log[-1:] == [True] and line[:1].isspace()
@@ -154,7 +153,7 @@ def without_pasted(text: str) -> str:
         # A person may list exceptions, and say what to do about each.
         if len(logged) > 1 and not all(re.match(_EXCEPTION, texts[at]) for at in logged):
             texts[logged[0] : logged[-1] + 1] = [PASTED]
-        if not is_prose and sum(map(bool, texts)) >= _LEAST_OUTPUT:
+        if not is_prose and sum(map(bool, texts)) >= _MIN_OUTPUT_LINES:
             texts = [PASTED]
         kept += texts
     return re.sub(rf"```\w*\n{re.escape(PASTED)}\n```", PASTED, "\n".join(kept)).strip()
@@ -177,10 +176,11 @@ def without_injected(text: str) -> str:
     while match := opener.search(text, position):
         closer = f"</{match[1]}>" if match[1] else f"<!-- {match[2]}:end -->"
         end = -1 if closer in unclosed else text.find(closer, match.end())
-        starts_line = text[match.start() - 1 : match.start()] in ("", "\n")
+        before = text[match.start() - 1 : match.start()]
         # A host cuts a long block short. In a sentence, a lone tag is only being talked about.
-        if text[match.start() - 1 : match.start()] == "`" or (end < 0 and not starts_line):
-            unclosed |= {closer} if end < 0 else set()
+        if before == "`" or (end < 0 and before not in ("", "\n")):
+            if end < 0:
+                unclosed.add(closer)
             position = match.end()
             continue
         kept.append(text[copied : match.start()])

@@ -36,13 +36,13 @@ _CHORES = (
     *(f"address {what}" for what in ("review", "comments", "feedback", "pr ", "code review")),
 )
 _VERSION = r"(?:release |version )?v?\d+(?:\.\d+)+"
-# To bump one of these is a choice, where to bump a version is not.
+# Bumping one of these is a decision, unlike bumping a version.
 _SETTINGS = _word_set("timeout timeouts limit limits size retries buffer interval threshold memory")
 
-# The scores of a weak reason, of the least that is clear, and of one as likely as not to be kept.
-_WEAK, _CLEAR, LASTING = 0.5, 0.6, 0.8
-_BASE = -6.2
-_ENOUGH_WORDS = 80
+_WEAK = 0.5  # The score of a reason that is not clearly stated.
+_CLEAR = 0.6  # The lowest score of one that is.
+LASTING = 0.8  # The score of one that is as likely as not to be kept.
+_MAX_WORDS = 80
 _EXPLAINING = _word_set("reason inference avoidance cause consequence limitation")
 _REASONING = _word_set("we would could might")
 _OBJECTING = _word_set("but however though although unfortunately even")
@@ -64,7 +64,7 @@ _HARM = r"\b(?:leak|corrupt|hangs?\b|silent|los[et]\b|stall|forever|indefinit|st
 
 
 def is_chore(subject: str, diffs: Sequence[FileDiff]) -> bool:
-    """Formatting, renames, version bumps, releases, or a change to nothing that people write."""
+    """Whether a change only formats, renames, bumps or releases, or edits no authored file."""
     label, text = split_label(subject.lower())
     if not _CHORE_LABELS.isdisjoint(label.replace("(", " ").replace(")", " ").split()):
         return True
@@ -89,35 +89,37 @@ def _changes_code(diff: FileDiff) -> bool:
     added = [line for hunk in diff.hunks for line in hunk.added]
     removed = [line for hunk in diff.hunks for line in hunk.removed]
     # Indentation has meaning in these, so a small change to it alone can be a fix.
-    shifts = len(added) <= 10 and list(map(str.lstrip, added)) == list(map(str.lstrip, removed))
-    if shifts and diff.path.endswith((".py", ".yaml", ".yml")):
+    only_indents = len(added) <= 10 and list(map(str.lstrip, added)) == list(
+        map(str.lstrip, removed)
+    )
+    if only_indents and diff.path.endswith((".py", ".yaml", ".yml")):
         return True
     return _unformatted(added) != _unformatted(removed)
 
 
 def _unformatted(lines: list[str]) -> str:
-    """Without spacing, quote style and trailing commas. Brackets stay, as one can be the fix."""
+    """Drop spacing, quote style and trailing commas. Brackets stay, as one can be the fix."""
     return re.sub(r"\s+|,(?=\s*+[])}])", "", "".join(lines)).replace("'", '"')
 
 
 def score(text: str, subject: str, paths: Sequence[str], *, is_clear: bool) -> float:
     """Score a quoted reason. One that is not clearly stated must be likely to be kept."""
     # A long text would gather every trait by chance.
-    text = " ".join(text.split()[:_ENOUGH_WORDS])
-    lowered, subject, found = text.lower(), subject.lower(), cues(text)
+    text = " ".join(text.split()[:_MAX_WORDS])
+    lowered, subject, cue_kinds = text.lower(), subject.lower(), cues(text)
     words = re.findall(r"[a-z']+", lowered)
 
-    def share(kind: frozenset[str], most: int = 2) -> float:
-        return min(sum(word in kind for word in words), most) / most
+    def share(kind: frozenset[str], cap: int = 2) -> float:
+        return min(sum(word in kind for word in words), cap) / cap
 
-    odds = (
-        _BASE
-        + 1.2 * math.log(max(1, min(length(text), _ENOUGH_WORDS)))
-        + 1.0 * min(len(found & _EXPLAINING), 3) / 3
-        + 0.8 * bool(found & {"obligation", "rule"} and found & _EXPLAINING)
+    log_odds = (
+        -6.2
+        + 1.2 * math.log(max(1, min(length(text), _MAX_WORDS)))
+        + 1.0 * min(len(cue_kinds & _EXPLAINING), 3) / 3
+        + 0.8 * bool(cue_kinds & {"obligation", "rule"} and cue_kinds & _EXPLAINING)
         + 0.4 * share(_REASONING)
         + 0.6 * share(_OBJECTING)
-        + 0.5 * max(share(_EXTERNAL), "workaround" in found)
+        + 0.5 * max(share(_EXTERNAL), "workaround" in cue_kinds)
         + 0.9 * ("://" in text)
         + 0.7 * bool(re.search(_SECURITY, f"{subject} {lowered}"))
         + 0.6 * bool(re.search(_CONCURRENCY, lowered))
@@ -127,6 +129,6 @@ def score(text: str, subject: str, paths: Sequence[str], *, is_clear: bool) -> f
         - 0.5 * ("test" in words or "tests" in words)
         - 0.4 * bool(paths and all(map(is_support, paths)))
     )
-    rating = round(_CLEAR + (0.99 - _CLEAR) / (1 + math.exp(-odds)), 2)
+    rating = round(_CLEAR + (0.99 - _CLEAR) / (1 + math.exp(-log_odds)), 2)
     # The traits are English, and cannot tell a lesson from a manual in Chinese.
     return rating if is_clear or (rating >= LASTING and not any(map(is_wide, text))) else _WEAK

@@ -22,13 +22,13 @@ from gitmem.store.snapshot import Snapshot, load_store
 from gitmem.text.reasons import unwrap
 from gitmem.text.sentences import is_wide, sentence_key, sentences
 
-# The overlap at which a draft is new evidence for an entry, and the same if both cite one file.
-_RELATED, _RELATED_ON_SAME_CODE = 0.5, 0.4
+_RELATED = 0.5  # The overlap at which a draft is new evidence for an entry.
+_RELATED_ON_SAME_CODE = 0.4  # Less is enough if both cite one file.
 _MAX_LINKS = _MAX_NEAREST = 3
 _CITING = (ties.SOURCE, ties.SOURCE_SCOPE, ties.MENTION)
 _ALTERNATIVES = "alternatives considered"
 _REJECTED = ("Rejected: ", "否决：")
-_APART = ("source", "context links", _ALTERNATIVES)
+_NOT_COMPARED = ("source", "context links", _ALTERNATIVES)
 # For each layer: the heading of the gist, and that of the quotes around it.
 _HEADINGS = {
     "decision": ("One-line Conclusion", "Context"),
@@ -47,7 +47,7 @@ _CHINESE = {
 
 
 class Writer:
-    """Collects `written` and `skipped`. A dry run decides the same, and changes nothing.
+    """Writes drafts, and lists them in `written` or `skipped`. A dry run only lists them.
 
     A skipped draft comes with the entry that says it already, or "" if it was drafted before.
     """
@@ -64,17 +64,18 @@ class Writer:
         self._similar = SimilarEntries()
 
     def add(self, drafts: Sequence[Draft], key: str = "", *, force: bool = False) -> list[Draft]:
-        """Write the drafts of one change, given its key, or of anything else. Return the new."""
+        """Write drafts, and return the new ones. `key` names their change, if they have one."""
         drafts, start = [draft.redacted() for draft in drafts], len(self.written)
-        with nullcontext() if self.dry_run or not drafts else self.repo.lock():
-            if drafts and not self.dry_run:
+        will_write = drafts and not self.dry_run
+        with self.repo.lock() if will_write else nullcontext():
+            if will_write:
                 # Other processes may have written while we waited for a model or the lock.
                 self.store, self.ledger = load_store(self.repo), Ledger(self.repo)
             marks = drafted.earlier_marks(self.repo, self.ledger, key, drafts)
             for draft, mark in zip(drafts, marks, strict=True):
                 if mark and not (force or self.force) and self._skip_or_amend(draft, key, mark):
                     continue
-                if originals := self.originals(*_parsed(draft)):
+                if originals := self.originals(*_entry_and_text(draft)):
                     self.skipped.append((draft, originals[0].name))
                 else:
                     self._write(self._linked(draft), key)
@@ -102,10 +103,9 @@ class Writer:
 
     def is_removable(self, entry: Entry) -> bool:
         """Return whether an entry is our draft, which nobody has edited, staged or linked to."""
-        is_ours = drafted.is_untouched(self.ledger, entry.path, self.store.read(entry.path))
-        if not is_ours or self.store.inbound(entry):
+        if not drafted.is_untouched(self.ledger, entry.path, self.store.read(entry.path)):
             return False
-        return not listing.is_tracked(self.repo, entry.path)
+        return not self.store.inbound(entry) and not listing.is_tracked(self.repo, entry.path)
 
     def unreviewed(self) -> int:
         """Count the drafts that the hook made and nobody has reviewed."""
@@ -128,7 +128,7 @@ class Writer:
             return False
         if earlier.path not in drafted.loose(self.repo, self.ledger):
             return False
-        if earlier not in self.originals(*_parsed(draft)):
+        if earlier not in self.originals(*_entry_and_text(draft)):
             quotes = "\n\n".join(_quoted(quote.text) for quote in draft.quotes)
             section = f"## Amended: {inert(draft.title)}\n\n{quotes}"
             write.edit(self.repo, earlier.path, lambda text: write.append(text, section))
@@ -160,7 +160,7 @@ class Writer:
     def _write(self, draft: Draft, key: str) -> None:
         new, day = _as_entry(draft, self._tags), draft.day or date.today()
         unused = write.unused_files(self.repo, new, day)
-        path, data = next(each for each in unused if each[0] not in self.store.by_path)
+        path, data = next((path, data) for path, data in unused if path not in self.store.by_path)
         draft = draft._replace(path=path)
         if not self.dry_run:
             write.create(self.repo, new, day)
@@ -187,7 +187,7 @@ def _is_duplicate(draft: Entry, text: str, other: Entry, other_text: str) -> boo
     ours, theirs = _sentences(text), _sentences(other_text) | {sentence_key(other.title)}
     title = sentence_key(draft.title)
     # A title that is a commit's subject can be all that names what the reason is about.
-    has_title = "model" in draft.tags or any(title in each for each in ours | theirs)
+    has_title = "model" in draft.tags or any(title in sentence for sentence in ours | theirs)
     rejected = _sentences(text, _ALTERNATIVES) <= _sentences(other_text, _ALTERNATIVES)
     return has_title and rejected and ours <= theirs
 
@@ -196,20 +196,19 @@ def _sentences(text: str, only: str = "") -> set[str]:
     """Return the sentences of one section, or else of all but the sources and the alternatives."""
     found = set()
     for section in sections_of(text):
-        if section.key == only if only else section.key not in _APART:
+        is_wanted = section.key == only if only else section.key not in _NOT_COMPARED
+        if is_wanted:
             unquoted = re.sub(r"(?m)^[ \t>]+|\\(?=\W)", "", section.text)
             for paragraph in unquoted.split("\n\n"):
                 found |= set(map(sentence_key, sentences(paragraph)))
     return found - {""}
 
 
-def _parsed(draft: Draft) -> tuple[Entry, str]:
-    """Return the entry that a draft would be, and its text."""
+def _entry_and_text(draft: Draft) -> tuple[Entry, str]:
     name = f"{layout.FOLDERS[draft.type]}/new"
     text = write.render(_as_entry(draft), name, date.today())
-    return entry_parser.parse(
-        layout.path_of(name, short_term=True), text.encode(errors="replace")
-    ), text
+    path = layout.path_of(name, short_term=True)
+    return entry_parser.parse(path, text.encode(errors="replace")), text
 
 
 def _as_entry(draft: Draft, tags: Sequence[str] = ()) -> write.NewEntry:
@@ -238,19 +237,17 @@ def _body(draft: Draft) -> str:
     others = [quote for quote in draft.quotes if unwrap(quote.text) != unwrap(gist)]
     places = dict.fromkeys(quote.comment.path for quote in draft.quotes if quote.comment)
     origins = [*draft.origin.split("\n"), *(f"A comment in `{path}`" for path in places)]
+    rejected = [_quoted(quote.text) for quote in others if quote.role == "rejected"]
     sections = {
         lead: _quoted(unwrap(gist)),
         context: "\n\n".join(_quoted(q.text) for q in others if q.role != "rejected"),
-        "Alternatives Considered": "\n\n".join(
-            _quoted(quote.text) for quote in others if quote.role == "rejected"
-        ),
+        "Alternatives Considered": "\n\n".join(rejected),
         "Check": draft.check,
         "Source": "\n".join(f"- {inert(unwrap(origin))}" for origin in origins if origin),
     }
     names = _CHINESE if any(map(is_wide, draft.title)) else {}
-    return "\n\n".join(
-        f"## {names.get(heading, heading)}\n{text}" for heading, text in sections.items() if text
-    )
+    parts = (f"## {names.get(name, name)}\n{text}" for name, text in sections.items() if text)
+    return "\n\n".join(parts)
 
 
 def _quoted(text: str) -> str:
