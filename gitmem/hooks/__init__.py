@@ -1,4 +1,4 @@
-"""What runs at a commit: what it has to say, whether it refuses, and how long it may still take."""
+"""What a commit hook reports, whether it refuses the commit, and how long it may still take."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +12,7 @@ _NO_LIMIT = float("inf")
 
 
 class Report:
-    """`failures` are what kept a part of the hook from running. They never refuse a commit."""
+    """A hook's results and time budget. `failures` stopped a part of it, and refuse no commit."""
 
     def __init__(self) -> None:
         self.findings: list[Finding] = []
@@ -44,7 +44,7 @@ class Report:
 
     @property
     def overtime(self) -> str:
-        """The one warning about all the work that the budget stopped, or nothing."""
+        """One warning about all the work that the budget stopped, or ""."""
         if not self._skipped:
             return ""
         commands = " and ".join(f"`{command}`" for command in self._skipped.values())
@@ -65,7 +65,7 @@ class Report:
             self.failures.append(failure)
 
     def if_time(self, work: Callable[[], object], doing: str, command: str) -> None:
-        """Run work that cannot refuse a commit, while the budget lasts. `command` makes it up."""
+        """Run optional work while the budget lasts. If it is stopped, suggest `command`."""
         if self.budget == _NO_LIMIT:
             work()
             return

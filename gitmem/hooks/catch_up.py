@@ -12,8 +12,8 @@ from gitmem.store.ledger import Ledger
 LEARN, RETAIN = "self-improve", "retain"
 PARTS = (LEARN, RETAIN)
 
-# How many of HEAD's moves are read at every commit, and how many when those do not reach back.
-_FEW_MOVES, _MANY_MOVES = 6, 2000
+_FEW_MOVES = 6  # How much of the reflog is read at every commit.
+_MANY_MOVES = 2000  # How much is read if that does not reach the last commit handled.
 # Only the reflog tells these from a rebase, a merge or a pull. They are never translated.
 _FRESH = ("commit", "commit (initial)", "revert")
 _AMEND = "commit (amend)"
@@ -54,12 +54,16 @@ def backlog(
     """Return the commits to handle, oldest first, each with the parts that have not seen it."""
     moves = _reflog(repo, _FEW_MOVES)
     if just_committed and not moves:
-        return [(move, list(parts)) for move in _without_reflog(repo)]
+        # With reflogs off, only HEAD is known, and a rebase's commits are not new.
+        states = (os.path.join(repo.git_dir, name) for name in ("rebase-merge", "rebase-apply"))
+        head, is_rebasing = repo.commit_id("HEAD"), any(map(os.path.exists, states))
+        return [(Move(head, "", ""), list(parts))] if head and not is_rebasing else []
     if just_committed and not moves[0].makes_a_commit:
         return []
     recent = {move.commit for move in moves if move.makes_a_commit}
     cursors = (ledger.get(f"cursor {part}", repo.worktree_id) or "" for part in parts)
-    if len(moves) == _FEW_MOVES and any(each.partition(" ")[0] not in recent for each in cursors):
+    last_handled = (cursor.partition(" ")[0] for cursor in cursors)
+    if len(moves) == _FEW_MOVES and not recent.issuperset(last_handled):
         moves = _reflog(repo, _MANY_MOVES)
     todo = {part: _pending(repo, ledger, part, moves, just_committed) for part in parts}
     longest = max(todo.values(), key=len)
@@ -74,19 +78,11 @@ def advance(repo: Repo, ledger: Ledger, part: str, move: Move) -> None:
 def _reflog(repo: Repo, depth: int) -> list[Move]:
     """HEAD's last moves, newest first."""
     rows = history.reflog(repo, depth)
-    earlier = [*(row[0] for row in rows[1:]), ""]
+    earlier = [*(commit for commit, _, _ in rows[1:]), ""]
     return [
         Move(commit, action, previous, time)
         for (commit, time, action), previous in zip(rows, earlier, strict=False)
     ]
-
-
-def _without_reflog(repo: Repo) -> list[Move]:
-    states = ("rebase-merge", "rebase-apply")
-    head = repo.commit_id("HEAD")
-    if not head or any(os.path.exists(os.path.join(repo.git_dir, name)) for name in states):
-        return []
-    return [Move(head, "", "")]
 
 
 def _pending(

@@ -21,7 +21,7 @@ from gitmem.system.files import Busy
 from gitmem.text.wording import count
 
 # A long backlog is spread over several commits, so that none of them is slow.
-_MOST_AT_ONCE = 25
+_MAX_AT_ONCE = 25
 
 
 def run(
@@ -36,18 +36,18 @@ def run(
     with suppress(Busy), repo.lock(report.lock_wait if just_committed else 0):
         hook = _Hook(repo, config, report)
         backlog = catch_up.backlog(repo, hook.ledger, parts, just_committed=just_committed)
-        for move, due in backlog[:_MOST_AT_ONCE]:
+        for move, due in backlog[:_MAX_AT_ONCE]:
             if report.seconds_left < report.budget / 2 and (handled or not just_committed):
                 break
             with report.guard():
                 hook.handle(move, due)
-            # Even after a failure, or one odd commit would be a warning on every later one.
+            # Even after a failure, or one unreadable commit would be a warning on every later one.
             for part in due:
                 catch_up.advance(repo, hook.ledger, part, move)
             handled.update(due)
     if handled and hook.drafted:
         report.if_time(hook.redraw, "drawing the graph", "git mem graph")
-    if RETAIN in handled:
+    if RETAIN in handled and hook.retains:
         hook.send()
     if LEARN in handled and config.review.remind:
         hook.remind()
@@ -59,8 +59,8 @@ def _warn_of_an_interrupted_run(repo: Repo, report: Report) -> None:
 
     run = journal.interrupted(repo)
     if run and journal.applied(repo, run) & history.edits_by_path(repo, 1).keys():
-        said = f"`{run.label}` was interrupted, and this commit holds only part of it"
-        report.warn([f"{said}; run `git mem status`, then commit what it restores"])
+        cause = f"`{run.label}` was interrupted, and this commit holds only part of it"
+        report.warn([f"{cause}; run `git mem status`, then commit what it restores"])
 
 
 class _Hook:
@@ -82,12 +82,9 @@ class _Hook:
         key = change_key(self.repo, self.ledger, commit, fresh=move.fresh, replaces=move.replaces)
         if LEARN in parts:
             short = commit.id[:12]
+            doing, command = f"learning from {short}", f"git mem self-improve {short}"
             with self.report.guard():
-                self.report.if_time(
-                    lambda: self._learn(commit, key),
-                    f"learning from {short}",
-                    f"git mem self-improve {short}",
-                )
+                self.report.if_time(lambda: self._learn(commit, key), doing, command)
         if RETAIN in parts and self.retains:
             from gitmem.capture.drafted import names_of
             from gitmem.hindsight.retain import queue_commit
@@ -97,28 +94,27 @@ class _Hook:
     def _learn(self, commit: commits.Commit, key: str) -> None:
         from gitmem.capture import drafted, lessons
 
-        found = lessons.mine(commit, self.config.capture.threshold)
-        loose = drafted.loose(self.repo, self.ledger, {diff.path for diff in found.diffs})
+        change = lessons.mine(commit, self.config.capture.threshold)
+        loose = drafted.loose(self.repo, self.ledger, {diff.path for diff in change.diffs})
         # A teammate's entries can have arrived only if the parent was not made here.
         if loose and commit.parents and not self.ledger.get("change", commit.parents[0]):
             from gitmem.actions.retire import retire_duplicates
 
             self.report.notes += retire_duplicates(self.repo)
-        if not found.lessons:
+        if not change.lessons:
             if self.config.llm.on_commit:
                 self._ask_model(commit, key)
             return
         from gitmem.actions import learn
 
-        drafts, _, _, notice, *_ = learn.from_new_commit(self.repo, self.config, found, key)
-        if drafts:
+        learned = learn.from_new_commit(self.repo, self.config, change, key)
+        if learned.written:
             self.drafted = True
             self.ledger = Ledger(self.repo)
-        self.report.notes += [
-            f"drafted {draft.path}; review it with `git mem refine --short-term`"
-            for draft in drafts
-        ]
-        self.report.notes += filter(None, [notice])
+        advice = "review it with `git mem refine --short-term`"
+        self.report.notes += [f"drafted {draft.path}; {advice}" for draft in learned.written]
+        if learned.nothing:
+            self.report.notes.append(learned.nothing)
 
     def _ask_model(self, commit: commits.Commit, key: str) -> None:
         """Start a detached run, and report why the previous one failed, if it did."""
@@ -134,15 +130,13 @@ class _Hook:
         self.report.warn(refresh(self.repo, self.config, "self-improve", note, hook=True).warnings)
 
     def send(self) -> None:
-        if not self.retains:
-            return
         from gitmem.hindsight import retain
 
         # A server that is down all day is one warning, however the numbers in it change.
         warning = retain.queue_warning(self.repo, self.config)
-        gist = time.strftime("%Y-%m-%d ") + "".join(filter(str.isalpha, warning))
-        if warning and self.ledger.get("warned", "of") != gist:
-            self.ledger.put("warned", "of", gist)
+        key = time.strftime("%Y-%m-%d ") + "".join(filter(str.isalpha, warning))
+        if warning and self.ledger.get("warned", "of") != key:
+            self.ledger.put("warned", "of", key)
             self.report.warn([warning])
         retain.start_sender(self.repo, self.config)
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from gitmem.render.outputs import Plan
 
 CATCH_UP = "catch-up"
-_MOST_VIOLATIONS_PER_ENTRY = 10
+_MAX_VIOLATIONS_PER_ENTRY = 10
 _REVIEW_FILES = ("REVIEW.md", "BUGBOT.md", ".instructions.md")
 
 # What generated files should hold, given a store and the files as they are.
@@ -64,7 +64,7 @@ class NextCommit:
 
     @property
     def own_changes(self) -> list[changes.Change]:
-        """Without what a merge takes whole from the other branch, where it was already checked."""
+        """The changes, less those that a merge takes whole from a branch that was checked."""
         if self.merged is None:
             return self.changes
         differing = {change.path for change in self.merged}
@@ -111,16 +111,16 @@ def _settings(repo: Repo, report: Report) -> tuple[Config, bool]:
 
 
 def _refuse_part_of_an_interrupted_run(commit: NextCommit, report: Report) -> None:
-    """The hook does not roll it back, because pre-commit has put unstaged changes aside."""
+    """Refuse part of a killed `refine` or `mv`. No rollback: pre-commit has stashed changes."""
     from gitmem.refine import journal
 
     if (run := journal.interrupted(commit.repo)) and (applied := journal.applied(commit.repo, run)):
-        said, advice = f"`{run.label}` was interrupted", "run `git mem status` to roll it back"
+        cause, advice = f"`{run.label}` was interrupted", "run `git mem status` to roll it back"
         if {step.path for step in run.steps if not step.derived} & applied & commit.paths:
-            said += ", and this commit holds only part of it"
-            report.errors.append(f"{said}; {advice}, then stage again")
+            cause += ", and this commit holds only part of it"
+            report.errors.append(f"{cause}; {advice}, then stage again")
         else:
-            report.warn([f"{said}; {advice}"])
+            report.warn([f"{cause}; {advice}"])
 
 
 def _lint(commit: NextCommit, report: Report) -> None:
@@ -136,10 +136,10 @@ def _lint(commit: NextCommit, report: Report) -> None:
 def _checks(commit: NextCommit, report: Report) -> None:
     repo, store = commit.repo, commit.store
     # A commit that removes the last check may still hide a violation of it.
-    if commit.in_commit and not (
-        store.has_checks or (commit.changes_pages and commit.old.store.has_checks)
-    ):
-        return
+    if commit.in_commit and not store.has_checks:
+        had_checks = commit.changes_pages and commit.old.store.has_checks
+        if not had_checks:
+            return
     from gitmem.actions import check
     from gitmem.checks import explain
 
@@ -150,28 +150,27 @@ def _checks(commit: NextCommit, report: Report) -> None:
     else:
         checked = check.staged(repo)
     report.warn(checked.warnings)
-    # Lint may have said the same.
+    # Lint may have reported the same faults.
     report.findings += [f.finding for f in checked.faults if f.finding not in report.findings]
-    report.findings += [f for each in checked.weakened if each.hidden for f in each.findings]
-    report.explained += [each.finding for each in checked.violations]
-    report.explanation += explain(checked.violations, _MOST_VIOLATIONS_PER_ENTRY)
-    if commit.in_commit and (
-        broken := {v.entry for v in checked.violations if v.severity == ERROR}
-    ):
+    report.findings += [f for rule in checked.weakened if rule.hidden for f in rule.findings]
+    report.explained += [violation.finding for violation in checked.violations]
+    report.explanation += explain(checked.violations, _MAX_VIOLATIONS_PER_ENTRY)
+    broken = {violation.entry for violation in checked.violations if violation.severity == ERROR}
+    if commit.in_commit and broken:
         from gitmem.store import usage
 
         usage.record(repo, broken, usage.REFUSED)
 
 
 def _verify(commit: NextCommit, report: Report) -> None:
-    severity, own = commit.config.verify.on_commit, commit.own_changes
-    if severity == "off" or not commit.store.citing_changed(own):
+    severity, changed = commit.config.verify.on_commit, commit.own_changes
+    if severity == "off" or not commit.store.citing_changed(changed):
         return
 
     def find() -> list[tuple[object, ...]]:
         from gitmem.code.invalidated import at_commit
 
-        return list(map(tuple, at_commit(commit.repo, commit.store, own, severity)))
+        return list(map(tuple, at_commit(commit.repo, commit.store, changed, severity)))
 
     def check() -> None:
         # A grammar can take minutes to recover from some kinds of syntax error.
@@ -231,10 +230,7 @@ def _graph(commit: NextCommit, report: Report) -> None:
 
 
 def _keep_current(commit: NextCommit, plan: Planner, report: Report) -> "Plan":
-    """Refuse the commit if it makes a tracked file stale, and rewrite that file on disk only.
-
-    Returns what was written.
-    """
+    """Refuse a commit that makes tracked files stale. Rewrite those on disk, and return them."""
     from gitmem.render import outputs
 
     repo, old, new = commit.repo, commit.old, commit.new
