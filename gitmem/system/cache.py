@@ -13,9 +13,9 @@ T = TypeVar("T")
 
 
 class Cache(Generic[T]):
-    """Holds plain values, so no named tuples. `key` says what the value was made from.
+    """A file that caches one plain value (no named tuples). `key` names what it was made from.
 
-    A file that is missing, damaged or for another key reads as nothing, and the next write
+    A file that is missing, damaged or for another key reads as None, and the next write
     repairs it. A cache is optional, so a failure to write is silent.
     """
 

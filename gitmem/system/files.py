@@ -108,7 +108,7 @@ def write_state(path: str, version: int, fields: Mapping[str, Any], durable: boo
 
 
 def names_in(folder: str) -> list[str]:
-    """Sorted. A folder that is not there has none."""
+    """The sorted names in a folder, or [] if it is missing."""
     try:
         return sorted(os.listdir(folder))
     except (FileNotFoundError, NotADirectoryError):
@@ -131,8 +131,8 @@ def split_lines(text: str) -> list[str]:
 
 def inside(root: str, path: str) -> bool:
     """Whether `path`, with every symlink followed, is under `root` and outside `.git`."""
-    found = relative(os.path.realpath(path), os.path.realpath(root))
-    return not is_outside(found) and ".git" not in found.lower().split("/")
+    inner = relative(os.path.realpath(path), os.path.realpath(root))
+    return not is_outside(inner) and ".git" not in inner.lower().split("/")
 
 
 def relative(path: str, start: str = ".") -> str:

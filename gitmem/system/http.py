@@ -38,20 +38,18 @@ class HttpError(GitmemError):
 
     @property
     def refused(self) -> bool:
-        """The server does not accept our key."""
+        """Whether the server rejected the key."""
         return self.status in (401, 403)
 
     @property
     def transient(self) -> bool:
-        """The same request may succeed later."""
+        """Whether the same request may succeed later."""
         return self.status in (0, 408, 429) or self.status >= 500
 
 
 class Reply(NamedTuple):
-    """`json` is None for a body that is empty or is not JSON. Header names are in lower case."""
-
-    json: Any
-    headers: Mapping[str, str]
+    json: Any  # None for a body that is empty or is not JSON.
+    headers: Mapping[str, str]  # Names are in lower case.
 
 
 def check_url(url: str) -> str:
@@ -66,10 +64,8 @@ def check_url(url: str) -> str:
     if not usable or not url.isprintable() or " " in url.strip():
         raise GitmemError("the server address is not an http or https URL", example)
     if "@" in parts.netloc or parts.query or parts.fragment:
-        raise GitmemError(
-            "the server address holds a user name, password, query or fragment",
-            "give the plain address, and the key as a token",
-        )
+        cause = "the server address holds a user name, password, query or fragment"
+        raise GitmemError(cause, "give the plain address, and the key as a token")
     return url.strip().rstrip("/")
 
 
@@ -168,9 +164,9 @@ def _exchange(
 ) -> Reply:
     import httpx
 
-    own = {"User-Agent": f"gitmem/{__version__}", "Accept": "application/json"}
+    defaults = {"User-Agent": f"gitmem/{__version__}", "Accept": "application/json"}
     if body is not None:
-        own["Content-Type"] = "application/json"
+        defaults["Content-Type"] = "application/json"
     # A transport of our own ignores the proxy variables: a proxy's loopback is another machine.
     # Loading the certificates takes longer than a plain local request does.
     direct = httpx.HTTPTransport(verify=not url.startswith("http:")) if is_loopback(url) else None
@@ -179,7 +175,7 @@ def _exchange(
     with (
         # A redirect would carry the key or the text to a host that the user never named.
         httpx.Client(follow_redirects=False, transport=direct, timeout=timeout) as client,
-        client.stream(method, url, content=data, headers={**own, **headers}) as response,
+        client.stream(method, url, content=data, headers={**defaults, **headers}) as response,
     ):
         content = bytearray()
         for chunk in response.iter_bytes():

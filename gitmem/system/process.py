@@ -20,8 +20,8 @@ T = TypeVar("T")
 PYTHON = (sys.executable, "-X", "utf8", "-P", "-m")
 # Git sets these for hooks. The index that they name is gone once `git commit -a` returns.
 _HOOK_VARIABLES = ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
-# Seconds until a deadline that has already passed is raised, at first and again.
-_FIRST_DELAY, _REPEAT_DELAY = 0.001, 0.1
+_FIRST_DELAY = 0.001  # Seconds until a deadline that has already passed is raised.
+_REPEAT_DELAY = 0.1  # Seconds until it is raised again.
 # Each answer follows its size: `marshal.load` would read it from a pipe a few bytes at a time.
 _SIZE_BYTES = 4
 
@@ -113,7 +113,7 @@ def _expire(*_: object) -> None:
 
 
 def _set_timer(seconds: float) -> None:
-    """Where there is no alarm signal, another thread has the interpreter raise in this one."""
+    """Have a timer thread raise OutOfTime in this one, where there is no alarm signal."""
     import ctypes
 
     if running := _timers.pop(get_ident(), None):
@@ -121,7 +121,8 @@ def _set_timer(seconds: float) -> None:
     if seconds:
         arguments = (ctypes.c_ulong(get_ident()), ctypes.py_object(OutOfTime))
         timer = threading.Timer(seconds, ctypes.pythonapi.PyThreadState_SetAsyncExc, arguments)
-        _timers[get_ident()], timer.daemon = timer, True
+        timer.daemon = True
+        _timers[get_ident()] = timer
         timer.start()
 
 
@@ -156,18 +157,19 @@ class Worker(ExitStack):
     def ask(self, *args: Any, count: int = 1) -> list[Any]:
         """Return the `count` plain values that the function yields, or fewer if the child ends."""
         requests, answers = self._pipes = self._pipes or self._start()
-        found = []
+        values = []
         with suppress(EOFError, OSError, ValueError):
             requests.write(marshal.dumps(args))
             requests.flush()
             for _ in range(count):
-                found.append(marshal.loads(answers.read(int.from_bytes(answers.read(_SIZE_BYTES)))))
-            return found
+                size = int.from_bytes(answers.read(_SIZE_BYTES))
+                values.append(marshal.loads(answers.read(size)))
+            return values
         self._pipes = None
         # The child may have ended in the middle of the request.
         with suppress(OSError):
             self.close()
-        return found
+        return values
 
     def _start(self) -> tuple[IO[bytes], IO[bytes]]:
         if sys.platform == "win32" or not _may_fork():
