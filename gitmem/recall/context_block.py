@@ -1,7 +1,7 @@
-"""The text that an agent is handed, by a hook or by MCP: reasons as data inside one tag.
+"""The text that an agent gets from a hook or from MCP: reasons as data inside one tag.
 
 Half a rule misleads, so a reason is given whole or is only named, with the command that shows it.
-Our own lines start at the margin, and what others wrote is indented below them.
+Our lines start at the margin, and what others wrote is indented below them.
 """
 
 import re
@@ -10,15 +10,8 @@ from collections.abc import Iterable
 
 from gitmem.errors import GitmemError
 from gitmem.markdown import sections
-from gitmem.recall.results import (
-    COMMIT,
-    CONVERSATION,
-    HINDSIGHT,
-    PAGE,
-    RECORD,
-    Reason,
-    entry_key,
-)
+from gitmem.markdown.sections import Section
+from gitmem.recall.results import COMMIT, CONVERSATION, HINDSIGHT, PAGE, RECORD, Reason, entry_key
 from gitmem.store import ties
 from gitmem.store.entry import Entry
 from gitmem.store.store import Store
@@ -33,15 +26,13 @@ _OPENING = (
 )
 _CLOSING = f"</{TAG}>"
 _MAX_LINE, _MAX_TITLE, _MAX_LABELS = 3_000, 200, 600
-# Characters in one turn. Past them, only the best reason for a place and short ones are whole, and
-# the others are named. Past the overdraft too, commits are left out.
-TURN_SHARE, _OVERDRAFT = 3_500, 1_500
-# The best reason for a prompt or an edit is given whole up to this length, whatever came before.
-_LONGEST = 6_000
-# A reason of this length costs little more than its name, so it may overdraw twice as far.
-_SHORT = 500
-# A record that is longer than this is given without its options and background, if it can be.
-_LONG_RECORD = 2_500
+# Budgets, in characters.
+TURN_SHARE = 3_500  # for one turn; past it, only a place's best reason and short ones are whole
+_OVERDRAFT = 1_500  # how far that best reason may exceed it; past this, commits are not even named
+_MAX_BEST = 6_000  # the best reason for a prompt or an edit is whole up to this, whatever was spent
+_SHORT_REASON = 500  # costs little more than its name, so it may overdraw twice as far
+_LONG_RECORD = 2_500  # a longer record is given without its options, if it can be
+# Reasons are ordered by how much code their tie covers. Any other tie has 0.
 _BREADTH = {
     **dict.fromkeys((ties.SOURCE_SCOPE, ties.MENTIONED_FOLDER, ties.APPLIES, ties.CHECK), 1),
     ties.EVERYWHERE: 2,
@@ -52,26 +43,26 @@ _WRAP = r"(?<=[^\n]{45})\n(?=[^\W\d]|[\"'`(]|\d+[^\d.)])"
 
 
 def as_data(text: str, most: int = _MAX_LINE) -> str:
-    """One redacted, printable line, which can close no tag and open none that a host trusts."""
-    return shortened(_inert(" ".join(redact(text).split())), most)
+    """Return one redacted, printable line that cannot open or close a tag that a host trusts."""
+    return shortened(_escaped(" ".join(redact(text).split())), most)
 
 
-def _inert(line: str) -> str:
+def _escaped(line: str) -> str:
     line = "".join(filter(str.isprintable, re.sub(r"\s", " ", line)))
     return re.sub(r"(?i)<(?= *+(?:[/|]|gitmem|hindsight|relevant|system))", "&lt;", line)
 
 
 def _quoted(text: str) -> list[str]:
-    """The text's lines, indented. Wrapped prose is joined, and code and lists keep their shape."""
+    """Indent a text's lines. Wrapped prose is joined, and code and lists keep their shape."""
     parts = re.split(_FENCED, redact(text).expandtabs(4))
     parts[::2] = [re.sub(_WRAP, " ", prose) for prose in parts[::2]]
-    return [f"  {line}" for line in map(_inert, "".join(parts).splitlines()) if line.strip()]
+    return [f"  {line}" for line in map(_escaped, "".join(parts).splitlines()) if line.strip()]
 
 
 class ContextBlock:
-    """Takes whole items for as long as they fit, and skips what the conversation has seen.
+    """The text for one event. It takes whole items while they fit, and skips those `shown` before.
 
-    It holds at `most` so many bytes, and reasons are whole for its `share` of characters.
+    `most` limits its size in bytes. Reasons are given whole for its `share` of characters.
     """
 
     def __init__(
@@ -84,11 +75,11 @@ class ContextBlock:
         self._share = share
 
     def section(self, *heading: str) -> None:
-        """The heading appears only if a line follows it."""
+        """Start a section. Its heading appears only if a line follows it."""
         self._heading = heading
 
     def add(self, line: str, key: str = "", reserve: int = 0, quote: Iterable[str] = ()) -> bool:
-        """False if it was shown before, or would leave less than `reserve` bytes free."""
+        """Add a line, or return False if it was shown or leaves less than `reserve` bytes free."""
         if key in self.shown:
             return False
         lines = [*map(as_data, (*self._heading, line)), *quote]
@@ -119,19 +110,19 @@ class ContextBlock:
         before, the second best is not. The command `more` is offered for those that are left.
         """
         names_commits = insist or self._share > -_OVERDRAFT
-        short = _SHORT if insist or self._share > -2 * _OVERDRAFT else 0
+        short = _SHORT_REASON if insist or self._share > -2 * _OVERDRAFT else 0
         insist = insist or self._share == TURN_SHARE
         left, best_of_kind = 0, dict[str, Reason]()
         for reason in sorted(reasons, key=lambda reason: _BREADTH.get(reason.how, 0)):
             best = best_of_kind.setdefault(reason.kind, reason)
             if reason.key in self.shown:
                 continue
-            # Kept words share a score with their amendment, which misleads without them.
+            # A passage shares its score with its amendment, which misleads without it.
             is_amended = reason.kind == CONVERSATION and reason.note and reason.score == best.score
-            is_best, longest = reason is best or (insist and is_amended), self._share
+            is_best, max_length = reason is best or (insist and is_amended), self._share
             if is_best:
-                longest = max(longest, _LONGEST) if insist else longest + _OVERDRAFT
-            if whole and not reason.weak and self.add_whole(store, reason, max(longest, short)):
+                max_length = max(max_length, _MAX_BEST) if insist else max_length + _OVERDRAFT
+            if whole and not reason.weak and self.add_whole(store, reason, max(max_length, short)):
                 whole, insist = whole - 1, insist and not is_best
             elif (key := f"named:{reason.key}") not in self.shown:
                 is_wanted = named and (reason.kind != COMMIT or names_commits)
@@ -143,18 +134,18 @@ class ContextBlock:
             self.add(f"{left} more: `{more}`", f"more:{more}")
 
     def add_whole(
-        self, store: Store | None, reason: Reason, longest: int = MAX_BYTES, reserve: int = 0
+        self, store: Store | None, reason: Reason, max_length: int = MAX_BYTES, reserve: int = 0
     ) -> bool:
-        """Add a reason and what amends it, if all fit in `longest` characters, and say whether."""
+        """Add a reason and what amends it, or return False if they exceed `max_length`."""
         amendments = [each for each in reason.later if each.key not in self.shown]
         after: list[str] = []
         for amendment in amendments:
-            if not (versions := _passages(store, amendment, longest)):
+            if not (versions := _renderings(store, amendment, max_length)):
                 return False
             after += versions[0]
-        for line, *quote in _passages(store, reason, longest):
+        for line, *quote in _renderings(store, reason, max_length):
             quote += after
-            if sum(map(len, quote)) <= longest and self.add(line, reason.key, reserve, quote):
+            if sum(map(len, quote)) <= max_length and self.add(line, reason.key, reserve, quote):
                 self.shown.update(each.key for each in amendments)
                 if reason.kind == RECORD:
                     # One decision of a log counts as a use of the log.
@@ -166,22 +157,22 @@ class ContextBlock:
         return "\n".join([_OPENING, *self._lines, _CLOSING]) if self._lines else ""
 
 
-def _passages(store: Store | None, reason: Reason, longest: int) -> list[list[str]]:
-    """The lines of each version of a reason that may fit. A text that is its title is left out."""
-    if longest <= 0:
+def _renderings(store: Store | None, reason: Reason, max_length: int) -> list[list[str]]:
+    """Return the lines of each version of a reason that may fit, best version first."""
+    if max_length <= 0:
         return []
+    place = _command(reason) if reason.kind in (COMMIT, CONVERSATION) else reason.place
+    place = "Hindsight" if reason.kind == HINDSIGHT else place
     found = []
     for text, label in _versions(store, reason):
-        if len(text) <= 2 * longest:
-            heading = as_data(f"{_heading(store, reason, label)} ({_place(reason)})")
-            found.append(
-                [heading] if text in reason.title[:_MAX_TITLE] else [heading, *_quoted(text)]
-            )
+        if len(text) <= 2 * max_length:
+            quote = [] if text in reason.title[:_MAX_TITLE] else _quoted(text)
+            found.append([as_data(f"{_heading(store, reason, label)} ({place})"), *quote])
     return found
 
 
 def _heading(store: Store | None, reason: Reason, *labels: str) -> str:
-    entry = _entry(store, reason)
+    entry = None if store is None else store.at(reason.path)
     about = [reason.type or reason.kind, reason.date[:10] or "undated", *reason.caveats]
     about += [scope_of(entry) if entry else "", reason.note, *labels]
     about += [f"replaces {name}" for name in reason.replaces]
@@ -190,24 +181,14 @@ def _heading(store: Store | None, reason: Reason, *labels: str) -> str:
 
 
 def scope_of(entry: Entry) -> str:
-    """Where a rule holds, or nothing if it holds everywhere."""
+    """Describe where a rule applies, or return nothing if it applies everywhere."""
     globs = " ".join(entry.scope)
     return globs and f"applies to {'** ' if globs[0] == '!' else ''}{globs}"
-
-
-def _place(reason: Reason) -> str:
-    if reason.kind == HINDSIGHT:
-        return "Hindsight"
-    return _command(reason) if reason.kind in (COMMIT, CONVERSATION) else reason.place
 
 
 def _pointer(store: Store | None, reason: Reason) -> str:
     commands = ", then ".join(f"`{_command(each)}`" for each in (reason, *reason.later))
     return f"{_heading(store, reason)} (to read it: {commands})"
-
-
-def _entry(store: Store | None, reason: Reason) -> Entry | None:
-    return None if store is None else store.at(reason.path)
 
 
 def _command(reason: Reason) -> str:
@@ -224,8 +205,7 @@ def _command(reason: Reason) -> str:
 
 def _versions(store: Store | None, reason: Reason) -> list[tuple[str, str]]:
     """The texts that would each give the whole reason, with a label, in order of preference."""
-    entry = _entry(store, reason)
-    if store is None or not entry:
+    if store is None or not (entry := store.at(reason.path)):
         # The index has only the start of a long section of a page.
         return [] if reason.kind == PAGE and reason.text.endswith("…") else [(reason.text, "")]
     try:
@@ -233,20 +213,22 @@ def _versions(store: Store | None, reason: Reason) -> list[tuple[str, str]]:
     except GitmemError:
         return []
     if reason.line:
-        own = [part for part in parts if part.start + 1 == reason.line]
-        parts = _under(parts, own) if own and own[0].level > 1 else own
+        parts_there = [part for part in parts if part.start + 1 == reason.line]
+        is_title = not parts_there or parts_there[0].level <= 1
+        parts = parts_there if is_title else _with_subsections(parts, parts_there)
     parts = [part for part in parts if part.key not in sections.HOUSEKEEPING]
-    versions = [(_joined(parts, reason.title) or entry.field("description"), "")]
+    whole = _joined(parts, reason.title) or entry.field("description")
     decision = [part for part in parts if part.key in (*sections.DECISIONS, sections.CONCLUSION)]
-    if decision and entry.origin == RECORD and len(versions[0][0]) > _LONG_RECORD:
-        why = [part for part in parts if part.key in sections.REASONS + sections.BACKGROUND]
-        versions = [(_joined(_under(parts, decision + why), ""), "its decision and why")]
-        versions += [(_joined(_under(parts, decision), ""), "its decision; the file says why")]
-    return versions
+    if not (decision and entry.origin == RECORD and len(whole) > _LONG_RECORD):
+        return [(whole, "")]
+    why = [part for part in parts if part.key in sections.REASONS + sections.BACKGROUND]
+    return [
+        (_joined(_with_subsections(parts, decision + why), ""), "its decision and why"),
+        (_joined(_with_subsections(parts, decision), ""), "its decision; the file says why"),
+    ]
 
 
-def _under(parts: list[sections.Section], chosen: list[sections.Section]) -> list[sections.Section]:
-    """The chosen sections, each with its subsections."""
+def _with_subsections(parts: list[Section], chosen: list[Section]) -> list[Section]:
     found, level = [], 0
     for part in parts:
         if not level or part.level <= level:
@@ -256,7 +238,7 @@ def _under(parts: list[sections.Section], chosen: list[sections.Section]) -> lis
     return found
 
 
-def _joined(parts: list[sections.Section], title: str) -> str:
+def _joined(parts: list[Section], title: str) -> str:
     texts = []
     for part in parts:
         is_named = part.level > 1 and part.key != sections.CONCLUSION and part.title != title

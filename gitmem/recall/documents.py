@@ -23,13 +23,13 @@ from gitmem.text.wording import first_few, shortened
 
 # Priors multiply a score, so they settle close calls and never lift a poor match.
 _PRIORS = {"maxim": 1.1, "decision": 1.08, "record": 1.06, "knowledge": 1.05, "instructions": 0.7}
-_CITES_CODE, _DRAFT = 1.04, 0.85
-_EXPLAINED_COMMIT, _BARE_COMMIT = 0.95, 0.8
+_CITES_CODE_PRIOR, _DRAFT_PRIOR = 1.04, 0.85
+_EXPLAINED_COMMIT_PRIOR, _TERSE_COMMIT_PRIOR = 0.95, 0.8
 
-_REPEATED_TERMS = 3000
-_LONGEST_TITLE, _LONGEST_TEXT, _LONGEST_MESSAGE = 200, 400, 100_000
-_SHORTEST_MERGE_BODY, _SHORTEST_EXPLANATION = 200, 40
-_EXCERPT_WORDS, _MOST_NAMES = 320, 6
+_REPEATED_TERMS = 3000  # past this many, a text's terms are indexed only once
+_MAX_TITLE, _MAX_TEXT, _MAX_MESSAGE = 200, 400, 100_000  # characters
+_MIN_MERGE_BODY, _MIN_EXPLANATION = 200, 40  # characters
+_EXCERPT_WORDS, _MAX_HEAD_NAMES = 320, 6
 _NOT_PROSE = rf"(?ms)^[ \t]*+```.*?(?:^[ \t]*+```|\Z)|{DESTINATION}|https?://\S+|[*#>`\[|]"
 _LINK_LINE = r"(?m)^[ \t]*[-*+] [^\n\[]{0,20}\[\[[^\]\n]*\]\][ \t]*$"
 
@@ -73,7 +73,7 @@ class Document(NamedTuple):
 
 
 def of_entry(store: Store, entry: Entry) -> list[Document]:
-    """One document, or for instructions or a log, one for each section. None if unreadable."""
+    """Return an entry's document, one for each section of instructions or a log, or none."""
     try:
         text = store.text(entry)
     except GitmemError:
@@ -85,7 +85,7 @@ def of_entry(store: Store, entry: Entry) -> list[Document]:
 
 
 def of_page(store: Store, path: str) -> list[Document]:
-    """One document for each section of a design page. None if it is unreadable or retired."""
+    """Return a document for each section of a design page, unless it is unreadable or retired."""
     try:
         entry = record_parser.parse(path, store.read(path), RECORD)
         parts = sections.sections(store.text(entry)) if entry.own_standing != RETIRED else []
@@ -102,15 +102,15 @@ def _of_whole(entry: Entry, parts: list[sections.Section], summary: str) -> Docu
     body = [f"{part.title if part.level > 1 else ''}\n{part.text}" for part in parts]
     slug = re.sub(r"^\d{4}-\d\d-\d\d-|^\d+[-_]|^run-when-", "", layout.slug_of(entry.name))
     tags = [tag for tag in entry.tags if tag not in (entry.layer, "pensieve", "seed")]
-    prior = _PRIORS.get(entry.kind, 1) * (_CITES_CODE if cited else 1)
+    prior = _PRIORS.get(entry.kind, 1) * (_CITES_CODE_PRIOR if cited else 1)
     return Document(
         key=entry.path,
         kind=ENTRY if entry.origin == STORE else entry.origin,
         ref=entry.name,
-        title=_line(entry.title, _LONGEST_TITLE),
+        title=_one_line(entry.title, _MAX_TITLE),
         text=summary,
         type=entry.kind,
-        prior=prior if entry.reviewed else prior * _DRAFT,
+        prior=prior if entry.reviewed else prior * _DRAFT_PRIOR,
         head=" ".join(dict.fromkeys(words.terms(" ".join([entry.title, slug, *tags])))),
         body=_terms(re.sub(_LINK_LINE, "", "\n".join(body))),
         lead=_terms("\n".join(lead)),
@@ -127,7 +127,7 @@ def _of_section(entry: Entry, part: sections.Section) -> Document:
         key=entry.path,
         kind=entry.origin,
         ref=entry.name,
-        title=_line(sections.plain(part.title) or entry.title, _LONGEST_TITLE),
+        title=_one_line(sections.plain(part.title) or entry.title, _MAX_TITLE),
         text=sections.plain(part.text),
         type=entry.kind,
         prior=_PRIORS.get(entry.kind, 1),
@@ -140,20 +140,20 @@ def _of_section(entry: Entry, part: sections.Section) -> Document:
 
 
 def of_commit(commit: Commit) -> list[Document]:
-    """One document, or none for a short merge message, which repeats a merged commit's subject."""
-    body = without_trailers(commit.body[:_LONGEST_MESSAGE])
-    if len(commit.parents) > 1 and len(body) < _SHORTEST_MERGE_BODY:
+    """Return a commit's document, or none for a short merge message, which only repeats others."""
+    body = without_trailers(commit.body[:_MAX_MESSAGE])
+    if len(commit.parents) > 1 and len(body) < _MIN_MERGE_BODY:
         return []
-    subject = redact(commit.subject[:_LONGEST_MESSAGE])
+    subject = redact(commit.subject[:_MAX_MESSAGE])
     body = redact(body)
     document = Document(
         key=commit.id,
         kind=COMMIT,
         ref=commit.id,
-        title=_line(subject, _LONGEST_TITLE),
-        text=_line(body, _LONGEST_TEXT),
+        title=_one_line(subject, _MAX_TITLE),
+        text=_one_line(body, _MAX_TEXT),
         type=COMMIT,
-        prior=_EXPLAINED_COMMIT if len(body) > _SHORTEST_EXPLANATION else _BARE_COMMIT,
+        prior=_EXPLAINED_COMMIT_PRIOR if len(body) > _MIN_EXPLANATION else _TERSE_COMMIT_PRIOR,
         head=_terms(subject),
         body=_terms(body),
         date=commit.date[:10],
@@ -162,15 +162,13 @@ def of_commit(commit: Commit) -> list[Document]:
 
 
 def of_conversation(conversation: Conversation) -> list[Document]:
-    """One document for each passage. The replies help to find it, but are not handed over."""
+    """Return a document for each passage. The agent's replies are searched, but not shown."""
     found = []
     for passage in passages.of(conversation):
         turns, ties = [conversation.turns[number] for number in passage.turns], passage.about
         code = sorted((item for item in ties if not item.startswith("#")), key=lambda i: -ties[i])
-        said = _terms(passages.without_speakers(passage.text))
-        names = [
-            re.sub(r".*/|\.\w+(?=#|$)", "", item) for item in code if ties[item] > passages.READ
-        ]
+        named = [item for item in code if ties[item] > passages.READ]
+        names = [re.sub(r".*/|\.\w+(?=#|$)", "", item) for item in named]  # no folder or extension
         document = Document(
             key=conversation.id,
             kind=CONVERSATION,
@@ -178,9 +176,9 @@ def of_conversation(conversation: Conversation) -> list[Document]:
             title="What the user said" + (f" about {first_few(code, 1)}" if code else ""),
             text=passage.text,
             type=CONVERSATION,
-            prior=passages.worth(passage),
-            head=" ".join(dict.fromkeys(words.terms(" ".join(names[:_MOST_NAMES])))),
-            body=said,
+            prior=passages.prior_of(passage),
+            head=" ".join(dict.fromkeys(words.terms(" ".join(names[:_MAX_HEAD_NAMES])))),
+            body=_terms(passages.without_speakers(passage.text)),
             lead=" ".join(dict.fromkeys(_terms(" ".join(each.reply for each in turns)).split())),
             date=minute_of(turns[-1].time)[:10],
             line=passage.turns[0] + 1,
@@ -193,7 +191,6 @@ def of_conversation(conversation: Conversation) -> list[Document]:
 
 
 def _terms(text: str) -> str:
-    """Its terms. The tail of a very long text keeps each only once."""
     terms = words.terms(text)
     return " ".join([*terms[:_REPEATED_TERMS], *dict.fromkeys(terms[_REPEATED_TERMS:])])
 
@@ -203,5 +200,5 @@ def _excerpt(parts: list[sections.Section]) -> str:
     return " ".join(" ".join(prose).split()[:_EXCERPT_WORDS])
 
 
-def _line(text: str, most: int) -> str:
-    return shortened(" ".join(text.split()), most)
+def _one_line(text: str, limit: int) -> str:
+    return shortened(" ".join(text.split()), limit)

@@ -25,9 +25,8 @@ _TOKENIZER = "tokenizer.json"
 # The 8-bit one first: it is a quarter of the size, and quicker.
 _NETWORKS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _HUB_NAME = r"\w[\w.-]*/\w[\w.-]*"
-_MOST_TOKENS, _MOST_CHARACTERS = 160, 2000
-# No number of a sentence's vector comes near a half.
-_SCALE = 254
+_MAX_TOKENS, _MAX_CHARACTERS = 160, 2000
+_SCALE = 254  # into a signed byte: no component of a sentence's unit vector comes near 0.5
 
 
 def is_installed() -> bool:
@@ -35,7 +34,7 @@ def is_installed() -> bool:
 
 
 def folder_of(name: str) -> str:
-    """Where a model is kept. A relative path is refused, since it would lead into a clone."""
+    """Return a model's folder. A relative path is refused, since it would lead into a clone."""
     if os.path.isabs(path := os.path.expanduser(name)):
         return path
     if not re.fullmatch(_HUB_NAME, name):
@@ -65,13 +64,12 @@ def fetch(name: str) -> None:
     # The hub's client lets through the errors of whichever HTTP library it has.
     except Exception as error:
         cause = f"cannot download {name}: {_first_line(error.__cause__ or error)}"
-        raise GitmemError(
-            cause, f"check the name and the network, or run `{FETCH} --model FOLDER`"
-        ) from None
+        next_step = f"check the name and the network, or run `{FETCH} --model FOLDER`"
+        raise GitmemError(cause, next_step) from None
 
 
 def fault(name: str) -> str:
-    """A warning, if the model cannot be run."""
+    """Return a warning if the model cannot be run, or else nothing."""
     try:
         load(name)
     except GitmemError as error:
@@ -102,24 +100,24 @@ class Model:
         self.width = len(self.embed("test"))
 
     def embed(self, text: str) -> "Vector":
-        """Return a unit vector. There are no batches, as an 8-bit network scales one as a whole."""
+        """Return a unit vector. No batches: in an 8-bit network, their texts affect one another."""
         import numpy
 
-        found = self._tokenizer.encode(text[:_MOST_CHARACTERS].encode(errors="replace").decode())
+        found = self._tokenizer.encode(text[:_MAX_CHARACTERS].encode(errors="replace").decode())
         *ids, last = [id for id, real in zip(found.ids, found.attention_mask, strict=True) if real]
-        tokens = numpy.array([[*ids[:_MOST_TOKENS], last]], numpy.int64)
-        given = {"input_ids": tokens, "attention_mask": tokens * 0 + 1}
-        feed = {name: given.get(name, tokens * 0) for name in self._inputs}
+        tokens = numpy.array([[*ids[:_MAX_TOKENS], last]], numpy.int64)
+        given = {"input_ids": tokens, "attention_mask": numpy.ones_like(tokens)}
+        feed = {name: given.get(name, numpy.zeros_like(tokens)) for name in self._inputs}
         mean: Vector = self._session.run(None, feed)[0][0].mean(axis=0)
         return mean / numpy.linalg.norm(mean)
 
     def pack(self, passages: Sequence[str]) -> bytes:
-        """Embed the passages, at a byte for each number."""
+        """Embed the passages, at one byte for each component."""
         scaled = ((self.embed(each) * _SCALE).round().clip(-127, 127) for each in passages)
         return b"".join(each.astype("int8").tobytes() for each in scaled)
 
     def closeness(self, query: "Vector", packed: Sequence[bytes]) -> list[float]:
-        """For each document, the cosine of its passage that is nearest to the query."""
+        """Return, for each document, the cosine of its passage that is nearest to the query."""
         import numpy
 
         passages = numpy.frombuffer(b"".join(packed), numpy.int8).reshape(-1, self.width)

@@ -15,7 +15,7 @@ from gitmem.recall.documents import Document
 from gitmem.store import conversations
 from gitmem.store.conversations import Reader
 from gitmem.store.snapshot import Snapshot
-from gitmem.system import Progress, no_progress, process
+from gitmem.system import Progress, files, no_progress, process
 from gitmem.text import words
 
 # Raise it whenever the tables or the terms change. It is part of the file's name, so two versions
@@ -26,9 +26,9 @@ FILES, HISTORY, CONVERSATIONS, PAGES = "files", "history", "conversations", "pag
 MAX_COMMITS = 50_000
 # SQLite keeps no checksums, so damage can also surface as a value of the wrong type.
 FAULTS = (sqlite3.Error, ArithmeticError, AttributeError, TypeError, ValueError)
-_BATCH = 250
+_BATCH_SIZE = 250
 _BUSY_SECONDS = 10
-_MOST_CITING = 8
+_MAX_CITING = 8
 
 _T = TypeVar("_T")
 _Read = Callable[[str], list[Document] | None]
@@ -54,7 +54,7 @@ WHERE terms MATCH ? AND source = ? ORDER BY bm25(terms, 4, 1, 1) * prior, key
 
 
 class Index:
-    """Any method may raise one of `FAULTS`. Several processes may update it at once."""
+    """An open index, which several processes may update at once. Methods may raise `FAULTS`."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
@@ -78,7 +78,7 @@ class Index:
     def sync_history(
         self, repo: Repo, progress: Progress = no_progress, newest: int = MAX_COMMITS
     ) -> bool:
-        """Index the `newest` commits of HEAD, and say whether the history is now current.
+        """Index the `newest` commits of HEAD, and return whether the history is now current.
 
         If it is not, older commits may be missing, and those of another branch may be left.
         """
@@ -107,7 +107,7 @@ class Index:
         def read(id: str) -> list[Document] | None:
             with suppress(GitmemError):
                 kept = conversations.read(repo, id)
-                # The reader's own changes at every event, and is of no use to it yet.
+                # The reader's conversation changes at every event, and only helps once compacted.
                 if id != reader.own or kept.compacted:
                     return documents.of_conversation(kept)
             return None
@@ -125,21 +125,21 @@ class Index:
         return dict(self._db.execute(query))
 
     def frequencies(self, terms: Collection[str]) -> dict[str, int]:
-        """How many documents hold each term, for those that any does."""
+        """Return how many documents have each term, leaving out the terms that none has."""
         query = "SELECT doc FROM vocabulary WHERE term = ?"
         return {term: count for term in terms if (count := self._value(query, term))}
 
     def matching(self, source: str, terms: Collection[str]) -> Iterator[Document]:
-        """The documents that hold any of the terms, best first by BM25, read as they are taken."""
+        """Lazily yield the documents that have any of the terms, best first by BM25."""
         # A term is only letters and digits, so in quotes it cannot be taken for an operator.
         expression = " OR ".join(f'"{term}"' for term in terms) or '""'
         for (id,) in self._db.execute(_MATCHES, (expression, source)).fetchall():
             yield from self._select("id = ?", id)
 
     def citing(self, commit: str) -> list[str]:
-        """The few commits whose messages are likeliest to give this one's id."""
+        """Return the few commits whose messages are likeliest to mention this one's id."""
         # The stemmer may have cut two letters from an id of seven.
-        rows = self._db.execute(f"{_MATCHES} LIMIT {_MOST_CITING}", (f'"{commit[:5]}"*', HISTORY))
+        rows = self._db.execute(f"{_MATCHES} LIMIT {_MAX_CITING}", (f'"{commit[:5]}"*', HISTORY))
         return [each.key for (id,) in rows.fetchall() for each in self._select("id = ?", id)]
 
     def at(self, source: str, key: str) -> list[Document]:
@@ -148,10 +148,10 @@ class Index:
     def all_of(self, source: str) -> list[Document]:
         return self._select("source = ? ORDER BY id DESC", source)
 
-    def files_and_newest_commits(self, most: int) -> list[Document]:
-        """Every file's documents, and those of the `most` newest commits that have a body."""
+    def files_and_newest_commits(self, limit: int) -> list[Document]:
+        """Return every file's documents, and those of the newest commits that have a body."""
         newest = "source = ? AND text != '' ORDER BY date DESC, key LIMIT ?"
-        return self.all_of(FILES) + self._select(newest, HISTORY, most)
+        return self.all_of(FILES) + self._select(newest, HISTORY, limit)
 
     def _select(self, condition: str, *values: object) -> list[Document]:
         rows = self._db.execute(f"SELECT {_COLUMNS} FROM documents WHERE {condition}", values)
@@ -167,7 +167,7 @@ class Index:
     def _sync(
         self, source: str, stamps: Mapping[str, str], read: _Read, progress: Progress
     ) -> None:
-        """Make a source hold these keys and no others. `read` gives None to leave one for later."""
+        """Index these keys and drop all others. `read` returns None to leave one for later."""
 
         def read_all(keys: list[str]) -> dict[str, list[Document]]:
             return {key: found for key in keys if (found := read(key)) is not None}
@@ -186,8 +186,8 @@ class Index:
         """Index the keys whose stamp is new or empty, in batches that outlast an interruption."""
         indexed = self._stamps(source)
         changed = [key for key, stamp in stamps.items() if not stamp or indexed.get(key) != stamp]
-        for at in range(0, len(changed), _BATCH):
-            batch = read(changed[at : at + _BATCH])
+        for at in range(0, len(changed), _BATCH_SIZE):
+            batch = read(changed[at : at + _BATCH_SIZE])
             with self._db:
                 self._db.execute("DELETE FROM states WHERE source = ?", (source,))
                 self._remove(source, batch)
@@ -227,19 +227,19 @@ def connect(path: str, use: Callable[[sqlite3.Connection], _T], wait: float = _B
     """Call `use` with a cache database. If that is damaged, delete it and try once more."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     try:
-        with _opened(path, wait) as db:
+        with _open(path, wait) as db:
             return use(db)
     except FAULTS as error:
         not_damage = ("BUSY", "LOCKED", "READONLY", "FULL", "CANTOPEN", "IOERR", "PERM")
         if any(name in getattr(error, "sqlite_errorname", "") for name in not_damage):
             raise
     _delete(path)
-    with _opened(path, wait) as db:
+    with _open(path, wait) as db:
         return use(db)
 
 
-def _opened(path: str, wait: float) -> "closing[sqlite3.Connection]":
-    """Only its owner may read a new file, because it can hold kept conversations."""
+def _open(path: str, wait: float) -> "closing[sqlite3.Connection]":
+    """Open a database. A new one is private to its owner, as it may hold conversations."""
     with suppress(OSError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
     return closing(sqlite3.connect(path, wait))
@@ -250,7 +250,7 @@ def using(repo: Repo, use: Callable[[Index], _T], wait: float = _BUSY_SECONDS) -
     with suppress(sqlite3.Error, OSError):
         return connect(path_of(repo), lambda db: use(Index(db)), wait)
     with closing(sqlite3.connect(":memory:")) as copy:
-        with suppress(sqlite3.Error), _opened(path_of(repo), wait) as saved:
+        with suppress(sqlite3.Error), _open(path_of(repo), wait) as saved:
             # A backup would wait for a writer without end, but a read gives up.
             saved.executescript("BEGIN; SELECT count(*) FROM states")
             saved.backup(copy)
@@ -278,13 +278,13 @@ def delete_for_removed_worktrees(repo: Repo) -> None:
 
 def delete_all(repo: Repo) -> None:
     """Delete every worktree's index and the vectors. Deleting rows would leave their bytes."""
-    for name in os.listdir(repo.cache_dir) if os.path.isdir(repo.cache_dir) else ():
+    for name in files.names_in(repo.cache_dir):
         if name.startswith(("search-", "meaning-")):
             with suppress(FileNotFoundError):
                 os.unlink(os.path.join(repo.cache_dir, name))
 
 
 def _delete(path: str) -> None:
-    for each in (f"{path}-journal", path):
+    for file in (f"{path}-journal", path):
         with suppress(OSError):
-            os.unlink(each)
+            os.unlink(file)

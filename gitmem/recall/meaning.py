@@ -22,11 +22,9 @@ from gitmem.text.keys import digest
 MAX_COMMITS = 2000
 # Raise it whenever the table or the passages change.
 _VERSION = 2
-_BATCH, _PASSAGE_WORDS = 50, 80
-# The usual cosine of two texts about one project.
-_USUAL_COSINE = 0.2
-# Vectors that this worktree has no use for are kept up to this many, for the other branches.
-_SPARE = 1000
+_BATCH_SIZE, _PASSAGE_WORDS = 50, 80
+_TYPICAL_COSINE = 0.2  # of two texts about one project; assumed for a document without vectors
+_MAX_UNUSED = 1000  # vectors that this worktree does not need are kept for the other branches
 # The model reads English. To it, all texts in another script look alike.
 _OTHER_SCRIPT = r"[^\W\0-\u024f]"
 
@@ -39,7 +37,7 @@ class Vectors:
         self._model = model
 
     def read(self) -> dict[str, bytes]:
-        """All that is stored, or nothing if the file cannot be read."""
+        """Return all the stored vectors, or nothing if the file cannot be read."""
         with suppress(*index.FAULTS, OSError):
             rows = self._run("SELECT digest, packed FROM vectors", [()])
             return {key: data for key, data in rows if data and not len(data) % self._model.width}
@@ -69,12 +67,12 @@ class Meaning:
     """How close documents are to one query, as the cosine of their nearest passages."""
 
     def __init__(self, repo: Repo, opened: Index, model: Model, text: str, embed: int) -> None:
-        """Up to `embed` documents that lack vectors get them now, the rest in the background."""
+        """Embed the query and up to `embed` new documents. The background does the rest."""
         self._model, self._query = model, model.embed(text)
         documents, vectors = _embeddable(opened), Vectors(repo, model)
         packed = vectors.read()
         missing = [(key, each) for key, each in documents.items() if key not in packed]
-        if missing[embed:]:
+        if len(missing) > embed:
             index.update_in_background(repo)
         packed |= vectors.embed(dict(missing[:embed]))
         keys = [key for key in documents if key in packed]
@@ -86,11 +84,11 @@ class Meaning:
         if may_embed and _key(document) not in self._cosines:
             packed = self._model.pack(_passages(document)[:1])
             return self._model.closeness(self._query, [packed])[0]
-        return self._cosines.get(_key(document), _USUAL_COSINE)
+        return self._cosines.get(_key(document), _TYPICAL_COSINE)
 
 
 def of(repo: Repo, opened: Index, model_name: str, text: str, embed: int) -> Meaning | None:
-    """The meaning of a query, or None where the search has to go by words alone."""
+    """Embed a query, or return None where the search has to go by words alone."""
     if 2 * len(re.findall(_OTHER_SCRIPT, text)) > len(re.findall(r"[a-zA-Z]+", text)):
         return None
     try:
@@ -100,14 +98,14 @@ def of(repo: Repo, opened: Index, model_name: str, text: str, embed: int) -> Mea
 
 
 def update(repo: Repo, opened: Index, model_name: str, progress: Progress) -> int:
-    """Embed the documents that have no vectors, and say how many those were."""
+    """Embed the documents that have no vectors, and return their number."""
     documents, vectors = _embeddable(opened), Vectors(repo, embedding.load(model_name))
     stored = vectors.read().keys()
     missing = [(key, each) for key, each in documents.items() if key not in stored]
-    for at in range(0, len(missing), _BATCH):
+    for at in range(0, len(missing), _BATCH_SIZE):
         progress(at, len(missing))
-        vectors.embed(dict(missing[at : at + _BATCH]))
-    if len(unused := stored - documents.keys()) > _SPARE + len(documents):
+        vectors.embed(dict(missing[at : at + _BATCH_SIZE]))
+    if len(unused := stored - documents.keys()) > _MAX_UNUSED + len(documents):
         vectors.remove(unused)
     return len(missing)
 

@@ -7,7 +7,8 @@ import stat
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import filterfalse, pairwise, takewhile
+from itertools import filterfalse, pairwise
+from operator import itemgetter
 
 from gitmem.recall.query import Query, is_task
 from gitmem.recall.reasons import Place
@@ -18,20 +19,16 @@ from gitmem.text.keys import grouped
 from gitmem.text.languages import language_of
 from gitmem.text.paths import is_test
 
-_MOST_PLACES, _MOST_NAMES = 3, 16
-# A name that more files define means none of them.
-_AMBIGUOUS = 3
-# What a command must say besides the names: "add a docstring to" and "fix the typo in" say less.
-# Any other prompt needs only as much as "returns the wrong value".
-_MORE_THAN_A_CHORE, _A_COMPLAINT = 1.4, 0.5
-# What is left of a commit's score for each place that was named earlier, and the share of the best
-# score that it needs.
-_LATER_PLACE, _RIVAL = 0.8, 0.2
-_MOST_COMMITS = 4
-# How many bytes are searched of a file, and looked at on each side of a name.
-_LARGEST, _REACH = 1_000_000, 250
-# A table that leaves only the words.
-_WORDS = bytes(c if c > 127 or chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
+_MAX_PLACES, _MAX_NAMES, _MAX_COMMITS = 3, 16, 4
+_AMBIGUOUS = 3  # about this many files with one name or definition, and the name means none
+# The substance that a prompt needs besides the names. "Add a docstring to" has too little for a
+# task. Any other prompt needs only as much as "returns the wrong value".
+_MIN_TASK_SUBSTANCE, _MIN_SUBSTANCE = 1.4, 0.5
+_LATER_PLACE_WEIGHT = 0.8  # multiplies a commit's score, for each place that was named earlier
+_MIN_SHARE = 0.2  # of the best commit's score
+_MAX_FILE_BYTES, _MAX_LINE = 1_000_000, 250  # the second on each side of a name
+# For `bytes.translate`: turns all but the characters of words into spaces.
+_ONLY_WORDS = bytes(c if c > 127 or chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
 _HEADERS = (".h", ".hh", ".hpp", ".d.ts", ".pyi")
 _PATH = r"(?<![\w./@+-])[\w./@+-]{1,300}\.[A-Za-z]\w{0,30}\b"
 # Called, quoted, qualified, in a traceback, or spelled as no word is.
@@ -44,32 +41,32 @@ _KEYWORDS = "def class function func fn fun sub struct enum interface trait modu
 _MODIFIERS = r"""abstract async const data declare default enum export extern final friend inline
 internal local open override partial private protected pub public readonly record sealed static
 suspend typedef unsafe case "C" @\w+ pub\(\w+\)"""
-# What stands before a name where it is defined: a keyword, or a type with no call around it. Only
+# What comes before a name where it is defined: a keyword, or a type with no call around it. Only
 # modifiers precede the keyword, or "a function that" in a comment would define `that`.
-_DECLARES = (
+_KEYWORD_PREFIX = (
     rf"^\s*#?(?:(?:{'|'.join(_MODIFIERS.split())}) +)*"
     rf"(?:{'|'.join(_KEYWORDS.split())}) +(?:\([^)]*\) *|self\.)?$"
 )
 # Such prose can also wrap just before the keyword.
 _PROSE = r" (?!extends|implements)[a-z]+ [a-z]"
-_AT_TOP = r"(?:\w[\w *&:<>,]*[ *&:])?"
-_MODIFIED = r"\s+(?:public|private|protected|static|async|override)\b[^=(]*"
-_OPENS = r"^\([^()]*\)(?:: [^=;]*)? *\{\s*$"
+_TOP_LEVEL_PREFIX = r"(?:\w[\w *&:<>,]*[ *&:])?"
+_METHOD_PREFIX = r"\s+(?:public|private|protected|static|async|override)\b[^=(]*"
+_PARAMETERS_AND_BRACE = r"^\([^()]*\)(?:: [^=;]*)? *\{\s*$"
 
 
 def places(disk: Snapshot, prompt: str, query: Query, seconds: float) -> list[Place]:
-    """Symbols first. Where the prompt spells nothing as code, a rare word may be a name too."""
+    """Return the symbols, then files, that a prompt names. In a report, any rare word may."""
     code = set(words.split(" ".join(re.findall(_PATH, prompt) + re.findall(_NAME, prompt))))
-    said = sum(term.importance for term in query.terms if term.spelling not in code)
-    least = _MORE_THAN_A_CHORE if is_task(prompt) else _A_COMPLAINT
-    if said < least and not re.match(r"(?i)\W*why\b", prompt):
+    substance = sum(term.importance for term in query.terms if term.spelling not in code)
+    needed = _MIN_TASK_SUBSTANCE if is_task(prompt) else _MIN_SUBSTANCE
+    if substance < needed and not re.match(r"(?i)\W*why\b", prompt):
         return []
-    paths, spelled = _files(disk, prompt), list(_names(prompt))
+    paths, spelled = _named_files(disk, prompt), list(_code_names(prompt))
     rare = sorted((term for term in query.terms if term.importance == 1), key=lambda t: -t.weight)
     plain = [term.spelling for term in rare if not paths and query.is_report]
-    names = list(dict.fromkeys([*spelled, *plain]))[:_MOST_NAMES]
-    product = sorted(filterfalse(is_test, disk.paths if names else ()))
-    defined = _definitions(disk, names, product, seconds)
+    names = list(dict.fromkeys([*spelled, *plain]))[:_MAX_NAMES]
+    non_tests = sorted(filterfalse(is_test, disk.paths if names else ()))
+    defined = _definitions(disk, names, non_tests, seconds)
     symbols: dict[str, list[str]] = {}
     for name in [name for name in names if name in defined and name in spelled] or names:
         files = defined.get(name, [])
@@ -77,25 +74,26 @@ def places(disk: Snapshot, prompt: str, query: Query, seconds: float) -> list[Pl
         # A header only declares what another file defines.
         files = [path for path in files if not path.endswith(_HEADERS)] or files
         files = [path for path in files if _stem(path) in prompt.lower()] or files
-        for path in files if len(files) <= _AMBIGUOUS else ():
-            symbols.setdefault(path, []).append(name)
+        if len(files) <= _AMBIGUOUS:
+            for path in files:
+                symbols.setdefault(path, []).append(name)
     ordered = sorted(
         symbols, key=lambda path: (path not in paths, path.endswith(_HEADERS), -len(symbols[path]))
     )
     found = [Place(path, symbols=tuple(symbols[path])) for path in ordered]
-    paths = paths or ([] if set(spelled) & defined.keys() else _modules(product, names))
+    paths = paths or ([] if set(spelled) & defined.keys() else _modules(non_tests, names))
     found += [Place(path) for path in paths if path not in symbols]
-    return found[:_MOST_PLACES]
+    return found[:_MAX_PLACES]
 
 
 def meanings(disk: Snapshot, names: Collection[str], seconds: float) -> dict[str, list[str]]:
-    """For each name, the files that it is a path or a module of, or else each `PATH#SYMBOL`."""
+    """Map each name to the files that it is a path or a module of, or else to `PATH#SYMBOL`s."""
     by_stem = _by_stem(disk)
     found = {name: _paths_of(name.removeprefix(f"{disk.repo.root}/"), by_stem) for name in names}
     symbols = [name for name in names if not (found[name] or "/" in name)]
     for name, paths in _definitions(disk, symbols, sorted(disk.paths), seconds).items():
         found[name] = [f"{path}#{name.rpartition('.')[2]}" for path in paths]
-    # What no file defines may be a module's bare name.
+    # What no file defines may be a module's name.
     return {n: found[n] or [p for p in by_stem.get(n, ()) if language_of(p, "")] for n in names}
 
 
@@ -109,16 +107,19 @@ def _paths_of(name: str, by_stem: dict[str, list[str]]) -> list[str]:
 
 
 def best(by_place: list[list[Reason]]) -> list[Reason]:
-    """Every entry and kept turn, and then the few best commits."""
-    found = [(r.score * _LATER_PLACE**at, r) for at, own in enumerate(by_place) for r in own]
-    past = sorted((each for each in found if each[1].kind == COMMIT), key=lambda each: -each[0])
-    close = [reason for score, reason in past[:_MOST_COMMITS] if score >= _RIVAL * past[0][0]]
-    return [reason for _, reason in found if reason.kind != COMMIT] + close
+    """Return every entry and kept turn, and then the few best commits."""
+    others, commits = [], []
+    for at, found in enumerate(by_place):
+        others += [reason for reason in found if reason.kind != COMMIT]
+        commits += [(r.score * _LATER_PLACE_WEIGHT**at, r) for r in found if r.kind == COMMIT]
+    commits.sort(key=itemgetter(0), reverse=True)
+    min_score = _MIN_SHARE * max((score for score, _ in commits), default=0)
+    return others + [commit for score, commit in commits[:_MAX_COMMITS] if score >= min_score]
 
 
-def _files(disk: Snapshot, prompt: str) -> list[str]:
-    """A test stands for the file that it is named after, and `a.b.f` for a module `a/b`."""
-    typed = list(dict.fromkeys(re.findall(_PATH, prompt)))[: 2 * _MOST_NAMES]
+def _named_files(disk: Snapshot, prompt: str) -> list[str]:
+    """Return the files in a prompt. A test means the file that it tests, and `a.b.f` a module."""
+    typed = list(dict.fromkeys(re.findall(_PATH, prompt)))[: 2 * _MAX_NAMES]
     if not typed:
         return []
     by_stem, found = _by_stem(disk), []
@@ -155,8 +156,8 @@ def _shared_parts(path: str, typed: str) -> int:
     return len(set(path.split("/")) & set(re.split(r"[/.]", typed)))
 
 
-def _names(prompt: str) -> Iterator[str]:
-    """What is spelled as code. `test_split_words_empty` may be about `split_words` or `split`."""
+def _code_names(prompt: str) -> Iterator[str]:
+    """Yield the names spelled as code. `test_split_words` may mean `split_words` or `split`."""
     for name in re.findall(_NAME, prompt):
         if (tested := re.sub(_TEST_AFFIX, "", name)) == name:
             yield name
@@ -168,33 +169,36 @@ def _names(prompt: str) -> Iterator[str]:
 def _definitions(
     disk: Snapshot, names: list[str], paths: list[str], seconds: float
 ) -> dict[str, list[str]]:
-    """The files that seem to define each name, as far as they are found in the time.
+    """Map each name to the files that seem to define it, searching for at most `seconds`.
 
     For `a.f`, the file must also be or define `a`. Not `git grep`, which many names slow down.
     """
     by_last = grouped((name.rpartition(".")[2].encode(), name) for name in names)
     found, deadline = [], time.monotonic() + seconds
-    for path in takewhile(lambda _: names and time.monotonic() < deadline, paths):
+    for path in paths:
+        if not names or time.monotonic() >= deadline:
+            break
         absolute, data = f"{disk.repo.root}/{path}", b""
         with suppress(OSError):
             if language_of(path, "") and stat.S_ISREG(os.lstat(absolute).st_mode):
                 with open(absolute, "rb") as file:
-                    data = file.read(_LARGEST)
+                    data = file.read(_MAX_FILE_BYTES)
         # Splitting a file into words takes as long as looking for about twenty of them.
-        is_likely = len(names) > _MOST_NAMES or any(last in data for last in by_last)
-        for last in by_last.keys() & data.translate(_WORDS).split() if is_likely else ():
-            for name in by_last[last] if _has_definition(last, data) else ():
-                owner = name.rpartition(".")[0].rpartition(".")[2]
-                if owner in ("", *re.split(r"[/.]", path)) or _has_definition(owner.encode(), data):
-                    found.append((name, path))
+        if len(names) <= _MAX_NAMES and not any(last in data for last in by_last):
+            continue
+        present = by_last.keys() & data.translate(_ONLY_WORDS).split()
+        for name in [n for last in present if _has_definition(last, data) for n in by_last[last]]:
+            owner = name.rpartition(".")[0].rpartition(".")[2]
+            if owner in ("", *re.split(r"[/.]", path)) or _has_definition(owner.encode(), data):
+                found.append((name, path))
     return grouped(found)
 
 
 def _has_definition(word: bytes, data: bytes) -> bool:
     for before, after in pairwise(data.split(word)):
-        if not (before[-1:] + after[:1]).translate(_WORDS).strip():
-            line = before[-_REACH:].rpartition(b"\n")[2], after[:_REACH].partition(b"\n")[0]
-            if _defines(*(side.decode(errors="replace") for side in line)):
+        if not (before[-1:] + after[:1]).translate(_ONLY_WORDS).strip():
+            start, end = before[-_MAX_LINE:].split(b"\n")[-1], after[:_MAX_LINE].split(b"\n")[0]
+            if _defines(start.decode(errors="replace"), end.decode(errors="replace")):
                 return True
     return False
 
@@ -202,9 +206,10 @@ def _has_definition(word: bytes, data: bytes) -> bool:
 def _defines(before: str, after: str) -> bool:
     if (after.rstrip().endswith(";") and "=" not in after) or re.match(_PROSE, after):
         return False
-    if re.search(_DECLARES, before):
+    if re.search(_KEYWORD_PREFIX, before):
         # In C, `struct name value` only uses the type.
         return not (re.search(r"(?:struct|enum) +$", before) and re.match(r" +[\w*]", after))
-    is_at_top = re.fullmatch(_AT_TOP, before) and re.match(r" *(?:\(|=[^=]|: \w.*=)", after)
-    is_method = re.fullmatch(_MODIFIED, before) or (before.isspace() and re.search(_OPENS, after))
-    return bool(is_at_top or (is_method and after.startswith("(")))
+    if re.fullmatch(_TOP_LEVEL_PREFIX, before) and re.match(r" *(?:\(|=[^=]|: \w.*=)", after):
+        return True
+    opens_a_body = before.isspace() and re.search(_PARAMETERS_AND_BRACE, after)
+    return after.startswith("(") and bool(opens_a_body or re.fullmatch(_METHOD_PREFIX, before))

@@ -12,18 +12,18 @@ from gitmem.store.conversations import PASTED, Conversation, Turn
 from gitmem.text.cues import cues
 from gitmem.text.paths import is_test
 
-# How strongly a turn is tied to code: by who named it, by what the agent did with it, or because
-# the turns before were about it.
-SAID, EDITED, REPLIED, _CARRIED, READ = 1.0, 0.9, 0.8, 0.7, 0.6
-# What a passage is worth if it states a rule or a reason, only gives tasks, or does neither.
+# How strongly a turn is tied to code.
+SAID, REPLIED = 1.0, 0.8  # the person named it, or the agent did
+EDITED, READ = 0.9, 0.6  # by the agent
+_CARRIED = 0.7  # the turns before were about it
+# A passage's prior: it states a rule or a reason, only gives tasks, or does neither.
 DECIDING, TASK, NEUTRAL = 1.05, 0.55, 0.9
-# An agent that reads more files than this in a turn is searching.
-_MOST_READ = 5
-# Characters. Past the first, a passage loses its bare questions. At the second it ends.
-_LONG, _LONGEST, _LONGEST_PROPOSAL = 1_200, 3_200, 4_000
-# In words. A longer prompt stands by itself. A reply that proposes does so in its last characters.
-_SHORT_ANSWER, _LONGEST_AGREEMENT, _ENDING = 12, 40, 500
-_MOST_NAMES, _FEW_WORDS = 60, 2
+_MAX_FILES_READ = 5  # an agent that reads more in a turn is only searching
+_LONG_PASSAGE = 1_200  # characters, past which a passage drops the lines that only ask
+_MAX_PASSAGE, _MAX_PROPOSAL = 3_200, 4_000  # characters
+_PROPOSAL_TAIL = 500  # the last characters of a reply, which show whether it proposes something
+_SHORT_ANSWER_WORDS, _MAX_AGREEMENT_WORDS, _TRIVIAL_WORDS = 12, 40, 2  # in a prompt
+_MAX_NAMES = 60
 _KIND_OF_CODE = r"(?i) (?:module|package|function|helper|method|class|decorator)\b"
 _WORD = r"[\w@~./\\-]{1,300}+"
 _CODE = r"[A-Za-z\d]_|_[A-Za-z]|[a-z][A-Z]|\w\w\.[A-Za-z]|\w/\w"
@@ -44,10 +44,10 @@ _DECIDES = {*_EXPLAINS, "rule", "obligation", "contrast", "replacement", "workar
 
 
 class Passage(NamedTuple):
-    """`turns` are numbers from 0. `text` is the person's words, with each proposal they agreed to.
+    """What the person said on one subject, with each proposal that they agreed to.
 
-    `about` gives the strength of each tie: to `PATH`, to `PATH#SYMBOL`, or to `#NAME` for a name
-    that was not found in the repository at the time.
+    `turns` count from 0. `about` gives the strength of each tie: to `PATH`, to `PATH#SYMBOL`, or
+    to `#NAME` for a name that was not found in the repository at the time.
     """
 
     turns: list[int]
@@ -69,8 +69,8 @@ def explains(text: str) -> bool:
     return not _EXPLAINS.isdisjoint(cues(text))
 
 
-def worth(passage: Passage) -> float:
-    """How likely the words are to hold a decision, as a factor for their score."""
+def prior_of(passage: Passage) -> float:
+    """Return a factor for a passage's score, by how likely it is to state a decision."""
     if any(map(_decides, passage.lines)):
         return DECIDING
     return TASK if all(is_task(each.removeprefix("User: ")) for each in passage.lines) else NEUTRAL
@@ -89,38 +89,39 @@ def names_in(text: str) -> list[str]:
         is_marked = before in "`#" or after.startswith("(") or re.match(_KIND_OF_CODE, after)
         if len(word) > 2 and (is_marked or re.search(_CODE, word)):
             found.append(word)
-    return list(dict.fromkeys(found))[:_MOST_NAMES]
+    return list(dict.fromkeys(found))[:_MAX_NAMES]
 
 
 def of(conversation: Conversation) -> list[Passage]:
     """Divide a conversation. A turn continues the passage before, unless it is about other code.
 
     Where only a reply names other code, the person may not have changed the subject, so the words
-    also go into the `earlier` passage. None spans a compaction, as its conversation is handed only
-    what it lost.
+    also go into the `earlier` passage. No passage spans a compaction, since a conversation is shown
+    only the turns that it has lost.
     """
     passages: list[Passage] = []
     current, earlier, turns = Passage([], [], {}), None, conversation.turns
     for number, turn in enumerate(turns):
         before = turns[number - 1] if number else None
         if before and before.time <= conversation.compacted < turn.time:
-            current, earlier = _sequel(current), None
+            current, earlier = _continuation(current), None
         if not (lines := _lines(turn, before)):
             continue
         ties, length = _ties(turn), sum(map(len, lines))
-        if before and lines[1:]:
+        if before and len(lines) > 1:
             # An agreement is about what was proposed, whatever the agent then goes on to touch.
             ties = {item: min(tie, _CARRIED) for item, tie in ties.items()}
             ties |= _ties(before, SAID if re.match(_AGREES, turn.prompt) else REPLIED)
-        if len(current.text) + length > _LONG:
+        if len(current.text) + length > _LONG_PASSAGE:
             current.lines[:] = [each for each in current.lines if not _is_question(each)]
         # What opens a conversation is about the first code that is settled on.
-        is_opening = len(passages) < 2 and len(current.text) < _LONG and not _is_firm(current.about)
+        is_early = len(passages) < 2 and len(current.text) < _LONG_PASSAGE
+        is_opening = is_early and not _has_subject(current.about)
         if not is_opening and _changes_subject(current.about, ties):
             current, earlier = Passage([], [], {}), earlier or current
-        elif len(current.text) + length > _LONGEST:
-            current = _sequel(current)
-        if earlier and (_is_firm(ties) or len(earlier.text) + length > _LONG):
+        elif len(current.text) + length > _MAX_PASSAGE:
+            current = _continuation(current)
+        if earlier and (_has_subject(ties) or len(earlier.text) + length > _LONG_PASSAGE):
             earlier = None
         if not current.turns:
             passages.append(current)
@@ -129,15 +130,15 @@ def of(conversation: Conversation) -> list[Passage]:
             each.lines.extend(lines)
         for item, tie in ties.items():
             current.about[item] = max(tie, current.about.get(item, 0))
-    return [each for each in passages if not all(map(_is_no_reason, each.lines))]
+    return [each for each in passages if not all(map(_needs_context, each.lines))]
 
 
-def _sequel(passage: Passage) -> Passage:
+def _continuation(passage: Passage) -> Passage:
     """An empty passage on the same subject."""
-    return Passage([], [], {k: min(passage.about[k], _CARRIED) for k in _chief(passage.about)})
+    return Passage([], [], {k: min(passage.about[k], _CARRIED) for k in _strongest(passage.about)})
 
 
-def _is_firm(ties: dict[str, float]) -> bool:
+def _has_subject(ties: dict[str, float]) -> bool:
     """Whether they show a subject. A reply names much in passing, and any work touches tests."""
     paths = (split(item)[0] for item, tie in ties.items() if tie != REPLIED)
     return any(path and not is_test(path) for path in paths)
@@ -145,43 +146,45 @@ def _is_firm(ties: dict[str, float]) -> bool:
 
 def _changes_subject(before: dict[str, float], ties: dict[str, float]) -> bool:
     """Two symbols of one file are different subjects, but either goes on from the whole file."""
-    old, new = _chief(before), _chief(ties)
+    old, new = _strongest(before), _strongest(ties)
     old_files, new_files = ({split(item)[0] for item in each} for each in (old, new))
     return bool(new) and old.isdisjoint({*ties, *new_files}) and new.isdisjoint(old_files)
 
 
 def _lines(turn: Turn, before: Turn | None) -> list[str]:
-    """Nothing for a routine prompt. An agreement or a short answer follows what it answers."""
-    reply, own = before.reply if before else "", f"User: {turn.prompt}"
+    """Return a turn's lines: none if it is routine, and an answer after what it answers."""
+    reply, user_line = before.reply if before else "", f"User: {turn.prompt}"
     prompt = turn.prompt.replace(PASTED, "").strip()
-    length, is_report = len(prompt.split()), before and (before.edited or is_routine(before.prompt))
-    agrees = length <= _LONGEST_AGREEMENT and re.match(_AGREES, prompt)
-    is_short = length <= _SHORT_ANSWER
-    proposes = re.search(_PROPOSES, reply[-_ENDING:]) or (is_short and not is_report)
-    if agrees and proposes and 0 < len(reply) <= _LONGEST_PROPOSAL:
-        return [f"Agent: {reply}", own]
+    length = len(prompt.split())
+    is_report = before and (before.edited or is_routine(before.prompt))
+    agrees = length <= _MAX_AGREEMENT_WORDS and re.match(_AGREES, prompt)
+    is_short = length <= _SHORT_ANSWER_WORDS
+    proposes = re.search(_PROPOSES, reply[-_PROPOSAL_TAIL:]) or (is_short and not is_report)
+    if agrees and proposes and 0 < len(reply) <= _MAX_PROPOSAL:
+        return [f"Agent: {reply}", user_line]
     if is_routine(prompt):
         return []
     if is_short and reply.endswith(("?", "？")):
-        question = reply if len(reply) <= _LONG else re.split(r"\n|\. ", reply)[-1]
-        return [f"Agent: {question}", own]
-    return [own]
+        question = reply if len(reply) <= _LONG_PASSAGE else re.split(r"\n|\. ", reply)[-1]
+        return [f"Agent: {question}", user_line]
+    return [user_line]
 
 
 def _is_question(line: str) -> bool:
     """Whether it only asks, which says little without the agent's answer."""
-    return line.endswith("?") and not re.search(r"[.!:;]\s|\n", line[6:]) and not _decides(line)
+    has_statement = re.search(r"[.!:;]\s|\n", line[len("User: ") :])
+    return line.endswith("?") and not has_statement and not _decides(line)
 
 
-def _is_no_reason(line: str) -> bool:
-    """A bare question, or a few words such as "address 3", means something only beside others."""
+def _needs_context(line: str) -> bool:
+    """Whether a line is only a question, or a few words such as "address 3"."""
     said = line.removeprefix("User: ")
-    is_slight = len(said.split()) <= _FEW_WORDS and said.isascii() and not names_in(said)
-    return bool(is_slight or re.fullmatch(_ONLY_ASKS, said)) and not _decides(line)
+    is_trivial = len(said.split()) <= _TRIVIAL_WORDS and said.isascii() and not names_in(said)
+    return bool(is_trivial or re.fullmatch(_ONLY_ASKS, said)) and not _decides(line)
 
 
 def _ties(turn: Turn, replied: float = REPLIED) -> dict[str, float]:
-    ties = dict.fromkeys(turn.read if len(turn.read) <= _MOST_READ else (), READ)
+    ties = dict.fromkeys(turn.read if len(turn.read) <= _MAX_FILES_READ else (), READ)
     said = names_in(turn.prompt)
     said_parts = {part for name in said for part in re.split(r"[/.]", name)}
     found = {item: last_name(item) for item in turn.named or ()}
@@ -192,14 +195,14 @@ def _ties(turn: Turn, replied: float = REPLIED) -> dict[str, float]:
     return ties | {item: SAID for item, last in found.items() if last in said_parts}
 
 
-def _chief(ties: dict[str, float]) -> set[str]:
+def _strongest(ties: dict[str, float]) -> set[str]:
     """The code with the strongest ties."""
     strongest = max((tie for item, tie in ties.items() if split(item)[0]), default=0)
     return narrowest(item for item, tie in ties.items() if tie == strongest)
 
 
 def narrowest(items: Iterable[str]) -> set[str]:
-    """Return those that are in the repository. A file counts only if none of its symbols does."""
+    """Return the items that are in the repository, but no file of which a symbol is there too."""
     found = {item: split(item) for item in items if not item.startswith("#")}
     return found.keys() - {path for path, symbol in found.values() if symbol}
 

@@ -13,29 +13,27 @@ from gitmem.text import words
 
 # People put what they want at the start or the end, and paste logs in between.
 _HEAD_CHARACTERS, _TAIL_CHARACTERS = 1200, 500
-# The share of texts that we expect to hold a term, and how many documents that guess is worth.
-_COMMON_RATE, _RARE_RATE, _GUESS_DOCUMENTS = 0.2, 0.004, 100
-_COMMON_IMPORTANCE = 0.35
-# Pairs of Chinese characters overlap, so each is less than a word.
-_CHINESE_PAIR = 0.7
-_SYNONYM, _COMPOUND = 0.6, 0.9
-_LONGEST_PASSAGE, _MOST_KEYWORDS, _MOST_TERMS = 10, 4, 30
+# The prior share of documents with a common or a rare term, which counts as so many documents.
+_COMMON_RATE, _RARE_RATE, _PRIOR_DOCUMENTS = 0.2, 0.004, 100
+_COMMON_IMPORTANCE = 0.35  # where a rare word has 1
+_CHINESE_PAIR_SHARE = 0.7  # pairs of characters overlap, so each is less than a word
+_SYNONYM_WEIGHT, _COMPOUND_WEIGHT = 0.6, 0.9  # where the word itself has 1
+_MAX_PASSAGE_SUBSTANCE, _MIN_REPORT_SUBSTANCE = 10, 5  # see `Query.substance`
+_MAX_KEYWORDS, _MAX_TERMS, _MAX_ROUTINE_CHARACTERS = 4, 30, 200
 # On a command line, few people type the question mark.
 _QUESTION = (
     r"(?i)\A\W*(?:why|what|when|where|which|how|is|are|does|(?:can|do|did|should) (?:i|we))\b"
     r"|[?？]|为什么|怎么|如何"
 )
-_LONGEST_ROUTINE = 200
 # These make a rule of any words, as in "never push to main".
-_BINDING = r"(?i)\b(?:never|always|only|must|not|don.?t|before|because|instead)\b|\d|不要|必须"
-# What every traceback says.
+_RULE_WORDS = r"(?i)\b(?:never|always|only|must|not|don.?t|before|because|instead)\b|\d|不要|必须"
+# The boilerplate of a Python traceback.
 _TRACEBACK = r'Traceback \(most recent call last\)|File (?=")|(?<="), line \d+, in (?:<module>)?'
-_REPORT = 5
 _CLAUSE_END = r"[.?!;:]\s|[\n。？！；]"
 
 
 class Term(NamedTuple):
-    """One stem of a query. `forms` are the indexed terms that match it, each with a fit up to 1.
+    """One stem of a query. `forms` are the indexed terms that match it, with weights up to 1.
 
     `weight` is its inverse document frequency. `importance`, up to 1, is how informative the word
     lists take it to be, whatever the index holds. A term that is not `specific` turns up in text
@@ -52,9 +50,9 @@ class Term(NamedTuple):
 
 
 class Query(NamedTuple):
-    """`passages` are the terms of each clause, by stem. A short text is one passage.
+    """A parsed question or prompt. `passages` are the terms of each clause, or of a short text.
 
-    `is_keywords` marks a search for a few words, and `is_order` a chore such as "run tests".
+    `is_keywords` marks a search for a few words, and `is_chore` a chore such as "run tests".
     """
 
     terms: list[Term]
@@ -62,7 +60,7 @@ class Query(NamedTuple):
     index_size: int
     is_question: bool
     is_keywords: bool
-    is_order: bool
+    is_chore: bool
 
     @property
     def asks(self) -> bool:
@@ -73,19 +71,19 @@ class Query(NamedTuple):
     def forms(self) -> list[str]:
         """The indexed forms of the heaviest terms, by which candidates are found."""
         indexed = sorted((term for term in self.terms if term.forms), key=lambda term: -term.weight)
-        return list(dict.fromkeys(form for term in indexed[:_MOST_TERMS] for form in term.forms))
+        return list(dict.fromkeys(form for term in indexed[:_MAX_TERMS] for form in term.forms))
 
     @property
     def substance(self) -> float:
-        """How much it says, where a rare word is 1. A chore has about 1, and a bug report 8."""
+        """The sum of the terms' importance: about 1 for a chore, and 8 for a bug report."""
         return sum(term.importance for term in self.terms)
 
     @property
     def is_report(self) -> bool:
-        return self.substance >= _REPORT
+        return self.substance >= _MIN_REPORT_SUBSTANCE
 
     def share(self, stems: Container[str]) -> float:
-        """How much of the query these stems are, by importance."""
+        """Return the fraction of the query's importance that these stems have."""
         return sum(term.importance for term in self.terms if term.stem in stems) / self.substance
 
 
@@ -122,22 +120,22 @@ _lexicon = cache(_Lexicon)
 
 
 def parse(text: str, size: int, count: Callable[[Collection[str]], dict[str, int]]) -> Query:
-    """Parse a text. `count` says how many of the `size` documents hold each of some terms."""
+    """Parse a text. `count` returns how many of the `size` documents have each given term."""
     tokens = list(_tokens(text))
     forms = _forms(tokens)
-    counts = count({form for each in forms.values() for form in each})
+    counts = count(set().union(*forms.values()))
     terms: dict[str, Term] = {}
-    ignored = set(_across_words(tokens, counts))
+    ignored = set(_accidental_pairs(tokens, counts))
     for token in tokens:
         if token.stem not in terms and token.stem not in ignored:
-            indexed = {form: fit for form, fit in forms[token.stem].items() if form in counts}
-            documents = max((counts[form] * fit for form, fit in indexed.items()), default=0)
+            indexed = {form: match for form, match in forms[token.stem].items() if form in counts}
+            documents = max((counts[form] * match for form, match in indexed.items()), default=0)
             terms[token.stem] = _term(token, indexed, documents, size)
-    found = list(terms.values())
     is_question = bool(re.search(_QUESTION, text))
-    is_order = is_task(text) and all(term.importance < 1 for term in found)
-    is_keywords = _is_keywords(text) and not is_order
-    return Query(found, _passages(tokens, terms), size, is_question, is_keywords, is_order)
+    is_chore = is_task(text) and all(term.importance < 1 for term in terms.values())
+    is_keywords = _is_keywords(text) and not is_chore
+    passages = _passages(tokens, terms)
+    return Query(list(terms.values()), passages, size, is_question, is_keywords, is_chore)
 
 
 def is_rare(stem: str) -> bool:
@@ -152,8 +150,8 @@ def is_task(prompt: str) -> bool:
 
 
 def is_routine(prompt: str) -> bool:
-    """Whether a prompt only steers, as "thanks" and "run the tests" do. In doubt, it does not."""
-    if len(prompt) > _LONGEST_ROUTINE or re.search(_BINDING, prompt):
+    """Whether a prompt only steers, as "thanks" and "run the tests" do. False if in doubt."""
+    if len(prompt) > _MAX_ROUTINE_CHARACTERS or re.search(_RULE_WORDS, prompt):
         return False
     stems = [token.stem for token in _tokens(prompt)]
     others = [stem for stem in stems if stem not in _lexicon().chores]
@@ -164,8 +162,8 @@ def _term(token: _Token, forms: dict[str, float], documents: float, size: int) -
     stem, spelling, _, share, is_code, is_name = token
     is_small_number = stem.isdigit() and len(stem) < 3
     specific = is_code or not (stem in _lexicon().common or is_small_number)
-    guess = _RARE_RATE if specific else _COMMON_RATE
-    rate = (documents + guess * _GUESS_DOCUMENTS) / (size + _GUESS_DOCUMENTS)
+    prior = _RARE_RATE if specific else _COMMON_RATE
+    rate = (documents + prior * _PRIOR_DOCUMENTS) / (size + _PRIOR_DOCUMENTS)
     weight = -math.log(min(rate, 0.8)) * share
     listed = _COMMON_IMPORTANCE if is_small_number else _lexicon().importance.get(stem, 1)
     importance = share if is_code else share * listed
@@ -176,11 +174,11 @@ def _term(token: _Token, forms: dict[str, float], documents: float, size: int) -
 def _is_keywords(text: str) -> bool:
     stems = [words.terms_of(word) for word in words.split(text[:_HEAD_CHARACTERS])]
     filler = _lexicon().filler
-    return len(stems) <= _MOST_KEYWORDS and all(each and each[0] not in filler for each in stems)
+    return len(stems) <= _MAX_KEYWORDS and all(each and each[0] not in filler for each in stems)
 
 
 def _passages(tokens: list[_Token], terms: dict[str, Term]) -> list[dict[str, Term]]:
-    if sum(term.importance for term in terms.values()) <= _LONGEST_PASSAGE:
+    if sum(term.importance for term in terms.values()) <= _MAX_PASSAGE_SUBSTANCE:
         return [terms]
     passages: list[dict[str, Term]] = []
     clause, room = -1, 0.0
@@ -188,7 +186,7 @@ def _passages(tokens: list[_Token], terms: dict[str, Term]) -> list[dict[str, Te
         if term := terms.get(token.stem):
             if token.clause != clause or room <= 0:
                 passages.append({})
-                clause, room = token.clause, _LONGEST_PASSAGE
+                clause, room = token.clause, _MAX_PASSAGE_SUBSTANCE
             passages[-1][term.stem] = term
             room -= term.importance
     return passages
@@ -199,15 +197,15 @@ def _tokens(text: str) -> Iterator[_Token]:
     if len(text) > _HEAD_CHARACTERS + _TAIL_CHARACTERS:
         text = f"{text[:_HEAD_CHARACTERS]}\n{text[-_TAIL_CHARACTERS:]}"
     for number, clause in enumerate(re.split(_CLAUSE_END, text)):
-        for place, word in enumerate(words.split(clause)):
+        for position, word in enumerate(words.split(clause)):
             stems = words.terms_of(word)
             is_code = f"{word}()" in clause or f"`{word}`" in clause
-            is_name = word.isalpha() and any(map(str.isupper, word if place else word[1:]))
+            is_name = word.isalpha() and any(map(str.isupper, word if position else word[1:]))
             for at, stem in enumerate(stems):
                 if stem in _lexicon().filler and not is_code:
                     continue
                 if words.is_unspaced(word):
-                    yield _Token(stem, stem, number, _CHINESE_PAIR)
+                    yield _Token(stem, stem, number, _CHINESE_PAIR_SHARE)
                 elif at == 0:
                     yield _Token(stem, word, number, 1, is_code, is_name)
                 else:
@@ -216,17 +214,17 @@ def _tokens(text: str) -> Iterator[_Token]:
 
 
 def _forms(tokens: list[_Token]) -> dict[str, dict[str, float]]:
-    """For each stem: itself, its synonyms, and compounds, as "pidfile" is of "pid file"."""
+    """Map each stem to itself, its synonyms and its compounds, as "pidfile" for "pid file"."""
     synonyms = _lexicon().synonyms
-    forms = {stem: dict.fromkeys(synonyms.get(stem, ()), _SYNONYM) for stem, *_ in tokens}
+    forms = {stem: dict.fromkeys(synonyms.get(stem, ()), _SYNONYM_WEIGHT) for stem, *_ in tokens}
     pairs = [(a, b) for a, b in pairwise(tokens) if a.share == b.share == 1]
     joined = words.stems([(a.spelling + b.spelling).lower() for a, b in pairs])
     for (first, second), compound in zip(pairs, joined, strict=True):
-        forms[first.stem][compound] = forms[second.stem][compound] = _COMPOUND
-    return {stem: each | {stem: 1} for stem, each in forms.items()}
+        forms[first.stem][compound] = forms[second.stem][compound] = _COMPOUND_WEIGHT
+    return {stem: others | {stem: 1} for stem, others in forms.items()}
 
 
-def _across_words(tokens: list[_Token], indexed: Container[str]) -> Iterator[str]:
+def _accidental_pairs(tokens: list[_Token], indexed: Container[str]) -> Iterator[str]:
     """Yield the Chinese pairs that no document has, and that overlap one that some do."""
     for first, second in pairwise(token.stem for token in tokens):
         overlap = words.is_unspaced(first) and first[-1] == second[0]

@@ -1,4 +1,4 @@
-"""The one query for the reasons that bear on a place in the code, and how each does."""
+"""The one query for the reasons behind a place in the code, and how each is tied to it."""
 
 import os
 import re
@@ -33,24 +33,21 @@ from gitmem.text.keys import grouped
 if TYPE_CHECKING:
     from gitmem.code.outline import Outline
 
-# How an entry is tied that is about another part of the file.
+# The `how` of an entry that is about another part of the file.
 ELSEWHERE = "elsewhere"
 
-BY_SYMBOL, _SCOPE = 1.0, 0.5
+# An entry's score: if it cites the very symbol, if its scope covers the file, and by other ties.
+BY_SYMBOL, _BY_SCOPE = 1.0, 0.5
 _SCORES = {ties.SOURCE: 0.8, ties.MENTION: 0.6, ties.EVERYWHERE: 0.3, ELSEWHERE: 0.1}
-_MAX_COMMITS, _MAX_COMMITS_IN_TIME = 500, 100
-_SEARCHED_FOR_NAMES = 2000
-# How long a person or an MCP client waits for one file's history.
-_MOST_SECONDS = 15
-_AROUND_A_CHANGE, _MAX_NAMES = 3, 8
-# More lines than this hold several things, and the task must pick among them.
-_ONE_THING = 100
-# How well a symbol fits the task because the best one uses it.
-_USED = 0.6
-# More than an outline parses.
-_MAX_BYTES = 1 << 21
-# A name that no message would use as a plain word.
-_COMPOUND = r"[a-z](?:_[a-z]|[A-Z])"
+_MAX_COMMITS, _MAX_COMMITS_IF_TIMED = 500, 100
+_SEARCHED_FOR_NAMES = 2000  # of the newest commits, for a file's or a symbol's name
+_MAX_NAMES = 8  # both the symbols searched for, and the commits found
+_MAX_SECONDS = 15  # for one file's history, when a person or an MCP client waits
+_CHANGE_MARGIN = 3  # lines on each side
+_NARROW_LINES = 100  # more lines cover several subjects, and the task must pick among them
+_CALLEE_MATCH = 0.6  # how well a symbol matches the task if the best symbol uses it
+_MAX_BYTES = 1 << 21  # more than an outline parses
+_COMPOUND = r"[a-z](?:_[a-z]|[A-Z])"  # a name that no message would use as a plain word
 
 
 class Place(NamedTuple):
@@ -68,8 +65,10 @@ class Place(NamedTuple):
 
 
 def changed_by(hunks: Sequence[Hunk], path: str, rev: str) -> Place:
-    """What a change rewrote or removed of the file in `rev`, and the lines beside an insertion."""
-    return Place(path, [_old_span(hunk) for hunk in hunks], rev=rev, margin=_AROUND_A_CHANGE)
+    """Return the lines in `rev` that a change rewrote or removed, or the two around new ones."""
+    lengths = [(hunk.old_start, len(hunk.removed) or 2) for hunk in hunks]
+    spans = [(first, first + length - 1) for first, length in lengths]
+    return Place(path, spans, rev=rev, margin=_CHANGE_MARGIN)
 
 
 def at(
@@ -80,9 +79,9 @@ def at(
     seconds: float | None = None,
     reader: Reader | None = None,
 ) -> list[Reason]:
-    """The reasons that bear on a place: entries and records, kept turns, then commits.
+    """Return the reasons behind a place: entries and records, kept turns, then commits.
 
-    `task` is what the asker is doing. It picks among the symbols of a whole file, and among many
+    `task` is what the user is doing. It picks among the symbols of a whole file, and among many
     commits. After `seconds` the older commits are left out, as is whatever this clone lacks.
     Only a `reader` is given kept turns. An entry comes without its text: see `text_of`.
     """
@@ -90,19 +89,19 @@ def at(
     if seconds != 0:
         with suppress(GitmemError):
             past, former = _commits(repo, code, task, seconds)
-    said = []
+    passages = []
     if reader and listed(repo):
         # It opens the search index.
         from gitmem.recall import conversations
 
         paths = [place.path.removesuffix("/"), *former]
         asked = code.symbols_at(code.spans)
-        said = conversations.about(repo, reader, paths, asked, code.symbols, task)
-    return _entries(store, code, past) + said + past
+        passages = conversations.about(repo, reader, paths, asked, code.symbols, task)
+    return _entries(store, code, past) + passages + past
 
 
 def of_entry(entry: Entry) -> Reason:
-    """Without its text, which is read from the store when it is shown."""
+    """Return an entry as a reason, without its text, which is read when it is shown."""
     return Reason(
         ENTRY if entry.layer else entry.kind,
         entry.name,
@@ -138,7 +137,7 @@ class _Code:
         """Whether it is too long to be about any one thing."""
         if self.place.margin or (self.place.symbols and self.spans):
             return False
-        return not 0 < _length(self.spans) <= _ONE_THING
+        return not 0 < _length(self.spans) <= _NARROW_LINES
 
     @cached_property
     def symbols(self) -> dict[str, Spans]:
@@ -160,24 +159,25 @@ class _Code:
     def symbols_at(self, spans: Spans) -> list[str]:
         if not spans:
             return []
-        return [name for name, own in self.symbols.items() if _overlap(own, spans)]
+        return [name for name in self.symbols if _overlap(self.symbols[name], spans)]
 
-    def fit_by_symbol(self, task: Task) -> dict[str, float]:
-        """Return how surely, up to 1, the task is about each of the symbols here."""
+    def match_by_symbol(self, task: Task) -> dict[str, float]:
+        """Return how well each of the symbols here matches the task, from 0 to 1."""
         here = self.symbols_at(self.spans) if self.spans else list(self.symbols)
         if self.place.margin:
-            # A rule for a small function holds whichever of its lines an edit touched.
-            return {name: 1 for name in here if _length(self.symbols[name]) <= _ONE_THING // 2}
+            # A rule for a small function applies whichever of its lines an edit touched.
+            return {name: 1 for name in here if _length(self.symbols[name]) <= _NARROW_LINES // 2}
         if not (self.is_broad and here):
             return dict.fromkeys(here, 0)
         lines, texts = files.text_of(self._content).split("\n"), {}
         for name in here:
             body = (line for first, last in self.symbols[name] for line in lines[first - 1 : last])
             texts[name] = name.rpartition(".")[2], " ".join(body)
-        fits = task.fits(texts)
-        best = max(fits, key=fits.__getitem__)
-        used = set(words.split(texts[best][1])) if fits[best] else set()
-        return {name: max(fits[name], _USED if texts[name][0] in used else 0) for name in fits}
+        matches = task.matches(texts)
+        best = max(matches, key=lambda name: matches[name])
+        used = set(words.split(texts[best][1])) if matches[best] else set()
+        callees = [name for name in here if name.rpartition(".")[2] in used]
+        return matches | {name: max(matches[name], _CALLEE_MATCH) for name in callees}
 
     @cached_property
     def _content(self) -> bytes:
@@ -199,37 +199,37 @@ def _commits(
 ) -> tuple[list[Reason], list[str]]:
     """Return the commits behind the code, and the names that its file had before."""
     path, rev, margin = code.place.path, code.place.rev or "HEAD", code.place.margin
-    most = _MAX_COMMITS if seconds is None else _MAX_COMMITS_IN_TIME
+    limit = _MAX_COMMITS if seconds is None else _MAX_COMMITS_IF_TIMED
     if path.endswith("/"):
-        traces = lineage.of_folder(repo, rev, path, most)
-        return commit_reasons.behind(repo, rev, traces, Focus(), task, most), []
+        traces = lineage.of_folder(repo, rev, path, limit)
+        return commit_reasons.behind(repo, rev, traces, Focus(), task, limit), []
     diff = None if code.place.rev else commits.uncommitted_file(repo, path)
-    traces = lineage.of_file(repo, rev, diff.old_path if diff else path, seconds or _MOST_SECONDS)
-    # A file that this one was split from still has its own reasons.
-    paths = dict.fromkeys(each.path for each in traces)
-    former = [each for each in paths if not os.path.exists(os.path.join(repo.root, each))]
+    traces = lineage.of_file(repo, rev, diff.old_path if diff else path, seconds or _MAX_SECONDS)
     if not traces:
         return [], []
-    spans = _before(diff, code.spans) if diff else code.spans
+    # A file that this one was split from still exists, and keeps its reasons.
+    paths = dict.fromkeys(trace.path for trace in traces)
+    former = [name for name in paths if not os.path.exists(os.path.join(repo.root, name))]
+    spans = _spans_in_head(diff, code.spans) if diff else code.spans
     if code.spans and not spans:
         return [], former
     committed = _Code(repo, Place(diff.old_path, spans, rev=rev)) if diff else code
-    fits = committed.fit_by_symbol(task) if task.terms else {}
+    matches = committed.match_by_symbol(task) if task.terms else {}
     if task.terms and not margin:
-        traces += _naming(repo, rev, committed, fits)
-    # An inner symbol's fit replaces that of the one around it.
+        traces += _commits_naming(repo, rev, committed, matches)
+    # An inner symbol's match replaces that of the one around it.
     by_line: dict[int, float] = {}
-    for name in sorted(fits, key=lambda name: -_length(committed.symbols[name])):
+    for name in sorted(matches, key=lambda name: -_length(committed.symbols[name])):
         for first, last in committed.symbols[name]:
-            by_line |= dict.fromkeys(range(first, last + 1), fits[name])
+            by_line |= dict.fromkeys(range(first, last + 1), matches[name])
     focus = Focus(spans, margin, by_line, code.is_broad)
-    return commit_reasons.behind(repo, rev, traces, focus, task, most), former
+    return commit_reasons.behind(repo, rev, traces, focus, task, limit), former
 
 
-def _naming(repo: Repo, rev: str, code: _Code, fits: Mapping[str, float]) -> list[Trace]:
-    """Trace the commits that name the file or its best symbols, though they changed only tests."""
+def _commits_naming(repo: Repo, rev: str, code: _Code, matches: Mapping[str, float]) -> list[Trace]:
+    """Trace the commits that name the file or its best symbols, even if they changed only tests."""
     lines = {os.path.basename(code.place.path): 1}
-    for symbol in sorted(fits, key=lambda symbol: -fits[symbol]):
+    for symbol in sorted(matches, key=lambda symbol: -matches[symbol]):
         name = symbol.rpartition(".")[2]
         if len(lines) <= _MAX_NAMES and re.search(_COMPOUND, name):
             lines.setdefault(name, code.symbols[symbol][0][0])
@@ -241,14 +241,15 @@ def _naming(repo: Repo, rev: str, code: _Code, fits: Mapping[str, float]) -> lis
     ][:_MAX_NAMES]
 
 
-def _before(diff: FileDiff, spans: Spans) -> Spans:
+def _spans_in_head(diff: FileDiff, spans: Spans) -> Spans:
     """Translate the work tree's line numbers to HEAD's. A span of new lines alone is dropped."""
 
     def line_before(line: int, *, is_last: bool) -> int:
         shift = 0
         for hunk in diff.hunks:
             # Git numbers an empty side by the line before it.
-            old, new = hunk.old_start + (not hunk.removed), hunk.new_start + (not hunk.added)
+            old = hunk.old_start if hunk.removed else hunk.old_start + 1
+            new = hunk.new_start if hunk.added else hunk.new_start + 1
             if line < new:
                 break
             if line < new + len(hunk.added):
@@ -260,28 +261,22 @@ def _before(diff: FileDiff, spans: Spans) -> Spans:
     return [(first, last) for first, last in moved if first <= last]
 
 
-def _old_span(hunk: Hunk) -> tuple[int, int]:
-    return hunk.old_start, hunk.old_start + (len(hunk.removed) - 1 if hunk.removed else 1)
-
-
 def _entries(store: Store, code: _Code, past: Sequence[Reason]) -> list[Reason]:
-    """Adopted ones first, then the closest tie, maxims, and the newest."""
+    """Return a place's entries and records: live ones first, then by tie, maxims, and newest."""
     path = code.place.path
-    found = [
-        tie if _is_about(tie, code) else tie._replace(how=ELSEWHERE) for tie in _ties(store, path)
-    ]
+    found = [t if _is_about(t, code) else t._replace(how=ELSEWHERE) for t in _ties(store, path)]
     named = _records_named(store, path, past)
     for record in filter(None, map(store.at, named)):
         found += store.ties.in_force(Tie(record, path, "", ties.MENTION))
     reasons = []
     found.sort(key=lambda tie: (not tie.entry.layer, tie.entry.path))
-    for own in grouped((tie.entry.path, tie) for tie in found).values():
-        entry, best = own[0].entry, max(own, key=_score)
+    for group in grouped((tie.entry.path, tie) for tie in found).values():
+        entry, best = group[0].entry, max(group, key=_score)
         reason = of_entry(entry)._replace(
             score=_score(best),
             reviewed=store.is_live(entry),
             weak=best.how == ELSEWHERE,
-            replaces=tuple(dict.fromkeys(tie.replaces for tie in own if tie.replaces)),
+            replaces=tuple(dict.fromkeys(tie.replaces for tie in group if tie.replaces)),
             how=best.how,
             note=", ".join(filter(None, [named.get(entry.path), store.caveat(entry)])),
         )
@@ -302,7 +297,7 @@ def _ties(store: Store, path: str) -> list[Tie]:
 
 
 def _is_about(tie: Tie, code: _Code) -> bool:
-    """Whether a tie to the file bears on the chosen lines, and not only on another symbol."""
+    """Whether a tie to the file is about the chosen lines, and not only on another symbol."""
     if not (tie.symbol and code.spans):
         return True
     if not (cited := code.spans_of(tie.symbol)):
@@ -315,24 +310,26 @@ def _length(spans: Spans) -> int:
     return sum(last - first + 1 for first, last in spans)
 
 
-def _overlap(some: Spans, others: Spans) -> bool:
-    return any(a <= d and c <= b for a, b in some for c, d in others)
+def _overlap(spans: Spans, others: Spans) -> bool:
+    return any(first <= end and start <= last for first, last in spans for start, end in others)
 
 
 def _score(tie: Tie) -> float:
     if tie.how == ties.MENTION and tie.entry.origin == INSTRUCTIONS:
-        # Instructions name many files in passing, so their scope says more.
+        # Instructions name many files in passing, so a mention counts for little.
         return _SCORES[ties.EVERYWHERE]
-    return BY_SYMBOL if tie.how == ties.SOURCE and tie.symbol else _SCORES.get(tie.how, _SCOPE)
+    return BY_SYMBOL if tie.how == ties.SOURCE and tie.symbol else _SCORES.get(tie.how, _BY_SCOPE)
 
 
 def _records_named(store: Store, path: str, past: Sequence[Reason]) -> dict[str, str]:
-    """The records that these commits name. Few cite code, but a commit often cites its record."""
+    """Map the records that these commits name to a note. Few records cite code themselves."""
     records = [each.path for each in store.records.values() if each.origin == RECORD]
+    if not records:
+        return {}
     finder = references.RecordFinder(records)
     return {
         found: f"named by commit {commit.ref[:10]}"
-        for commit in (past if records else ())
+        for commit in past
         for reference in references.in_message(f"{commit.title}\n{commit.text}")
         if (found := finder.named(reference, path))
     }

@@ -11,7 +11,7 @@ PAGE = "page"
 COMMIT, CONVERSATION, HINDSIGHT = "commit", "conversation", "hindsight"
 DEFAULT_LIMIT = 5
 # A shorter conclusion could be in a message by chance.
-_SHORTEST_QUOTE = 30
+_MIN_QUOTE = 30
 
 _T = TypeVar("_T")
 
@@ -19,12 +19,10 @@ _T = TypeVar("_T")
 class Reason(NamedTuple):
     """An entry, a record, a commit that explains itself, a kept turn, or a memory of the server.
 
-    `ref` is a name, a commit's id, or a document of the server.
-
-    `text` is an entry's conclusion, or a commit's whole body. `type` is a layer, the
-    server's kind of fact, or else the `kind`. `origin` starts the id of the commit that an entry
-    was drafted from, and `via` names the entry whose link led here. A `weak` result is below the
-    relevance floor. `line` is where a section of an instruction file starts.
+    `ref` is a name, a commit's id, or a document of the server. `text` is an entry's conclusion,
+    or a commit's whole body. `type` is a layer, the server's kind of fact, or else the `kind`.
+    `origin` is the short id of the commit that an entry was drafted from, and `via` names the entry
+    whose link led here. A `weak` result is unlikely to help. `line` is where a section starts.
 
     `how` is the kind of its tie to a place in the code. `note` qualifies it, as in "reverted by
     1a2b3c4d5e", and `later` are the reasons that revert or amend it: never show it without them.
@@ -52,9 +50,9 @@ class Reason(NamedTuple):
 
     @property
     def key(self) -> str:
-        """What tells it from any other, and by which a conversation remembers being shown it."""
+        """A unique key, by which a conversation remembers that it was shown this reason."""
         if self.kind in (HINDSIGHT, CONVERSATION):
-            # One document of the server holds many facts, and one conversation many turns.
+            # One document of the server has many facts, and one conversation many turns.
             return f"{self.kind}:{zlib.crc32(self.text.encode(errors='replace'))}"
         if self.kind in (ENTRY, RECORD) and not self.line:
             return entry_key(self.ref)
@@ -69,7 +67,7 @@ class Reason(NamedTuple):
         """The labels that tell a reader to check it."""
         pending = "proposed" if self.kind == RECORD else "unreviewed"
         flags = {pending: not self.reviewed, "stale": self.stale, "weak": self.weak}
-        return [label for label, holds in flags.items() if holds]
+        return [label for label, applies in flags.items() if applies]
 
     @property
     def heading(self) -> str:
@@ -82,14 +80,14 @@ class Reason(NamedTuple):
         parts = [self.place or (self.ref[:10] if self.kind == COMMIT else self.ref), self.date]
         if self.kind == CONVERSATION:
             parts = [f"git mem conversations show {self.ref}", self.note or self.date]
-        parts += [f"replaces {' and '.join(self.replaces)}"] if self.replaces else []
-        parts += [self.note] if self.kind in (COMMIT, RECORD) else []
-        parts += [f"linked with {self.via}"] if self.via else []
+        parts.append(f"replaces {' and '.join(self.replaces)}" if self.replaces else "")
+        parts.append(self.note if self.kind in (COMMIT, RECORD) else "")
+        parts.append(f"linked with {self.via}" if self.via else "")
         return f"({', '.join(filter(None, parts))})"
 
 
 class Answer(NamedTuple):
-    """`missing` are the question's words that no result holds. `warning` says what failed."""
+    """A search's results, the question's words that are `missing` from all, and what failed."""
 
     results: list[Reason]
     confident: bool
@@ -102,23 +100,23 @@ def entry_key(name: str) -> str:
 
 
 def is_origin(commit: Reason, found: Iterable[Reason]) -> bool:
-    """Whether an entry among `found` was drafted from this commit, and so stands for it.
+    """Whether an entry among `found` was drafted from this commit, and so replaces it.
 
     An amend or a rebase changes the commit's id, but the entry still quotes its message. No entry
-    stands for a commit that was since reverted or amended, as it would not say so.
+    replaces a commit that was since reverted or amended, as it would not say so.
     """
     if commit.kind not in (COMMIT, HINDSIGHT) or commit.later:
         return False
     message = " ".join(f"{commit.title} {commit.text}".split())
     return any(
-        commit.ref.startswith(e.origin) or (len(e.text) >= _SHORTEST_QUOTE and e.text in message)
+        commit.ref.startswith(e.origin) or (len(e.text) >= _MIN_QUOTE and e.text in message)
         for e in found
         if e.origin
     )
 
 
 def distinct(found: Sequence[Reason]) -> list[Reason]:
-    """Keep the first of each reason, and no commit that an entry among them stands for."""
+    """Keep the first of each reason, and no commit that an entry among them came from."""
     first: dict[str, Reason] = {}
     for reason in found:
         first.setdefault(reason.key, reason)

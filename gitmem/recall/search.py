@@ -26,25 +26,21 @@ from gitmem.system import Progress, no_progress
 from gitmem.system.process import OutOfTime, time_limit
 from gitmem.text import words
 
-# A prompt waits this long in all, and for each of two steps: new commits, and then names and files'
-# histories. Most take a tenth of that. The rest is so that a build beside it costs no reasons.
-PROMPT_SECONDS, _STEP_SECONDS = 1.5, 0.6
-# A prompt indexes what it can of this many commits, and leaves the rest to the background.
-_PROMPT_COMMITS = 3000
-# How many candidates of each source are scored.
-_CANDIDATES = 40
-# How many documents without vectors a question embeds, and how many a prompt does.
-_QUESTION_EMBEDS, _PROMPT_EMBEDS = 30, 3
-# Links are followed this far from the top hits, and each halves the score.
-_MOST_HOPS, _MOST_NEIGHBOURS = 2, 50
+# Time limits for a prompt. Most take a tenth of these; the slack is for a busy machine.
+PROMPT_SECONDS = 1.5
+_STEP_SECONDS = 0.6  # for indexing new commits, and again for the history of the named code
+_PROMPT_COMMITS = 3000  # a prompt indexes at most this many; the background does the rest
+_MIN_CANDIDATES = 40  # scored from each source, or as many as were asked for
+_QUESTION_EMBEDS, _PROMPT_EMBEDS = 30, 3  # documents that get their missing vectors at once
+_MAX_HOPS, _MAX_NEIGHBOURS = 2, 50  # in following links from the top hits
 _SPELLED_AS_CODE = r"[_`]|\w(?:\(|::|\.\w)|[a-z][A-Z]"
 
 
 class Options(NamedTuple):
-    """Whether to include mined drafts, and which instruction files the agent already `loads`.
+    """What a search may return. It leaves out the instruction files that the agent `loads`.
 
-    With the name of a `model`, the search goes by meaning too. Only a `reader` is handed kept
-    conversations. What has one of the `shown` keys will not be given again, so it is not checked.
+    With the name of a `model`, it goes by meaning too. Only a `reader` gets kept conversations.
+    A result whose key is in `shown` will not be shown again, so it is not checked for staleness.
     """
 
     include_mined: bool = True
@@ -86,35 +82,37 @@ def recall(
         if hits and not deep and ranking.is_confident(search.query, hits):
             best = search.results(hits[:1])
             if not best[0].stale:
-                return Answer(best, True, _missing(question, search.query, hits[:1]))
+                return Answer(best, True, _unmatched_words(question, search.query, hits[:1]))
         hits = search.with_linked(hits)[:limit]
-        return Answer(search.results(hits)[:limit], False, _missing(question, search.query, hits))
+        missing = _unmatched_words(question, search.query, hits)
+        return Answer(search.results(hits)[:limit], False, missing)
 
     return index.using(repo, answer)
 
 
 def for_prompt(disk: Snapshot, prompt: str, options: Options = FOR_AGENT) -> Answer:
-    """What is sure enough to inject unasked. If it takes too long, the background catches up."""
+    """Return the reasons to add to a prompt. If time runs out, index in the background."""
     repo, deadline = disk.repo, time.monotonic() + PROMPT_SECONDS
 
     def choose(opened: Index) -> list[Reason]:
-        with time_limit(_until(deadline)):
+        with time_limit(_seconds_until(deadline)):
             opened.sync_files(disk)
             opened.sync_conversations(repo, options.reader)
         is_current = False
-        with suppress(OutOfTime), time_limit(min(_until(deadline), _STEP_SECONDS)):
+        with suppress(OutOfTime), time_limit(min(_seconds_until(deadline), _STEP_SECONDS)):
             is_current = opened.sync_history(repo, newest=_PROMPT_COMMITS)
         search = _Search(disk, opened, options, prompt, DEFAULT_LIMIT, is_prompt=True)
         files, commits = search.ranked(FILES, CONVERSATIONS), search.ranked(HISTORY)
         hits = ranking.for_prompt(search.query, files, commits)
         if not is_current:
             index.update_in_background(repo)
+            # The index may still have the commits of another branch.
             hits = [hit for hit in hits if _is_on_this_branch(repo, hit.document)]
         by_name, end = [], min(deadline, time.monotonic() + _STEP_SECONDS)
         if search.query.is_report or re.search(_SPELLED_AS_CODE, prompt):
             by_name = search.at_named_code(prompt, end)
-        found = results.alternate(by_name, search.results(hits, _until(end)))
-        # Commits follow what the team wrote or said.
+        found = results.alternate(by_name, search.results(hits, _seconds_until(end)))
+        # Commits go after entries and conversations.
         return results.distinct(sorted(found, key=lambda each: (each.weak, each.kind == COMMIT)))
 
     with suppress(GitmemError):
@@ -137,7 +135,7 @@ def reason_of(disk: Snapshot, document: Document, retired: str = "") -> Reason:
         from gitmem.code import verify
 
         is_stale = any(check.is_stale for check in verify.check(disk.repo, [entry]))
-    older = [retired, *(each.name for each in store.replaces(entry))]
+    older = [retired, *(replaced.name for replaced in store.replaces(entry))]
     replaces = tuple(dict.fromkeys(filter(None, older)))
     return document.reason._replace(stale=is_stale, replaces=replaces, note=store.caveat(entry))
 
@@ -155,12 +153,12 @@ class _Search:
         is_prompt: bool,
     ) -> None:
         self._disk, self._store, self._index, self._options = disk, disk.store, opened, options
-        self._most, self._is_prompt = max(limit, _CANDIDATES), is_prompt
+        self._max_candidates, self._is_prompt = max(limit, _MIN_CANDIDATES), is_prompt
         size = opened.count(FILES, HISTORY, CONVERSATIONS, PAGES)
         self.query = queries.parse(text, size, opened.frequencies)
         self._meaning = None
         if options.model and self.query.terms:
-            # A prompt by words has no time to import it.
+            # Slow to import, and a search by words does not need it.
             from gitmem.recall import meaning
 
             embeds = _PROMPT_EMBEDS if is_prompt else _QUESTION_EMBEDS
@@ -170,9 +168,10 @@ class _Search:
         """Return the hits of these sources, best first. Each source is judged by itself."""
         hits = []
         for source in sources:
-            # Any history has enough commits for a match by chance.
-            pool = ranking.LARGE_POOL if source == HISTORY else self._index.count(source)
-            hits += ranking.among_rivals(self.query, self._current(self._scored(source)), pool)
+            # Any history is large enough for a match by chance.
+            pool = ranking.MAX_POOL if source == HISTORY else self._index.count(source)
+            current = self._with_successors(self._scored(source))
+            hits += ranking.with_competition(self.query, current, pool)
         return ranking.best_first(hits)
 
     def _scored(self, source: str) -> list[Hit]:
@@ -189,9 +188,8 @@ class _Search:
                 hits[at] = ranking.with_meaning(query, hit, cosine, is_prompt=self._is_prompt)
         return ranking.best_first(hits)
 
-    def _showable(self, found: Iterable[Document]) -> Iterator[Document]:
-        """Return the first candidates for which anything may be shown."""
-        return islice(filter(self._shown_for, found), self._most)
+    def _showable(self, documents: Iterable[Document]) -> Iterator[Document]:
+        return islice(filter(self._shown_for, documents), self._max_candidates)
 
     def _shown_for(self, document: Document) -> list[Document]:
         if document.kind == CONVERSATION:
@@ -204,15 +202,15 @@ class _Search:
             return [document]
         return [each for successor in shown for each in self._index.at(FILES, successor.path)]
 
-    def _current(self, hits: list[Hit]) -> list[Hit]:
+    def _with_successors(self, hits: list[Hit]) -> list[Hit]:
         """Put its successors in the place of a retired file, and keep the best of any copies."""
         best: dict[object, Hit] = {}
         for hit in hits:
-            for each in self._shown_for(hit.document):
-                is_copied = each.kind in (COMMIT, CONVERSATION, INSTRUCTIONS)
-                key = (each.head, each.body) if is_copied else (each.kind, each.ref, each.line)
-                retired = "" if each is hit.document else hit.document.ref
-                best.setdefault(key, hit._replace(document=each, replaces=retired))
+            for shown in self._shown_for(hit.document):
+                by_text = shown.kind in (COMMIT, CONVERSATION, INSTRUCTIONS)
+                key = (shown.head, shown.body) if by_text else (shown.kind, shown.ref, shown.line)
+                retired = "" if shown is hit.document else hit.document.ref
+                best.setdefault(key, hit._replace(document=shown, replaces=retired))
         return list(best.values())
 
     def with_linked(self, hits: list[Hit]) -> list[Hit]:
@@ -220,7 +218,7 @@ class _Search:
         top, rest = hits[: ranking.TOP], hits[ranking.TOP :]
         origins = [hit for hit in top if not hit.weak]
         seen = {hit.document.key for hit in hits}
-        for _ in range(_MOST_HOPS):
+        for _ in range(_MAX_HOPS):
             reached = [hit for origin in origins for hit in self._linked(origin, seen)]
             if reached:
                 rest = ranking.best_first(rest + reached)
@@ -228,16 +226,16 @@ class _Search:
         return top + rest
 
     def _linked(self, origin: Hit, seen: set[str]) -> Iterator[Hit]:
-        """Yield the entries that a hit links to or is linked from, and add them to `seen`."""
+        """Yield the entries linked with a hit, at half its score, and add them to `seen`."""
         store, entry = self._store, self._store.at(origin.document.key)
         if not entry or entry.origin == INSTRUCTIONS:
             return
         linked = [target for link in entry.links if (target := store.target(entry, link))]
         linked += [source for source, _ in store.inbound(entry)]
-        for each in linked[:_MOST_NEIGHBOURS]:
-            if each.path not in seen and each in self._options.shown_for(store, each):
-                seen.add(each.path)
-                for document in self._index.at(FILES, each.path)[:1]:
+        for other in linked[:_MAX_NEIGHBOURS]:
+            if other.path not in seen and other in self._options.shown_for(store, other):
+                seen.add(other.path)
+                for document in self._index.at(FILES, other.path)[:1]:
                     hit = ranking.score(self.query, document)
                     yield hit._replace(score=origin.score / 2, odds=origin.odds, via=entry.name)
 
@@ -277,13 +275,13 @@ class _Search:
             return is_cited and entry in self._options.shown_for(store, entry)
 
         by_place = []
-        for place in named_code.places(self._disk, prompt, self.query, _until(end)):
-            found = reasons.at(self._disk.repo, store, place, task, _until(end), reader)
+        for place in named_code.places(self._disk, prompt, self.query, _seconds_until(end)):
+            found = reasons.at(self._disk.repo, store, place, task, _seconds_until(end), reader)
             by_place.append(list(filter(is_specific, found)))
         return named_code.best(by_place)
 
 
-def _until(end: float) -> float:
+def _seconds_until(end: float) -> float:
     return max(end - time.monotonic(), 0)
 
 
@@ -291,8 +289,8 @@ def _is_on_this_branch(repo: Repo, document: Document) -> bool:
     return document.kind != COMMIT or history.contains(repo, "HEAD", document.key)
 
 
-def _missing(question: str, query: Query, hits: list[Hit]) -> list[str]:
-    """The question's specific words that no hit has."""
+def _unmatched_words(question: str, query: Query, hits: list[Hit]) -> list[str]:
+    """Return the question's specific words that no hit has."""
     found = {t.spelling for t in query.terms if any(t.stem in hit.found for hit in hits)}
     lacking = {term.spelling for term in query.terms if term.specific} - found
     # A pair from inside a run of Chinese may not be a word at all.
