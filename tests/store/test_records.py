@@ -341,6 +341,13 @@ def test_a_teams_own_prefix_makes_a_number(name, pairs):
     assert successions(texts) == pairs
 
 
+def test_a_number_in_a_translated_record_means_the_record_in_its_language():
+    texts = dict.fromkeys(["adr/0002-b.md", "adr/0002-b.zh-CN.md"], "Supersedes ADR-1")
+    texts |= dict.fromkeys(["adr/0001-a.md", "adr/0001-a.zh-CN.md"], "")
+    records = connected([record(text, path) for path, text in texts.items()])
+    assert [each.supersedes for each in records[:2]] == [[path] for path in list(texts)[2:]]
+
+
 def test_a_number_after_a_date():
     dated = {"adr/2020-01-02_001-a.md": "Superseded by ADR 2", "adr/2020-01-02_002-b.md": ""}
     assert successions(dated) == {("1", "2")}

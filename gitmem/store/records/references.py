@@ -30,6 +30,8 @@ _A_COUNT = r"[1-9]\d* (?!(?:and|on|in|as|at|since|because)\b)[a-z]"
 # MADR's template has this link, and records keep it.
 _SAMPLE_LINK = r"\d+-example\.md\t"
 _EXTENSION = r"(?i)(?:/(?:index|readme))?(?:\.(?:md|markdown|mdx|rst|adoc|asciidoc|html?))?/?$"
+# As in `0001-x.zh-CN.md`.
+_LANGUAGE = r"\.([a-z]{2}(?:[_-]\w{2,4})?)\.\w+$"
 _PATH = r"(?<![\w./@:~$*{}<>-])(?:\.\.?/)*+[\w.@+-]++(?:/[\w.@+-]++)*+/?(?![\w*{<$/])"
 # Only backticks tell where `app/[id]/page.tsx` or `Web Site/Site.cs` starts and ends.
 _QUOTED_PATH = (
@@ -139,9 +141,11 @@ class RecordFinder:
     def _nearest(self, paths: list[str], origin: str, likely: Collection[str] = ()) -> str:
         """Return the closest of these records, or "" if two are equally close."""
 
-        def distance(path: str) -> tuple[int, int, bool]:
+        def distance(path: str) -> tuple[int, int, bool, bool]:
             shared = posixpath.commonprefix([path, origin]).count("/")
-            return origin.count("/") - shared, path.count("/") - shared, path not in likely
+            up, down = origin.count("/") - shared, path.count("/") - shared
+            is_translated = re.findall(_LANGUAGE, path) != re.findall(_LANGUAGE, origin)
+            return up, down, is_translated, path not in likely
 
         paths = sorted((path for path in paths if path != origin), key=distance)
         is_unique = len(paths) == 1 or (paths and distance(paths[0]) < distance(paths[1]))
