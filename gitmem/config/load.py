@@ -23,7 +23,7 @@ DEFAULT = "default"
 
 
 class Config:
-    """Values, as in `config.lint.disable`, with where each came from."""
+    """Every setting's value, as in `config.lint.disable`, and where each came from."""
 
     def __init__(self) -> None:
         self._values = {key: setting.default for key, setting in SETTINGS.items()}
@@ -43,7 +43,6 @@ class Config:
         self.llm = settings.Llm(self._values)
 
     def __getitem__(self, key: str) -> object:
-        """For code that handles any setting, by its key."""
         return self._values[key]
 
     def is_set(self, key: str) -> bool:
@@ -54,9 +53,8 @@ class Config:
             self._values[key] = SETTINGS[key].read(value)
         except ValueError as expected:
             shown = "" if SETTINGS[key].secret else f" {value!r}"
-            raise GitmemError(
-                f"{origin}: {key} has the wrong value{shown}", f"make it {expected}"
-            ) from None
+            cause = f"{origin}: {key} has the wrong value{shown}"
+            raise GitmemError(cause, f"make it {expected}") from None
         self.origins[key] = origin
 
 
@@ -109,9 +107,9 @@ def read_toml(path: str, name: str) -> dict[str, Any]:
 def _fix(text: str, error: Exception) -> str:
     """Say how to fix the file. A pasted space or quote can look like the plain one."""
     for line, column in re.findall(r"at line (\d+), column (\d+)", str(error)):
-        found = files.with_lf(text).split("\n")[int(line) - 1][int(column) - 1 : int(column)]
-        if not found.isascii():
-            return f"replace the character U+{ord(found):04X} there with a plain space or quote"
+        character = files.with_lf(text).split("\n")[int(line) - 1][int(column) - 1 : int(column)]
+        if not character.isascii():
+            return f"replace the character U+{ord(character):04X} there with a plain space or quote"
     return "fix that line"
 
 
@@ -120,10 +118,8 @@ def _apply_toml(config: Config, path: str, name: str) -> None:
         if key not in SETTINGS:
             config.warnings.append(f"{name}: unknown key {key}; {suggestion(key)}")
         elif name == TEAM_FILE and not SETTINGS[key].team:
-            config.warnings.append(
-                f"{name}: {key} is ignored, because a repository may not set it; "
-                f"put it in {user_file()}"
-            )
+            cause = f"{name}: {key} is ignored, because a repository may not set it"
+            config.warnings.append(f"{cause}; put it in {user_file()}")
         else:
             config.set(key, value, name)
 
@@ -169,10 +165,7 @@ def _apply_zcode(config: Config) -> None:
 
 
 def save_user(values: Mapping[str, Any]) -> bool:
-    """Set keys in the user's file, or remove those whose value is None. Comments are kept.
-
-    Returns whether the file changed.
-    """
+    """Set keys in the user's file, or remove those given None, and return whether it changed."""
     import tomlkit
 
     path = user_file()
@@ -180,7 +173,7 @@ def save_user(values: Mapping[str, Any]) -> bool:
         # A file that does not parse raises here, and is left alone.
         read_toml(path, path)
         file = files.read_text(path) or files.Text("")
-        document = tomlkit.parse(files.with_lf(file.text))
+        document = tomlkit.parse(files.with_lf(file.text))  # Unlike tomllib, it keeps comments.
         for key, value in values.items():
             section, name = key.split(".")
             section = _as_spelled(document, section)

@@ -181,8 +181,6 @@ class Recall(ConfigSection):
 
 
 class Hindsight(ConfigSection):
-    """The Hindsight server."""
-
     api_url = Setting("", "The server", env=True, zcode="hindsightApiUrl")
     api_token = Setting("", "The server's key", env=True, zcode="hindsightApiToken", secret=True)
     daemon = Setting(False, "With no api_url, use a local server and start it if need be")

@@ -100,17 +100,17 @@ def introduced(found: Sequence[LintHit], before: Store, changes: Iterable[Change
     names = {old_name(hit.entry) for hit in found}
     rules = list(dict.fromkeys(hit.rule for hit in found))
     old = hits(before, rules, [entry for entry in before if entry.name in names])
-    known = Counter(fault for hit in old for fault in _faults(hit, hit.entry.name))
+    known = Counter(fault for hit in old for fault in _fault_keys(hit, hit.entry.name))
     new = []
     for hit in found:
-        faults = _faults(hit, old_name(hit.entry))
+        faults = _fault_keys(hit, old_name(hit.entry))
         known.subtract(faults)
         if any(known[fault] < 0 for fault in faults):
             new.append(hit)
     return new
 
 
-def _faults(hit: LintHit, name: str) -> list[tuple[str, str, str]]:
+def _fault_keys(hit: LintHit, name: str) -> list[tuple[str, str, str]]:
     at, message, _, parts = hit.problem
     if isinstance(at, Link):
         parts = [f"{at.target}#{at.heading}"]
@@ -120,7 +120,7 @@ def _faults(hit: LintHit, name: str) -> list[tuple[str, str, str]]:
 def describe(
     store: Store, found: Iterable[LintHit], explain: Callable[[Entry, str], str] | None = None
 ) -> list[Finding]:
-    """`explain` may know why a link is broken. Otherwise a similar name is suggested."""
+    """Turn hits into findings. A broken link gets `explain`'s reason, or else a similar name."""
     findings = []
     nearest_name = cache(store.nearest_name)
     for hit in found:

@@ -49,15 +49,15 @@ class LostTargets:
         return None
 
     def _is_rename(self, move: Change) -> bool:
-        """Front matter and headings alone make git take two short entries for one."""
+        """Whether a move is a real rename. Git pairs short entries by their front matter alone."""
         if move.status != "R" or not layout.is_entry(move.old_path) or move.old_id == move.new_id:
             return move.status == "R"
         old, new = self._repo.blobs([move.old_id, move.new_id])
         if new is None and move.path in self._store.by_path:
             new = self._store.read(move.path)
         before, after = (entry_parser.parse(move.path, data or b"") for data in (old, new))
-        own = _own_lines(old)
-        return before.title == after.title or 2 * len(own & _own_lines(new)) > len(own)
+        lines = _prose_lines(old)
+        return before.title == after.title or 2 * len(lines & _prose_lines(new)) > len(lines)
 
     @cached_property
     def _on_disk(self) -> Store:
@@ -85,7 +85,7 @@ class LostTargets:
         return f"the file exists but is not staged; run `git add -- {shlex.quote(path)}`"
 
 
-def _own_lines(data: bytes | None) -> set[str]:
+def _prose_lines(data: bytes | None) -> set[str]:
     lines = sections.body(files.text_of(data or b"")).split("\n")
     return {line for line in lines if line[:1] not in ("", "#") and "[[" not in line}
 
@@ -106,7 +106,7 @@ def _moves_in_history(repo: Repo, targets: Iterable[str]) -> list[Change]:
 def repairable(repo: Repo, store: Store, found: Sequence[LintHit]) -> list[LintHit]:
     """The hits that have a repair, broken links to renamed files among them."""
     # A file in conflict, or one that does not parse, is for a person to fix first.
-    found = [hit for hit in found if all(each[2] == MISPLACED for each in hit.entry.problems)]
+    found = [hit for hit in found if all(text == MISPLACED for *_, text in hit.entry.problems)]
     certain = [hit for hit in found if hit.problem.repair is not None]
     broken = [
         (hit, hit.problem.at)
@@ -143,8 +143,8 @@ def repaired(store: Store, certain: Sequence[LintHit]) -> dict[str, bytes]:
     for path, hits in grouped((hit.entry.path, hit) for hit in certain).items():
         file = entry_parser.decode(path, store.read(path))
         problems = [hit.problem for hit in hits]
-        # Links go first, while their positions still hold.
-        links = {each.at: str(each.repair) for each in problems if isinstance(each.at, Link)}
+        # Links go first, while their positions are still right.
+        links = {p.at: str(p.repair) for p in problems if isinstance(p.at, Link)}
         text = replace_links(file.text, links)
         for problem in problems:
             if isinstance(problem.at, str):

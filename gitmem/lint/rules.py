@@ -44,11 +44,10 @@ _BACKWARDS = {"superseded_by", "superseded-by", "supersededby", "replaced_by", "
 # `ADR-7: `, `Decision: ` or `3. ` before a title.
 _KINDS = "adr|maxim|decision|knowledge|pipeline|准则|决策|知识|流程"
 _LABEL = rf"(?i)^(?:(?:{_KINDS})[ -]?\d* ?[:：]|[\d-]+[.:] )"
-_PIPELINE = re.compile(r"run-when-[a-z0-9-]+")
 
 
 class Problem(NamedTuple):
-    """A problem is at a link, at a front matter key, or on a line.
+    """A fault that a rule found, `at` a link, a front matter key or a line.
 
     `repair` is the certain replacement: the link's new text, or the key's new value. `parts` are
     the faults that one message lists, each of which can be old or new by itself.
@@ -64,10 +63,10 @@ RuleCheck = Callable[[Store, Entry], Iterator[Problem]]
 
 
 class Rule(NamedTuple):
-    """`anywhere` says that the rule makes sense for notes that are not in a store.
+    """A lint rule. With `anywhere`, it also runs on notes that are not in a store.
 
-    Advice on form is not worth a line in someone's commit, so it is not given `at_commit`. A rule
-    that `reads_text` scans the whole file, so a commit runs it only on the entries it changes.
+    Rules that only advise on form do not run `at_commit`. A rule that `reads_text` scans the whole
+    file, so a commit runs it only on the entries that it changes.
     """
 
     name: str
@@ -135,9 +134,9 @@ def short_term_link(store: Store, entry: Entry) -> Iterator[Problem]:
 
 @_rule("duplicate-entry", ERROR, "Two files have one name")
 def duplicate_entry(store: Store, entry: Entry) -> Iterator[Problem]:
-    holder = store.by_name[entry.name]
-    if holder is not entry:
-        yield Problem(1, f"{holder.path} has the same name; merge the two, or rename one")
+    first = store.by_name[entry.name]
+    if first is not entry:
+        yield Problem(1, f"{first.path} has the same name; merge the two, or rename one")
     elif len(paths := store.resolve(entry.name)) > 1 and paths[0] != entry.path:
         yield Problem(1, f"{paths[0]} has the same name but for case or Unicode form; rename one")
 
@@ -183,12 +182,10 @@ def unknown_predecessor(store: Store, entry: Entry) -> Iterator[Problem]:
 def succession_cycle(store: Store, entry: Entry) -> Iterator[Problem]:
     for old in store.claimed_by(entry):
         if cycle := store.succession.cycle(old, entry):
-            names = " supersedes ".join(each.name for each in [entry, *cycle])
-            target = next(
-                t for t in entry.supersedes if store.resolve(t, entry.path) == (old.path,)
-            )
+            names = " supersedes ".join(member.name for member in [entry, *cycle])
+            targets = [t for t in entry.supersedes if store.resolve(t, entry.path) == (old.path,)]
             message = f"{names}; keep `supersedes` only on the newer entry"
-            yield Problem(_supersedes_at(entry, target), message, parts=[old.name])
+            yield Problem(_supersedes_at(entry, targets[0]), message, parts=[old.name])
 
 
 @_rule("invalid-glob", ERROR, "A glob in applies cannot be read")
@@ -219,8 +216,8 @@ def front_matter(store: Store, entry: Entry) -> Iterator[Problem]:
     if missing := [key for key in REQUIRED if key not in entry.fields]:
         message = f"front matter lacks {', '.join(missing)}; `git mem migrate` fills that in"
         yield Problem(1, message, parts=missing)
-    for key in REQUIRED[:-1]:
-        if not entry.fields.get(key, True) and not parsed:
+    for key in REQUIRED:
+        if key != "tags" and entry.fields.get(key) in ("", []) and not parsed:
             yield Problem(key, f"{key} is empty; give it a value")
     if entry.status not in STATUSES:
         yield Problem("status", f"status {entry.status} is unknown; use {one_of(STATUSES)}")
@@ -281,7 +278,8 @@ def type_mismatch(store: Store, entry: Entry) -> Iterator[Problem]:
 
 @_rule("pipeline-name", ERROR, "A pipeline is not named run-when-*")
 def pipeline_name(store: Store, entry: Entry) -> Iterator[Problem]:
-    if entry.layer == "pipeline" and not _PIPELINE.fullmatch(layout.slug_of(entry.name)):
+    slug = layout.slug_of(entry.name)
+    if entry.layer == "pipeline" and not re.fullmatch(r"run-when-[a-z0-9-]+", slug):
         yield Problem(1, "a pipeline is named run-when-lower-case-words.md; use `git mem mv`")
 
 
@@ -307,14 +305,14 @@ def pipeline_sections(store: Store, entry: Entry) -> Iterator[Problem]:
 
 @_rule("title-mismatch", WARNING, "The # heading and the front matter's title differ")
 def title_mismatch(store: Store, entry: Entry) -> Iterator[Problem]:
-    if entry.other_title and _words(entry.other_title[1]) != _words(entry.title):
+    if entry.other_title and _title_key(entry.other_title[1]) != _title_key(entry.title):
         line, heading = entry.other_title
         message = f'the heading says "{heading}", but the title, which lists and searches show, is'
         yield Problem(line, f'{message} "{entry.title}"; make them agree')
 
 
-def _words(title: str) -> str:
-    """Equal for titles that differ only in markup, punctuation, letter case or a label."""
+def _title_key(title: str) -> str:
+    """A key that ignores a title's markup, punctuation, letter case and label."""
     return letters(re.sub(_LABEL, "", plain(title)))
 
 
@@ -364,7 +362,7 @@ def edited_pack(store: Store, entry: Entry) -> Iterator[Problem]:
     if not entry.pack:
         return
     # What is wrong with the pack as a whole is reported at its first entry.
-    is_first = entry is next(each for each in store if each.pack == entry.pack)
+    is_first = entry is next(other for other in store if other.pack == entry.pack)
     try:
         edits = packs.edits(store, entry.pack)
     except GitmemError as error:
@@ -373,23 +371,24 @@ def edited_pack(store: Store, entry: Entry) -> Iterator[Problem]:
         return
     for path in edits if is_first else edits.keys() & {entry.path}:
         if path == entry.path or edits[path] == packs.DELETED:
-            said = f"{layout.name_of(path)} was {edits[path]} here, but the pack is a copy"
-            yield Problem(1, f"{said}; take that back, and write an entry that supersedes it")
+            cause = f"{layout.name_of(path)} was {edits[path]} here, but the pack is a copy"
+            yield Problem(1, f"{cause}; take that back, and write an entry that supersedes it")
 
 
 @lru_cache(maxsize=1)
 def _loaded(store: Store) -> load.Loaded:
-    """All at once, since running any example starts a process."""
+    """Load all of a store's checks at once, since running any example starts a process."""
     return load.of(store)
 
 
 @lru_cache(maxsize=1)
 def _files(store: Store) -> list[str]:
-    """The store's own come last, since few checks cover them."""
+    """Every file's path. The store's come last, since few checks cover them."""
     return sorted(store.other_files(), key=lambda path: path.startswith(f"{STORE}/"))
 
 
 def empty_scope(check: Check, files: list[str]) -> str:
+    """Describe the part of a check's scope that matches none of the files, or return ""."""
     block = check.block
     if block.partners and not any(globs.matches(block.partners, path) for path in files):
         return f"the check's `with` ({', '.join(block.partners)})"

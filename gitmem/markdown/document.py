@@ -44,7 +44,7 @@ class Fence(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Lines `start` up to `end`, counting from 0. A list item holds what is nested in it."""
+    """A top-level block on lines `start` up to `end`, from 0. A list item includes nested ones."""
 
     kind: str
     start: int
@@ -53,7 +53,7 @@ class Block(NamedTuple):
 
 
 class Heading(NamedTuple):
-    """It takes up lines `start` to `end`, counting from 0."""
+    """A heading on lines `start` up to `end`, counting from 0."""
 
     level: int
     title: str
@@ -62,7 +62,7 @@ class Heading(NamedTuple):
 
 
 class Document:
-    """`text` has LF line ends. What lint needs of every entry is read at once, the rest on demand.
+    """A parsed text with LF line ends. What lint needs is read at once, the rest on demand.
 
     `prose`, `uncommented` and `visible` keep every line's number and every character's column.
     `prose` is the text with the lines of code blocks emptied. `comments` and `literals`, which are
@@ -72,13 +72,13 @@ class Document:
     def __init__(self, text: str) -> None:
         self.text = text
         self.matter = frontmatter.parse(text)
-        self.prose, self.fences = _read_code(text, self.matter.offset, self.matter.end)
+        self.prose, fences = _read_code(text, self.matter.offset, self.matter.end)
         self.links, self.spans, self.comments, self.literals = links.scan(
             self.prose, self.matter.offset
         )
         # A comment that opens in the middle of a line is no block, but hides a fence all the same.
         self._commented = _lines_of(self.prose, self.comments)
-        self.fences = [each for each in self.fences if each.line - 1 not in self._commented]
+        self.fences = [fence for fence in fences if fence.line - 1 not in self._commented]
 
     @cached_property
     def lines(self) -> list[str]:
@@ -114,24 +114,24 @@ class Document:
     @cached_property
     def headings(self) -> list[Heading]:
         lines, visible = self.body_lines(self.uncommented), self.body_lines(self.visible)
-        found: list[Heading] = []
+        headings: list[Heading] = []
         for number, line in enumerate(visible):
             if "#" in line[:4] and (mark := re.match(_ATX, lines[number])):
                 title = _unclosed(lines[number][mark.end() :].strip())
-                found.append(_heading(len(mark[1]), title, number, number + 1))
+                headings.append(Heading(len(mark[1]), _title(title), number, number + 1))
             elif number and re.match(_UNDERLINE, line):
-                after_heading = found and found[-1].end == number - 1
+                after_heading = headings and headings[-1].end == number - 1
                 alone = number < 2 or after_heading or not lines[number - 2].strip()
-                if alone and not re.match(_NOT_A_TITLE, lines[number - 1]):
+                if alone and not re.match(_NOT_A_TITLE, previous := lines[number - 1]):
                     level = 1 if "=" in line else 2
-                    found.append(_heading(level, lines[number - 1], number - 1, number + 1))
-        return found
+                    headings.append(Heading(level, _title(previous), number - 1, number + 1))
+        return headings
 
     @cached_property
     def nested_headings(self) -> dict[int, str]:
-        """Those in a quote or a list item, by where their words start. They begin no section."""
-        found = re.compile(_NESTED_HEADING).finditer(self.uncommented, self.matter.offset)
-        return {m.start(1): _heading(0, _unclosed(m[1].strip()), 0, 0).title for m in found}
+        """Headings in a quote or list item, by the offset of their text. They begin no section."""
+        matches = re.compile(_NESTED_HEADING).finditer(self.uncommented, self.matter.offset)
+        return {match.start(1): _title(_unclosed(match[1].strip())) for match in matches}
 
     @property
     def title(self) -> str:
@@ -146,21 +146,21 @@ class Document:
     def anchors(self) -> list[str]:
         """What a link's `#fragment` can name: a heading's words, or an id that the text sets."""
         body = self.visible[self.matter.offset :]
-        found = [heading.title for heading in self.headings]
-        found += self.nested_headings.values()
-        found += re.findall(OWN_ID, body)
-        found += ["".join(spellings) for spellings in re.findall(TAG_ID, body)]
-        return found + [re.sub(r"<[^<>]*>", "", html) for html in re.findall(_HTML_HEADING, body)]
+        names = [heading.title for heading in self.headings]
+        names += self.nested_headings.values()
+        names += re.findall(OWN_ID, body)
+        names += ["".join(spellings) for spellings in re.findall(TAG_ID, body)]
+        return names + [re.sub(r"<[^<>]*>", "", html) for html in re.findall(_HTML_HEADING, body)]
 
     @cached_property
     def blocks(self) -> list[Block]:
         """The body's headings, paragraphs, top list items and code, in order."""
         headings = {heading.start: heading.end for heading in self.headings}
-        return _grouped(self.body_lines(self.text), self.prose.split("\n"), headings)
+        return _blocks(self.body_lines(self.text), self.prose.split("\n"), headings)
 
     @property
     def conflicts(self) -> list[int]:
-        """The line, from 1, of each conflict that a merge left. In code it is an example."""
+        """The line, from 1, of each merge conflict. Markers in code blocks do not count."""
         lines = enumerate(self.prose.split("\n"), 1)
         marks = [(number, line[0]) for number, line in lines if re.match(_CONFLICT, line)]
         return [
@@ -188,31 +188,31 @@ def _lines_of(text: str, ranges: list[links.Range]) -> set[int]:
 
 
 def _unclosed(title: str) -> str:
-    """Without the marks that may close a heading. The one in `C#` is no such mark."""
-    bare = title.rstrip("#")
-    return bare if bare[-1:] in " \t" else title
+    """Strip the `#` marks that may close a heading, but not the one in `C#`."""
+    stripped = title.rstrip("#")
+    return stripped if stripped[-1:] in " \t" else title
 
 
-def _heading(level: int, title: str, start: int, end: int) -> Heading:
+def _title(title: str) -> str:
     title = title.strip()
-    own = re.search(OWN_ID + "$", title)
-    title = _unclosed(title[: own.start()].rstrip()) if own else title
+    if custom_id := re.search(OWN_ID + "$", title):
+        title = _unclosed(title[: custom_id.start()].rstrip())
     title = re.sub(rf"(`[^`]*`)|{_ANCHOR_TAG}", lambda m: m[1] or "", title, flags=re.I)
-    return Heading(level, " ".join(title.split()), start, end)
+    return " ".join(title.split())
 
 
 def _read_code(text: str, offset: int, line: int) -> tuple[str, list[Fence]]:
     """The text with each line of code emptied, and its fences. The body starts at `offset`."""
-    reader, lines = _Reader(), text[offset:].split("\n")
-    for index, each in enumerate(lines):
-        if reader.is_code(each, line + index + 1):
+    reader, lines = _CodeReader(), text[offset:].split("\n")
+    for index, row in enumerate(lines):
+        if reader.is_code(row, line + index + 1):
             lines[index] = ""
     reader.end_fence()
     return text[:offset] + "\n".join(lines), reader.fences
 
 
-class _Reader:
-    """CommonMark's block structure, as far as it decides what is code."""
+class _CodeReader:
+    """Follows CommonMark's block structure line by line, as far as it decides what is code."""
 
     def __init__(self) -> None:
         # Each open container is _QUOTE, or the width by which a list item indents its content.
@@ -292,21 +292,21 @@ class _Reader:
         return indented or bool(fence)
 
 
-def _grouped(lines: list[str], prose: list[str], headings: Mapping[int, int]) -> list[Block]:
-    """`headings` gives the end of the heading that starts on a line."""
-    spans: list[tuple[str, int, int]] = []
+def _blocks(lines: list[str], prose: list[str], headings: Mapping[int, int]) -> list[Block]:
+    """Group lines into blocks. `headings` maps each heading's first line to its end."""
+    blocks: list[Block] = []
     in_comment = False
     for number, line in enumerate(lines):
-        if not line.strip() or (spans and number < spans[-1][2]):
+        if not line.strip() or (blocks and number < blocks[-1].end):
             continue
         kind = HEADING if number in headings else _kind(line, prose[number])
-        if spans and (in_comment or _continues(spans[-1], kind, number, line)):
-            spans[-1] = (*spans[-1][:2], number + 1)
+        if blocks and (in_comment or _continues(blocks[-1], kind, number, line)):
+            blocks[-1] = blocks[-1]._replace(end=number + 1)
         else:
-            spans.append((kind, number, headings.get(number, number + 1)))
+            blocks.append(Block(kind, number, headings.get(number, number + 1), ""))
         opened = prose[number].lstrip().startswith("<!--")
         in_comment = (in_comment or opened) and "-->" not in line
-    return [Block(kind, start, end, "\n".join(lines[start:end])) for kind, start, end in spans]
+    return [block._replace(text="\n".join(lines[block.start : block.end])) for block in blocks]
 
 
 def _kind(line: str, prose: str) -> str:
@@ -315,12 +315,11 @@ def _kind(line: str, prose: str) -> str:
     return ITEM if re.match(BULLET, line.lstrip()) else PARAGRAPH
 
 
-def _continues(above: tuple[str, int, int], kind: str, number: int, line: str) -> bool:
-    kind_above, _, end = above
-    if HEADING in (kind, kind_above):
+def _continues(above: Block, kind: str, number: int, line: str) -> bool:
+    if HEADING in (kind, above.kind):
         return False
-    if kind_above == ITEM and line[0] in " \t":
+    if above.kind == ITEM and line[0] in " \t":
         return True
-    if CODE in (kind, kind_above):
-        return kind == kind_above
-    return kind == PARAGRAPH and end == number
+    if CODE in (kind, above.kind):
+        return kind == above.kind
+    return kind == PARAGRAPH and above.end == number

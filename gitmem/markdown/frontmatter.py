@@ -16,7 +16,6 @@ Value = str | list[str]
 MAX_NESTING = 20
 _PROSE_KEYS = ("title", "description")
 _LIST_KEYS = ("tags", "sources", "applies", "supersedes")
-_NULLS = ("null", "Null", "NULL")
 _OUR_KEYS = "|".join(("id", "type", "title", "status", "created", "updated", *_LIST_KEYS))
 _OUR_KEY_LINE = rf"(?im)^[ \t]*+(?:{_OUR_KEYS})[ \t]*[:：]"
 _NO_COLON = rf"({_OUR_KEYS})(?: *=| +[\[\"'])"
@@ -34,10 +33,10 @@ _NOT_TEXT = r"(?i)true|false|yes|no|on|off|null|~|=|<<|[-+.]?(?:\d[\d_.:a-fox+-]
 
 
 class FrontMatter(NamedTuple):
-    """Line numbers count from 0. `end` is the first line after the block, or 0 with no block.
+    """A document's parsed front matter. Line numbers count from 0.
 
-    `lines` holds the first line of each key. A problem is a line and what is wrong on it. `offset`
-    is where line `end` starts.
+    `end` is the first line after the block, or 0 with no block, and `offset` is where it starts.
+    `lines` has the first line of each key. A problem is a line and what is wrong on it.
     """
 
     fields: dict[str, Value]
@@ -49,7 +48,7 @@ class FrontMatter(NamedTuple):
 
 
 def parse(text: str) -> FrontMatter:
-    """`text` has LF line ends."""
+    """Parse the front matter of a text with LF line ends."""
     opening = re.match(_OPENING, text)
     if opening is None:
         problem = (0, "front matter must stand between two lines of ---, with nothing around it")
@@ -90,7 +89,7 @@ def _read_keys(lines: list[str], matter: FrontMatter) -> None:
 
 
 def _key_on(line: str, value_above: str | None) -> re.Match[str] | None:
-    """An indented line continues the value above, unless it starts with one of our keys."""
+    """Match the key that a line starts. An indented line is one only if gitmem knows the key."""
     if line[:1] in " \t" and value_above is not None:
         opens_block = value_above[:1] in ("", "\n", "|", ">")
         if opens_block or not re.match(_OUR_KEY_LINE, line):
@@ -127,7 +126,9 @@ def _value(key: str, raw: str) -> Value:
         return _scalar(raw) if re.fullmatch(_QUOTED + r"(?:\s+#.*)?", raw) else raw
     if raw[:1] in "*&" and re.match(r"[*&]\w", raw):
         raise ValueError("uses a YAML anchor or alias, which is not expanded; write the value out")
-    raw = "" if (raw := _uncommented(raw)) in ("~", *_NULLS) else raw
+    raw = _uncommented(raw)
+    if raw in ("~", "null", "Null", "NULL"):
+        return ""
     return _flow_list(raw) if raw[:1] == "[" and raw[-1] == "]" else _scalar(raw)
 
 
@@ -143,7 +144,7 @@ def _flow_list(raw: str) -> Value:
 
 
 def _uncommented(raw: str) -> str:
-    """In `[#a, #b]` nothing is a comment: people write tags that way."""
+    """Strip a trailing comment. `[#a, #b]` has none: people write tags that way."""
     if " #" not in raw and "\t#" not in raw:
         return raw
     for match in re.finditer(rf"(?<![^\s,\[]){_QUOTED}|\s(#\s)|(?<=[^,\s])\s++(#)", raw):
@@ -162,7 +163,7 @@ def _scalar(raw: str) -> str:
 
 
 def _load_yaml(raw: str) -> str:
-    """A block scalar, or a quoted one with escapes. Neither can nest or hold an alias."""
+    """Load a block scalar, or a quoted one with escapes. Neither can nest or use an alias."""
     import yaml
     from frontmatter.default_handlers import YAMLHandler
 
@@ -271,7 +272,7 @@ def _comments_in(key: str, rows: list[str], newline: str) -> list[str]:
 
 
 def _comment(key: str, raw: str) -> str:
-    """What follows the value on a key's line."""
+    """The comment after the value on a key's line, with the space before it."""
     if key in _PROSE_KEYS and raw[:1] not in "\"'":
         return ""
     if key == "tags" and (tags := re.match(_HASH_TAGS, raw)):
@@ -282,20 +283,20 @@ def _comment(key: str, raw: str) -> str:
 def _rewritten_items(
     key: str, old: list[str], items: list[str], value: list[str], newline: str
 ) -> list[str]:
-    """A block list stays one, and keeps the lines of unchanged items and its comments."""
+    """Rewrite a block list as a block list, keeping its comments and its unchanged lines."""
     indent = items[0][: items[0].index("-")]
     written = {_scalar(item.strip()[1:].strip()): item for item in items}
     spacer = written.pop("", "") if key == "sources" else ""
-    # Not into a list that has its fingerprints, or two branches would both add these lines.
+    # Add no spacers to a list that already has fingerprints: two branches would both add them.
     if not spacer and not _separated_items(key, list(written)):
         spacer = f'{indent}- ""{newline}'
     gone = [item for item in written if item not in value]
     added = [item for item in value if item not in written]
     for item in added:
         # An item that has a new fingerprint, or has moved, keeps its comment.
-        was = [each for each in gone if each.partition("@")[0] == item.partition("@")[0]]
-        was = was or ([gone[added.index(item)]] if len(gone) == len(added) else [])
-        comment = _comment(key, written[was[0]].strip()[1:].strip()) if was else ""
+        earlier = [name for name in gone if name.partition("@")[0] == item.partition("@")[0]]
+        earlier = earlier or ([gone[added.index(item)]] if len(gone) == len(added) else [])
+        comment = _comment(key, written[earlier[0]].strip()[1:].strip()) if earlier else ""
         written[item] = f"{indent}- {_quote(item)}{comment}{newline}"
     between = spacer if _separated_items(key, value) else ""
     new = [written[item] + between for item in value[:-1]] + [written[value[-1]]]

@@ -45,14 +45,14 @@ _MATHS = {
 _NEW_BLOCK = r"\n[ \t>]*+(?:\n|#{1,6} |[-+*] |\d{1,9}[.)] |\||<!--)"
 _NEW_PARAGRAPH = r"\n[ \t>]*+\n"
 _CLOSERS = {"<!--": "-->", "<code": "</code>", "<pre": "</pre>"}
-_LONGEST_SPAN_MARK = 16
+_MAX_BACKTICKS = 16
 _BULLET = " \t-+*>#_0123456789.)"
 
 Range = tuple[int, int]
 
 
 class Link(NamedTuple):
-    """`raw` is all that stands between the brackets, which open at `line` and `column`."""
+    """A `[[link]]`. `raw` is the text between the brackets, which open at `line` and `column`."""
 
     target: str
     heading: str
@@ -67,7 +67,7 @@ class Link(NamedTuple):
 
 
 class Inline(NamedTuple):
-    """`spans` are the texts of code spans. `literals` are the places of code and maths."""
+    """What `scan` finds. `spans` are code spans' texts; `literals` are ranges of code and maths."""
 
     links: list[Link]
     spans: list[str]
@@ -76,7 +76,7 @@ class Inline(NamedTuple):
 
 
 def scan(prose: str, body: int = 0) -> Inline:
-    """`prose` has no code blocks. Nothing that opens before the offset `body` reaches past it."""
+    """Scan a text without code blocks. Nothing that opens before the offset `body` runs past it."""
     found = Inline([], [], [], [])
     unclosed: set[tuple[str, int]] = set()
     at, line, line_start, last_end = 0, 1, 0, 0
@@ -117,7 +117,7 @@ def _skip(prose: str, start: int, limit: int, found: Inline, unclosed: set[tuple
             return after
         found.literals.append(maths.span())
         return maths.end()
-    if mark[0] == "\\" or (mark, limit) in unclosed or len(mark) > _LONGEST_SPAN_MARK:
+    if mark[0] == "\\" or (mark, limit) in unclosed or len(mark) > _MAX_BACKTICKS:
         return after
     if mark in ("<code", "<pre") and prose[after : after + 1] not in (">", " "):
         return after
@@ -135,17 +135,17 @@ def _skip(prose: str, start: int, limit: int, found: Inline, unclosed: set[tuple
 
 
 def _relation(gap: list[str], above: str, previous: str) -> str:
-    """Type a link by its label, which stands before it on its line or heads its list.
+    """Return a link's relation, from the label before it on its line or above its list.
 
     `gap` has the lines since the link before, whose relation is `previous`. `above` is the last
     line with text above the link's own.
     """
-    said = next((text for text in reversed(gap) if not re.fullmatch(_BETWEEN_LINKS, text)), "")
-    is_listed = not said and all(gap[1:-1])
-    if re.search(_SUPERSEDES_LABEL, said[-200:]) or (is_listed and previous == SUPERSEDES):
+    before = next((text for text in reversed(gap) if not re.fullmatch(_BETWEEN_LINKS, text)), "")
+    is_listed = not before and all(gap[1:-1])
+    if re.search(_SUPERSEDES_LABEL, before[-200:]) or (is_listed and previous == SUPERSEDES):
         return SUPERSEDES
-    is_bare = len(gap) > 1 and not gap[-1].strip(_BULLET)
-    head = above.strip(_BULLET + ":：").lower() if is_bare else ""
+    starts_line = len(gap) > 1 and not gap[-1].strip(_BULLET)
+    head = above.strip(_BULLET + ":：").lower() if starts_line else ""
     if labels := re.findall(_LABEL, head if re.fullmatch(_LABEL, head) else gap[-1].lower()):
         return _CHINESE.get(labels[-1]) or re.sub("[_-]", " ", labels[-1])
     return previous if previous != SUPERSEDES and (len(gap) == 1 or head.startswith("[[")) else ""
@@ -160,7 +160,7 @@ def inert(text: str) -> str:
 
 
 def replace_links(text: str, replacements: Mapping[Link, str]) -> str:
-    """Put other text where each link stands, brackets included. Line ends stay as they are."""
+    """Replace links, brackets included, with other text. Line ends stay as they are."""
     lines = files.split_lines(text)
     for link in sorted(replacements, key=lambda link: -link.column):
         line, start = lines[link.line - 1], link.column - 1

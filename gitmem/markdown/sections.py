@@ -11,7 +11,7 @@ from gitmem.markdown.links import INLINE_LINK
 from gitmem.text.keys import letters
 from gitmem.text.wording import shortened
 
-# The keys of sections, by what they hold.
+# The keys of sections, grouped by their content.
 CONCLUSION, LINKS = "one-line conclusion", "context links"
 CONCLUSIONS = (CONCLUSION, "summary", "statement", "conclusion")
 DECISIONS = ("decision", "decision outcome", "decisions")
@@ -48,7 +48,7 @@ _NOT_SUMMARY_KEYS = (
     *("owner", "owners", "participants", "stakeholders", "terminology", "glossary", "definitions"),
 )
 _NOT_PROSE = HIDDEN + r"|\[\[[^][\n]*+\]\]|(?:based on|leads to|related|基于|导致|相关)[:：]"
-# What ends with a colon or "because" says nothing without the next, unless that is a table.
+# A paragraph that ends with a colon or "because" runs on into the next, unless that is a table.
 _PARAGRAPH_END = r"(?<!:)(?<!because)(?<!because )\n[ \t]*+\n|\n(?=\|)"
 _UNWRITTEN = r"(?i)(?:tb[acd]|todo|n/a|to be (?:decided|determined))\W*|\W*(?-i:TODO)\b.*"
 # The head of a decision record.
@@ -59,7 +59,6 @@ _FACTS = (
 # Nothing, a table, HTML, a picture, or a link's definition, in which people also hide comments.
 _NOT_A_SUMMARY = r"[\s#]*+(?:\Z|[|<]|\[?!\[.*\)\s*\Z|\[[^][\n]*+\]: )"
 _MAX_SUMMARY = 600
-_TOP = Heading(0, "", 0, 0)
 _CODE_OR_ESCAPE = r"((?<!`)(`++).+?(?<!`)\2(?!`))|\\([!-/:-@\[-`{-~])"
 # Emphasis stands apart from words and paths, so `2*3*4`, `*args` and `src/**/*.py` keep their
 # marks. `__init__` is a name.
@@ -72,7 +71,7 @@ _EMPHASIS = (
 
 
 class Section(NamedTuple):
-    """It runs from its heading on line `start` to the next heading, counting lines from 0.
+    """The text from a heading on line `start` to the next heading, counting lines from 0.
 
     `key` is the title in lower-case English without any `(remark)`. Level 0 is text before the
     first heading.
@@ -108,11 +107,11 @@ def sections(text: str) -> list[Section]:
 
 def _sections(headings: list[Heading], lines: list[str]) -> list[Section]:
     ends = [heading.start for heading in headings] + [len(lines)]
-    found = [
-        Section(level, title, _key(title), start, end, "\n".join(lines[first:end]).strip("\n"))
-        for (level, title, start, first), end in zip([_TOP, *headings], ends, strict=True)
-    ]
-    return found if found[0].text.strip() else found[1:]
+    parts = []
+    for (level, title, start, below), end in zip([(0, "", 0, 0), *headings], ends, strict=True):
+        text = "\n".join(lines[below:end]).strip("\n")
+        parts.append(Section(level, title, _key(title), start, end, text))
+    return parts if parts[0].text.strip() else parts[1:]
 
 
 def _key(title: str) -> str:
@@ -123,20 +122,20 @@ def _key(title: str) -> str:
 def summary(text: str) -> str:
     """The conclusion that the entry states, or else its first paragraph, as one plain line."""
     document = parse(text)
-    found = _sections(document.headings, document.body_lines(document.uncommented))
+    parts = _sections(document.headings, document.body_lines(document.uncommented))
     stated = [
         part.text
         for key in _SUMMARY_KEYS
-        for at, section in enumerate(found)
+        for at, section in enumerate(parts)
         if section.key == key or (section.level > 1 and section.key.startswith(f"{key}: "))
-        for part in (section, *_subsections(found, at))
+        for part in (section, *_subsections(parts, at))
         if part.key not in _NOT_SUMMARY_KEYS
     ]
     description = document.matter.fields.get("description")
     # Where nothing else gives a title, the description does.
     if isinstance(description, str) and (document.title or "title" in document.matter.fields):
         stated.append(description)
-    for block in stated + [each.text for each in found if each.key not in _NOT_SUMMARY_KEYS]:
+    for block in stated + [part.text for part in parts if part.key not in _NOT_SUMMARY_KEYS]:
         for paragraph in re.split(_PARAGRAPH_END, block):
             if block not in stated and re.search(_FACTS, paragraph[:_MAX_SUMMARY]):
                 continue
@@ -146,9 +145,9 @@ def summary(text: str) -> str:
     return ""
 
 
-def _subsections(found: list[Section], at: int) -> Iterator[Section]:
-    later = (found[index] for index in range(at + 1, len(found)))
-    return takewhile(lambda section: section.level > found[at].level > 1, later)
+def _subsections(parts: list[Section], at: int) -> Iterator[Section]:
+    later = (parts[index] for index in range(at + 1, len(parts)))
+    return takewhile(lambda section: section.level > parts[at].level > 1, later)
 
 
 def plain(markdown: str) -> str:
@@ -179,24 +178,24 @@ def find_anchor(anchors: Sequence[str], fragment: str) -> str | None:
 
 @lru_cache
 def _by_key(anchors: tuple[str, ...]) -> dict[str, str]:
-    """A long page may be linked to hundreds of times."""
+    """Index anchors by key. It is cached, as a long page may be linked to hundreds of times."""
     return {anchor_key(text): title for title in anchors[::-1] for text in (plain(title), title)}
 
 
 def is_named(title: str, fragment: str) -> bool:
-    """Whether a fragment names the heading with this raw title, by its words or by its own id."""
+    """Whether a fragment names the heading with this raw title, by its text or its `{#id}`."""
     anchors = Document(f"# {title}").anchors
     names = {anchor_key(name) for anchor in anchors for name in (anchor, plain(anchor))}
     return anchor_key(fragment) in names - {""}
 
 
 def last_part(fragment: str) -> str:
-    """`#a#b` is Obsidian's path to a subheading, but `#C#` and `#C# tips` are one heading each."""
+    """The last heading of Obsidian's `#a#b`. `#C#` and `#C# tips` are one heading each."""
     return re.split(r"#(?=[^\s#])", fragment)[-1]
 
 
 def anchor_key(heading: str) -> str:
-    """Equal for a heading and the ways that editors and sites turn it into a fragment."""
+    """A key that is equal for a heading and the fragments that editors and sites make of it."""
     if "%" in heading:
         # Slow to import, and the commit hook seldom meets an escape.
         from urllib.parse import unquote

@@ -12,7 +12,7 @@ _NOT_PROSE = r"[\s|:=*_-]*$|\[[^\]]+\]: |@\S+$|(?:\s*(?:<[^<>]*>|(?:\[?!\[|\]\()
 
 
 class Statement(NamedTuple):
-    """`lead` is what introduces its list or table, and `example` the code block that follows it."""
+    """A paragraph, item or row. `lead` introduces its list; `example` is the code after it."""
 
     line: int
     text: str
@@ -22,19 +22,19 @@ class Statement(NamedTuple):
 
     @property
     def id(self) -> str:
-        """The same wherever it stands, and however it is wrapped, bulleted or emphasised."""
+        """A digest that ignores its position, wrapping, bullet and emphasis."""
         return digest(re.sub(r"[\s*_\\]", "", f"{self.lead}|{self.text}"), 10)
 
 
 @lru_cache(maxsize=16)
 def statements(text: str) -> list[Statement]:
-    """Return what a guide says, in order. Whether a statement is a rule is for a reader to tell."""
+    """Return a guide's statements in order, without judging which of them are rules."""
     document = Document(text)
     examples = {fence.line: fence.text for fence in document.fences}
     headings = {heading.start + 1: heading for heading in document.headings}
     found: list[Statement] = []
     trail: dict[int, str] = {}
-    # The statements that may introduce the next one, each with its indentation.
+    # The depth and the index of each statement that may introduce the next one.
     leads: list[tuple[int, int]] = []
     is_open, heading_end = False, 0
     for number, line in enumerate(document.body_lines(document.uncommented), 1):
@@ -53,20 +53,21 @@ def statements(text: str) -> list[Statement]:
             found[-1] = found[-1]._replace(text=f"{found[-1].text} {words}")
             continue
         # A list or a table lies under the paragraph before it, and a row under the table's head.
-        depth = 3 * (len(line) - len(line.lstrip())) + bool(bullet or is_row)
-        depth += is_row and bool(leads) and found[-1].text.startswith("|")
-        leads = [each for each in leads if each[0] < depth]
+        depth = 3 * (len(line) - len(line.lstrip()))
+        if bullet or is_row:
+            depth += 2 if is_row and leads and found[-1].text.startswith("|") else 1
+        leads = [(indent, index) for indent, index in leads if indent < depth]
         above = found[leads[-1][1]].text if leads else ""
-        is_introduced = is_row or above.rstrip("*_").endswith((":", "：")) or depth > 1
+        lead = above if is_row or above.rstrip("*_").endswith((":", "：")) or depth > 1 else ""
         leads.append((depth, len(found)))
-        said = words[bullet.end() :] if bullet else words
-        found.append(Statement(number, said, tuple(trail.values()), above if is_introduced else ""))
+        words = words[bullet.end() :] if bullet else words
+        found.append(Statement(number, words, tuple(trail.values()), lead))
         is_open = not is_row
     return _without_labels(found)
 
 
 def _without_labels(found: list[Statement]) -> list[Statement]:
     """Leave out a table's head and a one-sentence introduction, which their items carry."""
-    leads = {each.lead for each in found}
+    leads = {item.lead for item in found}
     label = r"\|.*|(?:(?![.!?] ).)*[:：][*_]*"
-    return [each for each in found if not (each.text in leads and re.fullmatch(label, each.text))]
+    return [item for item in found if not (item.text in leads and re.fullmatch(label, item.text))]

@@ -142,7 +142,7 @@ def complete(entry: Entry, text: str) -> Answer:
     if stated := stated_layer(entry):
         return Answer("Q5", NO, [f"its type is {stated}, but its layer is {entry.layer}"])
     if gaps := _missing_parts(entry, text):
-        return Answer("Q5", NO, [f"lacks {first_few(gaps, most=9)}"])
+        return Answer("Q5", NO, [f"lacks {first_few(gaps, limit=9)}"])
     return Answer("Q5", YES, ["no part of its format is missing"])
 
 

@@ -120,7 +120,7 @@ def _text(item: dict[str, Any], key: str) -> str:
 def _choice(item: dict[str, Any], key: str, choices: tuple[str, ...]) -> str:
     value = _text(item, key).strip().lower()
     if value not in choices:
-        raise GitmemError(f"there is no {key} `{value}`", f"use {one_of(choices, most=9)}")
+        raise GitmemError(f"there is no {key} `{value}`", f"use {one_of(choices, limit=9)}")
     return value
 
 

@@ -130,7 +130,7 @@ _ENGLISH = {
     """,
 }
 
-# Chinese phrases hold no spaces, so a space separates them.
+# Chinese phrases contain no spaces, so a space separates them.
 _CHINESE = {
     "reason": "因为 由于 原因是 根因 根本原因 原因： 原因: 原因在于 是因 理由是 鉴于 考虑到",
     "avoidance": "以免 避免 防止 以防",
@@ -164,14 +164,14 @@ _CHINESE = {
 
 _TOKEN = re.compile(r"`[^`]*`|https?://\S+|[a-z0-9]\w*(?:['.]\w+)*|[,:;(#]|[.!?](?!\S)|\s-+\s|—")
 _CLAUSE_ENDS = frozenset(":;(.!?—")
-# The key under which the last word of a phrase holds the phrase's kind.
+# In the phrase tree, the key under which a phrase's last word stores the phrase's kind.
 _KIND = ""
 
 
 @lru_cache(256)
 def cues(text: str) -> frozenset[str]:
-    """Return the kinds of phrase that a text holds, such as `reason` or `symptom`."""
-    found = set() if text.isascii() else _chinese_cues(text)
+    """Return the kinds of phrase in a text, such as `reason` or `symptom`."""
+    kinds = set() if text.isascii() else _chinese_cues(text)
     tokens, tree, resume = _tokens(text), _phrase_tree(), 0
     for start, token in enumerate(tokens):
         if token not in tree or start < resume:
@@ -183,8 +183,8 @@ def cues(text: str) -> frozenset[str]:
                 kind = node[_KIND]
                 # A phrase's last word may open another: "since we | we cannot".
                 resume = end if kind == "nothing" else end - 1
-        found.add(kind)
-    return frozenset(found - {"", "nothing"})
+        kinds.add(kind)
+    return frozenset(kinds - {"", "nothing"})
 
 
 def _tokens(text: str) -> list[str]:
@@ -220,4 +220,4 @@ def _phrase_tree() -> dict[str, Any]:
 def _chinese_cues(text: str) -> set[str]:
     for phrase in _CHINESE["nothing"].split():
         text = text.replace(phrase, " ")
-    return {kind for kind, row in _CHINESE.items() if any(each in text for each in row.split())}
+    return {kind for kind, row in _CHINESE.items() if any(cue in text for cue in row.split())}

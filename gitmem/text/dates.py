@@ -1,6 +1,7 @@
 """Dates, however people spell them."""
 
 import re
+from contextlib import suppress
 from datetime import date
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -8,7 +9,7 @@ _TIME = r"(?i)[T ]\s*\d{1,2}:\d\d.*$"
 
 
 def parse(text: str) -> date:
-    """Raises ValueError, saying what is wrong, rather than guess."""
+    """Parse a date. Raises ValueError, saying what is wrong, if it is invalid or ambiguous."""
     try:
         return date.fromisoformat(text)
     except ValueError:
@@ -35,8 +36,6 @@ def _readings(text: str) -> set[date]:
     readings = set()
     for year, month, day in orders:
         if len(year) == 4:
-            try:
+            with suppress(ValueError):
                 readings.add(date(int(year), int(month), int(day)))
-            except ValueError:
-                continue
     return readings

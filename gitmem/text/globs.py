@@ -12,7 +12,7 @@ _MAX_EXPANSIONS = 256
 # Each star can double the backtracking of the pattern that a glob becomes.
 _MAX_STARS = 8
 
-# For each line of a .gitignore: its regular expression and whether a match is in, if it is valid.
+# For each valid line of a .gitignore: its regular expression, and whether a match is included.
 translated: dict[str, list[tuple[str, bool]]] = {}
 
 
@@ -25,19 +25,20 @@ def matches(globs: Sequence[str], path: str) -> bool:
     path = path.removeprefix("./").removeprefix("/")
     # As in pathspec, the last match decides, but one of the file outranks one of its folder.
     hits = [(m, is_in) for regex, is_in in _compiled(tuple(globs)) if (m := regex.search(path))]
-    return bool(hits) and min(reversed(hits), key=lambda hit: bool(hit[0].lastgroup))[1]
+    deciding = [is_in for m, is_in in hits if not m.lastgroup] or [is_in for _, is_in in hits]
+    return bool(deciding) and deciding[-1]
 
 
 def translate(globs: Sequence[str]) -> list[tuple[str, bool]]:
-    """Regular expressions, each with whether a match is in. Exceptions alone are from all files."""
+    """Regular expressions, each with whether a match is included. Only `!` globs imply `**`."""
     lines = [line for glob in globs if not problem(glob) for line in _expanded(glob)]
     if globs and all(glob.startswith("!") for glob in globs):
         lines.insert(0, "**")
-    return [each for line in lines for each in _translated(line)]
+    return [pair for line in lines for pair in _translated(line)]
 
 
 def expressions(globs: Sequence[str]) -> list[tuple[str, bool]]:
-    """Regular expressions that JavaScript reads too. The last that matches says if a path is in."""
+    """As `translate`, in a form that JavaScript reads too. The last that matches decides."""
     return [(re.sub(r"\(\?P<\w+>", "(?:", regex), is_in) for regex, is_in in translate(globs)]
 
 
@@ -58,7 +59,7 @@ def problem(glob: str) -> str:
 
 
 def under(folder: str) -> str:
-    """The glob for all that a folder holds, whatever characters its name has."""
+    """The glob for everything in a folder, whatever characters its name has."""
     return re.sub(r"[][*?{}\\]|^[!#]", r"\\\g<0>", folder) + "/**"
 
 
@@ -84,10 +85,10 @@ def _translated(line: str) -> list[tuple[str, bool]]:
         from pathspec import GitIgnoreSpec
 
         try:
-            found = GitIgnoreSpec.from_lines([line]).patterns
+            patterns = GitIgnoreSpec.from_lines([line]).patterns
         except (ValueError, re.error):
-            found = []
-        translated[line] = [(p.regex.pattern, bool(p.include)) for p in found if p.regex]
+            patterns = []
+        translated[line] = [(p.regex.pattern, bool(p.include)) for p in patterns if p.regex]
     return translated[line]
 
 
@@ -99,7 +100,8 @@ def _expanded(glob: str) -> list[str]:
         literal = re.sub(r"(?<!\\)[][]", r"\\\g<0>", pending[0])
         folders = re.sub(r"(?<!\\)[][](?=.*/)", r"\\\g<0>", pending[0])
         pending = [literal] if "[[" in glob else [*pending, literal]
-        pending += [] if folders in pending else [folders]
+        if folders not in pending:
+            pending.append(folders)
     while pending and len(done) < _MAX_EXPANSIONS:
         glob = pending.pop()
         if braces := _BRACES.search(glob):

@@ -13,7 +13,7 @@ def loads(text: str) -> Any:
 
 
 def strict(text: str, commas: bool = True) -> str:
-    """With blanks for comments and trailing `commas`, so that everything keeps its position."""
+    """Blank out comments and trailing `commas`, so that everything keeps its position."""
 
     def blank(match: re.Match[str]) -> str:
         is_open = match[0].startswith("/*") and not match[0][2:].endswith("*/")
@@ -28,4 +28,4 @@ def strict(text: str, commas: bool = True) -> str:
 
 
 def comments(text: str) -> list[str]:
-    return [each for each in re.findall(f"{_STRING}|{COMMENT}", text) if each[0] != '"']
+    return [token for token in re.findall(f"{_STRING}|{COMMENT}", text) if token[0] != '"']

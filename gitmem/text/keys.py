@@ -1,4 +1,4 @@
-"""Keys by which texts are named, compared and grouped. Most hooks need no import made here."""
+"""Keys by which texts are named, compared and grouped. Imports are late, as few hooks need them."""
 
 import re
 from collections.abc import Hashable, Iterable

@@ -8,7 +8,7 @@ from gitmem.text.paths import extension
 
 
 class Language(NamedTuple):
-    """Each tuple holds node kinds of the tree-sitter grammar that ast-grep calls `grammar`."""
+    """How to find a language's symbols, by node kinds of its ast-grep `grammar`."""
 
     grammar: str
     extensions: tuple[str, ...]
@@ -17,11 +17,11 @@ class Language(NamedTuple):
     types: tuple[str, ...] = ()
     # Symbols only outside a function, unless their value is itself a function.
     values: tuple[str, ...] = ()
-    # Values hold members of their own, as an object literal does.
+    # Whether values have members, as an object literal does.
     members: bool = False
     # Blocks that qualify the names inside them without being symbols.
     scopes: tuple[str, ...] = ()
-    # Functions without a name. What they define yields to a namesake outside.
+    # Anonymous functions. A symbol outside them wins over one of the same name inside.
     closures: tuple[str, ...] = ()
     # Parents that belong to the definition, and earlier siblings that do.
     wrappers: tuple[str, ...] = ()
@@ -204,10 +204,7 @@ WITH_IMPORTS = _words("python javascript typescript tsx go rust java")
 
 # The ways to write a comment, the usual one first, by grammar, extension or whole name of a file.
 _COMMENTS = {
-    (
-        "//",
-        "/* */",
-    ): "javascript typescript tsx go rust java c cpp csharp dart kotlin scala"
+    ("//", "/* */"): "javascript typescript tsx go rust java c cpp csharp dart kotlin scala"
     " solidity swift zig m mm groovy gradle proto scss sass less jsonc json5 fs v sv mod adoc",
     ("#",): "python ruby bash elixir nix yaml pyx fish pl pm r jl nim cr tcl ps1 toml cfg conf mk"
     " cmake am ac bzl graphql makefile dockerfile containerfile justfile cmakelists.txt"
@@ -232,7 +229,7 @@ COMMENTS = {name: forms for forms, names in _COMMENTS.items() for name in names.
 
 # What a check may call each grammar.
 GRAMMARS = {
-    **{name: each.grammar for each in LANGUAGES for name in (each.grammar, *each.extensions)},
+    **{name: lang.grammar for lang in LANGUAGES for name in (lang.grammar, *lang.extensions)},
     "golang": "go",
     "c#": "csharp",
     "shell": "bash",
@@ -293,8 +290,9 @@ def grammars_for(path: str, text: str) -> tuple[str, ...]:
         if suffix == "astro" or not text:
             return "typescript", "javascript"
         return tuple(sorted({grammar for _, grammar in scripts_in(path, text)}, reverse=True))
-    language = written_in(path, text)
-    return ("cpp", "c") if suffix == "h" else (language.grammar,) if language else ()
+    if suffix == "h":
+        return "cpp", "c"
+    return (language.grammar,) if (language := written_in(path, text)) else ()
 
 
 def scripts_in(path: str, text: str) -> Iterator[tuple[tuple[int, int], str]]:
@@ -309,7 +307,7 @@ def scripts_in(path: str, text: str) -> Iterator[tuple[tuple[int, int], str]]:
 
 
 def blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
-    """Put spaces for these spans, which are in order. All else keeps its line and column."""
+    """Replace these spans, which are in order, with spaces. All else keeps its line and column."""
     parts, at = [], 0
     for start, end in spans:
         if start >= at:

@@ -53,7 +53,7 @@ def is_prose(path: str) -> bool:
 
 
 def is_foreign(path: str) -> bool:
-    """Whether it is no part of the project's own code and pages: a copy, test data or the store."""
+    """Whether it is a vendored copy, test data or the store, and so not the project's work."""
     return re.search(_FOREIGN, path) is not None
 
 
@@ -67,12 +67,12 @@ def is_test(path: str) -> bool:
 
 
 def is_support(path: str) -> bool:
-    """Whether it serves the product and is no part of it: a test, documentation or CI."""
+    """Whether it is a test, documentation or CI, and so not part of the product."""
     return is_prose(path) or is_test(path) or re.search(_SUPPORT, path) is not None
 
 
 def is_authored(path: str) -> bool:
-    """Whether it is the project's own work: not foreign, not generated, and no release note."""
+    """Whether the team wrote it: it is not foreign, not generated, and not a release note."""
     return not (is_foreign(path) or re.search(_GENERATED, path) or re.search(_RELEASE_NOTES, path))
 
 

@@ -11,7 +11,7 @@ MAX_MESSAGE = 20_000
 
 
 class Signal(NamedTuple):
-    """A kind of reason. Each item of `needs` lists cues, of which a text must hold one."""
+    """A kind of reason. Each item of `needs` lists cues, of which a text must have one."""
 
     name: str
     layer: str
@@ -20,7 +20,7 @@ class Signal(NamedTuple):
 
 
 class Reason(NamedTuple):
-    """`text` is the one or two sentences of `passage` that hold the cues. Both are verbatim."""
+    """An explanation: `text` is the one or two sentences of `passage` with the cues, verbatim."""
 
     text: str
     passage: str
@@ -49,8 +49,8 @@ _SIGNALS = (
 _MIN_WORDS = 7
 # A subject names causes and symptoms only to say what was fixed.
 _EXPLAINS_IN_SUBJECT = frozenset({"reason", "consequence", "workaround"})
-_STATES = f"{_WHY} workaround avoidance purpose inference cause rule obligation contrast rejection"
-# What a subject announces, the first paragraph need not repeat.
+_STATED = f"{_WHY} workaround avoidance purpose inference cause rule obligation contrast rejection"
+# These cues in a subject also count for the first paragraph.
 _ANNOUNCED = frozenset({"replacement", "contrast", "workaround", "symptom"})
 _FIXES = ("fix", "bug", ":bug:", "hotfix", "correct", "resolve", "修复", "修正", "解决")
 _BREAKING = (
@@ -77,7 +77,7 @@ _CHINESE_WRAP = r"(?<=[\u3000-\u9fff\uff00-\uffef])[^\S\n]*+\n\s*+(?=[\u3000-\u9
 
 
 def has_prose(message: str) -> bool:
-    """Return whether a message's body says something in words, whichever words they are."""
+    """Return whether a message's body has real sentences, whether or not they give a reason."""
     subject, body = split_message(message)
     # A squashed message lists the subjects that went into it.
     least = _MIN_SUBJECT_WORDS if pull_request(subject) else _MIN_PROSE_WORDS
@@ -89,9 +89,9 @@ def has_prose(message: str) -> bool:
 
 
 def states_a_reason(subject: str) -> bool:
-    """Return whether a subject has the length of an explanation, or the words of one or a rule."""
+    """Return whether a subject is long enough to explain, or has the cues of a reason or rule."""
     headline = split_label(subject)[1]
-    is_explicit = length(headline) >= _MIN_PROSE_WORDS and cues(headline) & {*_STATES.split()}
+    is_explicit = length(headline) >= _MIN_PROSE_WORDS and cues(headline) & {*_STATED.split()}
     return bool(is_explicit) or length(headline) >= _MIN_SUBJECT_WORDS
 
 
@@ -101,12 +101,12 @@ def without_trailers(body: str) -> str:
 
 def pull_request(subject: str) -> int | None:
     """The number that a forge appends to the subject of a squashed commit."""
-    found = re.search(r"\(#(\d{1,9})\)$", subject)
-    return int(found[1]) if found else None
+    match = re.search(r"\(#(\d{1,9})\)$", subject)
+    return int(match[1]) if match else None
 
 
 def is_machine_made(subject: str, author: str) -> bool:
-    """A merge, a commit that will be squashed away, or a bot's: not even markers count."""
+    """Whether a commit is a merge, a fixup, unfinished or a bot's. Its markers are ignored."""
     name = author.lower()
     if name.endswith(("[bot]", "-bot", " bot")) or name.startswith(("dependabot", "renovate")):
         return True
@@ -122,7 +122,7 @@ def message_reasons(message: str) -> list[Reason]:
     """Return the best reason of each paragraph that has one, and then of the subject."""
     subject, body = split_message(message)
     label, headline = split_label(subject)
-    # A squashed message lists the subjects that went into it, which tell of passing states.
+    # A squashed message lists the subjects that went into it, which describe interim states.
     blocks = [
         block
         for block in passages(body)
@@ -131,17 +131,18 @@ def message_reasons(message: str) -> list[Reason]:
     ]
     context = {"revert"} if is_revert(message) else set()
     announced = context or cues(headline) & _ANNOUNCED | ({"fix"} if is_fix(subject) else set())
-    found = []
+    reasons = []
     for block in blocks:
         is_first = block is blocks[0]
+        given = announced if is_first else context
         breaks = re.match(_BREAKING, block) or (label.endswith("!") and is_first)
-        found.append(_best(block, {"breaking"} if breaks else announced if is_first else context))
+        reasons.append(_best(block, {"breaking"} if breaks else given))
     if label.endswith("!"):
-        found.append(_best(headline, {"breaking"}))
+        reasons.append(_best(headline, {"breaking"}))
     # A revert quotes the reverted subject, with any reasons in it.
     elif cues(headline) & _EXPLAINS_IN_SUBJECT and not ("revert" in context and '"' in subject):
-        found.append(_best(headline, context))
-    return [reason for reason in found if reason]
+        reasons.append(_best(headline, context))
+    return [reason for reason in reasons if reason]
 
 
 def _best(passage: str, given: Set[str]) -> Reason | None:
@@ -149,18 +150,19 @@ def _best(passage: str, given: Set[str]) -> Reason | None:
     if not cues(passage) and "breaking" not in given:
         return None
     spans = sentence_spans(passage)
-    found = [cues(passage[start:end]) for start, end in spans]
+    cued = [cues(passage[start:end]) for start, end in spans]
     items = {start for start, _ in item_spans(passage)}
     runs = [(index, index) for index in range(len(spans))]
     # Cues in neighbouring sentences are usually about one thing; in neighbouring items, rarely.
     runs += [(index - 1, index) for index in range(1, len(spans)) if spans[index][0] not in items]
     reasons = []
     for first, last in runs:
-        text, held = passage[spans[first][0] : spans[last][1]], given | found[first] | found[last]
-        matching = (s for s in _SIGNALS if not any(held.isdisjoint(n.split()) for n in s.needs))
+        text = passage[spans[first][0] : spans[last][1]]
+        present = given | cued[first] | cued[last]
+        matching = (s for s in _SIGNALS if not any(present.isdisjoint(n.split()) for n in s.needs))
         if (signal := next(matching, None)) and not text.endswith(("?", "？")):
             is_short = length(text) < _MIN_WORDS and given.isdisjoint(("breaking", "revert"))
-            if is_short or "doubt" in held:
+            if is_short or "doubt" in present:
                 signal = signal._replace(strong=False)
             reasons.append(Reason(text, passage, signal))
     return min(reasons, key=rank, default=None)
@@ -171,7 +173,7 @@ def is_fix(subject: str) -> bool:
 
 
 def is_revert(message: str) -> bool:
-    """A bare `revert:` may only name the part of a project that reverts things."""
+    """Whether a message is a revert's. A plain `revert:` may only be a component's name."""
     if re.match(r"(?i)revert(?:s? |ed|(?::|\(.*:).*:)|回滚|回退|撤销", message):
         return True
     # A squashed message lists the reverts that were made along the way.
@@ -206,9 +208,8 @@ def split_label(subject: str) -> tuple[str, str]:
     """
     if subject.startswith((":", "#")):
         subject = re.sub(r"^(?::\w+:\s*|#\d+\b[:,]?\s*)+", "", subject) or subject
-    match = re.match(
-        r"(?:\[[^\]]{1,30}\]:?\s*|[^\s:：(]{1,40}(?:\([^)]*\))?!?(?::\s+|：\s*))+", subject
-    )
+    labels = r"(?:\[[^\]]{1,30}\]:?\s*|[^\s:：(]{1,40}(?:\([^)]*\))?!?(?::\s+|：\s*))+"
+    match = re.match(labels, subject)
     if not match or match.end() == len(subject):
         return "", subject
     return match[0].strip(" :："), subject[match.end() :]

@@ -56,7 +56,7 @@ def redact(text: str) -> str:
         text = _masked(text, _secrets(rule, text))
     if any(mark in text for mark in "%\\&\x1b") and re.search(_ESCAPE, text):
         # Last, because `%20` or `\n` may as well be part of a password as stand before one.
-        plain = _Rewritten(text, _ESCAPE, _unescaped)
+        plain = _MappedText(text, _ESCAPE, _unescaped)
         text = _masked(text, sorted(plain.secrets(_rules_for(plain.text))))
     return text
 
@@ -70,29 +70,29 @@ def redact_json(value: Any) -> Any:
     return redact(value) if isinstance(value, str) else value
 
 
-def capped(text: str, most: int) -> str:
-    """Redact a text and cut it to `most` characters, after a sentence or a line if one is near."""
-    clean = redact(text[: most + _MARGIN])
-    if len(clean) <= most and len(text) <= most + _MARGIN:
+def capped(text: str, limit: int) -> str:
+    """Redact a text and cut it to `limit` characters, after a sentence or a line if one is near."""
+    clean = redact(text[: limit + _MARGIN])
+    if len(clean) <= limit and len(text) <= limit + _MARGIN:
         return clean
-    room = max(0, min(most, len(clean)) - len(_CUT))
+    room = max(0, min(limit, len(clean)) - len(_CUT))
     ends = (clean.rfind(end, room * 2 // 3, room) + 1 for end in (".\n", "。", ". ", "\n"))
-    return clean[: next(filter(None, ends), room)].rstrip() + _CUT[:most]
+    return clean[: next(filter(None, ends), room)].rstrip() + _CUT[:limit]
 
 
-def capped_together(texts: Sequence[str], most: int) -> list[str]:
-    """Cap texts at `most` characters in all. What the short ones leave goes to the long ones."""
+def capped_together(texts: Sequence[str], limit: int) -> list[str]:
+    """Cap texts at `limit` characters in all. What the short ones leave goes to the long ones."""
     cut = list(texts)
     for done, index in enumerate(sorted(range(len(cut)), key=lambda at: len(cut[at]))):
-        cut[index] = capped(cut[index], most // (len(cut) - done))
-        most -= len(cut[index])
+        cut[index] = capped(cut[index], limit // (len(cut) - done))
+        limit -= len(cut[index])
     return cut
 
 
 def restore(text: str, originals: Iterable[str]) -> str | None:
     """Put back what was masked where `text` repeats lines of `originals`.
 
-    For text that we printed and are now asked to save in their place. None means that it holds a
+    For text that we printed and are now asked to save in their place. None means that it has a
     mask for which the originals have no single answer.
     """
     meanings: dict[str, set[str]] = {}
@@ -121,8 +121,8 @@ def restore(text: str, originals: Iterable[str]) -> str | None:
 def _rules_for(text: str) -> list[Rule]:
     """Return the rules that could match. Most text has none, and so compiles no pattern."""
     lowered = text.lower().replace("\n", "")
-    found = {hint for hint in _HINTS if hint in lowered}
-    return [rule for rule in RULES if not found.isdisjoint(rule.hints)] if found else []
+    hints = {hint for hint in _HINTS if hint in lowered}
+    return [rule for rule in RULES if not hints.isdisjoint(rule.hints)] if hints else []
 
 
 def _secrets(rule: Rule, text: str) -> Iterator[Span]:
@@ -142,13 +142,14 @@ def _wrapped_secrets(text: str, rules: Sequence[Rule]) -> list[Span]:
     spans: list[Span] = []
     for wrap, kinds in ((_TOKEN_WRAP, TOKENS), (_VALUE_WRAP, VALUES if "\n" in text else ())):
         if chosen := [rule for rule in rules if rule in kinds]:
-            joined = _Rewritten(text, wrap, lambda match: "")
-            spans += joined.secrets(chosen) if joined.text != text else ()
+            joined = _MappedText(text, wrap, lambda match: "")
+            if joined.text != text:
+                spans += joined.secrets(chosen)
     return sorted((start, end) for start, end in spans if re.search(r"\s", text[start:end]))
 
 
 def _masked(text: str, spans: Iterable[Span]) -> str:
-    """The spans are in order, and may overlap."""
+    """Replace the spans, which are in order and may overlap, with masks."""
     parts = []
     copied = 0
     for start, end in spans:
@@ -159,15 +160,15 @@ def _masked(text: str, spans: Iterable[Span]) -> str:
     return "".join(parts) + text[copied:]
 
 
-class _Rewritten:
+class _MappedText:
     """Text with each match of a pattern replaced, which remembers where its characters were."""
 
     def __init__(self, written: str, pattern: str, replace: Callable[[re.Match[str]], str]) -> None:
-        self._places, self._origins = [0], [0]
+        self._offsets, self._origins = [0], [0]
 
         def record(match: re.Match[str]) -> str:
             new = replace(match)
-            self._places.append(self._places[-1] + match.start() - self._origins[-1] + len(new))
+            self._offsets.append(self._offsets[-1] + match.start() - self._origins[-1] + len(new))
             self._origins.append(match.end())
             return new
 
@@ -179,8 +180,8 @@ class _Rewritten:
         return [(self._origin(start), self._origin(end)) for start, end in spans]
 
     def _origin(self, place: int) -> int:
-        last = bisect_right(self._places, place) - 1
-        return self._origins[last] + place - self._places[last]
+        last = bisect_right(self._offsets, place) - 1
+        return self._origins[last] + place - self._offsets[last]
 
 
 def _unescaped(escape: re.Match[str]) -> str:

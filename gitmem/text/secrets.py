@@ -64,13 +64,13 @@ def _is_random(match: re.Match[str]) -> bool:
 
 
 def _is_token(match: re.Match[str]) -> bool:
-    """A vendor's prefix may be chance inside a longer word, or in a name such as `sk-learn-v2`."""
+    """Rule out a vendor's prefix that is only part of a word, or of a name like `sk-learn-v2`."""
     is_name = re.fullmatch(_SLUG, match["secret"])
     return not is_name and (not match["lead"].strip("_-") or _is_random(match))
 
 
 def _is_url_password(match: re.Match[str]) -> bool:
-    """With a slash in it, it may instead be a port or an scp-like address, and then a path."""
+    """Rule out a placeholder, and a port or scp-like address that a path follows."""
     user, secret = match["user"], match["secret"]
     if "/" in secret and ("@" in user or re.match(r"(?i)(?:\d{1,5}|port)[/?#]", secret)):
         is_host = "." in user or user == "localhost" or "?" in secret
@@ -117,7 +117,7 @@ def _is_secret_value(match: re.Match[str]) -> bool:
 
 
 def _is_setting(match: re.Match[str]) -> bool:
-    """A plain word counts only as in `DB_PASSWORD=word`, `password: word` or `;pwd=word;`."""
+    """Whether a plain word is set as in `DB_PASSWORD=word`, `password: word` or `;pwd=word;`."""
     if re.fullmatch(_NOT_VALUES, match["secret"]) or not match["secret"][-1].isalpha():
         return False
     sign, after = match["sign"], match.string[match.end() : match.end() + 1]
@@ -130,8 +130,9 @@ def _is_setting(match: re.Match[str]) -> bool:
 
 
 class Rule(NamedTuple):
+    """A kind of secret. The pattern is compiled only if the lower-cased text has a hint."""
+
     hints: tuple[str, ...]
-    """Lower-case text that any match contains. Without one, the pattern is never compiled."""
     pattern: str
     accepts: Callable[[re.Match[str]], bool] = bool
 
@@ -155,11 +156,7 @@ TOKENS = (
     _token("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"(?:gh[pousr]|github_pat)_\w{20,}+"),
     _token("glpat- glrt- gldt-", r"gl(?:pat|rt|dt)-[\w-]{20,}+"),
     _token("xox xapp-", r"(?:xox[a-z]|xapp)-[\w-]{10,}+"),
-    _token(
-        "sk-",
-        r"sk-(?:ant-|proj-|(?=[\w-]{0,200}\d)|(?=[A-Za-z]{20}))[\w-]{20,}+",
-        _JOINED,
-    ),
+    _token("sk-", r"sk-(?:ant-|proj-|(?=[\w-]{0,200}\d)|(?=[A-Za-z]{20}))[\w-]{20,}+", _JOINED),
     _token("k_live_ k_test_ whsec_", r"(?:[sr]k_(?:live|test)|whsec)_\w{16,}+"),
     _token("aiza ya29. gocspx-", r"(?:AIza|ya29\.|GOCSPX-)[\w-]{24,}+"),
     _token(
@@ -177,7 +174,7 @@ TOKENS = (
         _is_random,
     ),
 )
-# Secrets that are known by what stands beside them.
+# Secrets that are known by the text beside them.
 VALUES = (
     Rule(
         ("hooks.slack.com", "/api/webhooks/"),

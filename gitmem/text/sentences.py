@@ -24,7 +24,7 @@ def sentences(passage: str) -> list[str]:
 
 
 def sentence_key(sentence: str) -> str:
-    """Equal for two sentences that differ only in wrapping, bold or the full stop.
+    """A key that is equal for sentences that differ only in wrapping, bold or the full stop.
 
     Only the first letter's case is ignored: `-f` and `-F` are different facts.
     """
@@ -68,7 +68,7 @@ def _spans_within(passage: str, start: int, limit: int) -> Iterator[Span]:
 
 
 def _line_ends_sentence(line: str, after: str) -> bool:
-    """People leave out the full stop at the end of a line, above all in Chinese."""
+    """Whether a line break ends a sentence. People omit the full stop, above all in Chinese."""
     if not line or line[-1] in ",:，、：":
         return False
     if any(map(is_wide, line)):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from itertools import chain
 
-_LONGEST_WORD = 64
+_MAX_WORD = 64
 _ENGLISH_STOPS = """
 a about above after again against all almost already also although always am an and another any
 anybody anyone anything anyway anywhere are aren as at be because been before being below between
@@ -39,8 +39,8 @@ _KOREAN_ENDINGS = """
 되다 됩니다 됐다 되는 되고 되면 되어 되지 되나요 된 될 들의 들이 들은 들을
 """
 _ENDINGS = frozenset(_KOREAN_ENDINGS.split())
-_LONGEST_ENDING = max(map(len, _ENDINGS))
-# A pair that holds one of these characters spans two words, with few exceptions.
+_MAX_ENDING = max(map(len, _ENDINGS))
+# A pair that contains one of these characters spans two words, with few exceptions.
 _PARTICLES = frozenset("的了吗呢吧啊么")
 _WORDS_WITH_PARTICLES = ("目的", "的确", "了解")
 # Kana and Han, which are written without spaces, and Hangul, whose particles join any word.
@@ -81,7 +81,7 @@ def terms_of(word: str) -> tuple[str, ...]:
     if is_unspaced(word):
         pairs = (word[at : at + 2] for at in range(max(1, len(word) - 1)))
         return tuple(filter(_is_content_pair, pairs))
-    if len(word) > _LONGEST_WORD:
+    if len(word) > _MAX_WORD:
         return ()
     if "가" <= word[0] <= "힣":
         return _korean_terms(word)
@@ -90,15 +90,16 @@ def terms_of(word: str) -> tuple[str, ...]:
         return () if plain in _STOPS or not plain else tuple(stems([plain]))
     parts = re.findall(_PARTS, word) if word.isascii() else word.split("_")
     folded = map(_folded, [word.replace("_", ""), *(parts if len(parts) > 1 else [])])
-    return tuple(stems([each for each in folded if len(each) > 1 and each not in _STOPS]))
+    return tuple(stems([part for part in folded if len(part) > 1 and part not in _STOPS]))
 
 
 def stems(lower_case_words: list[str]) -> list[str]:
-    return (_snowball() or _plain_stems)(lower_case_words)
+    snowball = _snowball()
+    return snowball(lower_case_words) if snowball else list(map(_plain_stem, lower_case_words))
 
 
 def stemmer_name() -> str:
-    """Terms compare only if the same stemmer made them."""
+    """The stemmer in use. Terms can be compared only if the same one made them."""
     return "snowball" if _snowball() else "plain"
 
 
@@ -116,12 +117,12 @@ def _korean_terms(word: str) -> tuple[str, ...]:
         stem = shorter
     pairs = [stem[at : at + 2] for at in range(len(stem) - 1)]
     # 키가 is a noun of one syllable and its particle, but 추가 is one word: keep both readings.
-    found = dict.fromkeys([stem, shorter, *pairs])
-    return () if stem in _STOPS or stem in _ENDINGS else tuple(found)
+    forms = dict.fromkeys([stem, shorter, *pairs])
+    return () if stem in _STOPS or stem in _ENDINGS else tuple(forms)
 
 
 def _without_ending(word: str) -> str:
-    starts = range(max(1, len(word) - _LONGEST_ENDING), len(word))
+    starts = range(max(1, len(word) - _MAX_ENDING), len(word))
     return next((word[:at] for at in starts if word[at:] in _ENDINGS), word)
 
 
@@ -130,13 +131,13 @@ def _folded(word: str) -> str:
         return word.lower()
     import unicodedata
 
-    bare = "".join(filter(str.isalnum, unicodedata.normalize("NFD", word.casefold())))
-    return unicodedata.normalize("NFC", bare)
+    unaccented = "".join(filter(str.isalnum, unicodedata.normalize("NFD", word.casefold())))
+    return unicodedata.normalize("NFC", unaccented)
 
 
 @cache
 def _snowball() -> Callable[[list[str]], list[str]] | None:
-    """PyStemmer is compiled, so a new Python may have to do without it."""
+    """The Snowball stemmer, or None: PyStemmer is compiled, so a new Python may lack it."""
     try:
         import Stemmer  # type: ignore[import-not-found]
     except ImportError:
@@ -145,12 +146,8 @@ def _snowball() -> Callable[[list[str]], list[str]] | None:
     return stem_words
 
 
-def _plain_stems(lower_case_words: list[str]) -> list[str]:
-    """Plurals and tenses only: `retries` meets `retrying`, but `creation` not `create`."""
-    return list(map(_plain_stem, lower_case_words))
-
-
 def _plain_stem(word: str) -> str:
+    """Strip plurals and tenses only: `retries` matches `retrying`, but `creation` not `create`."""
     if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us", "is")):
         word = word[:-1]
     if len(word) > 4 and word.endswith(("ed", "ing")) and not word.endswith("eed"):
