@@ -20,7 +20,7 @@ from gitmem.text import words
 
 # Raise it whenever the tables or the terms change. It is part of the file's name, so two versions
 # of gitmem never read or replace each other's index.
-VERSION = 10
+VERSION = 11
 # Each source is synchronised and ranked by itself.
 FILES, HISTORY, CONVERSATIONS, PAGES = "files", "history", "conversations", "pages"
 MAX_COMMITS = 50_000

@@ -71,7 +71,13 @@ _NOT_PROSE = (
 )
 _UNFINISHED = ("fixup!", "squash!", "amend!", "wip:", "wip ", "[wip]")
 _MERGES = ("merge branch", "merge pull request", "merge remote", "merge tag", "合并分支")
-_TRAILER = r"(?im)^(?:[a-z-]+-(?:by|id|on|at)|cc|git-svn-id): .*\n?|^\(cherry picked from .*"
+_AGENT = r"(?:\w+ )?(?:claude|codex|copilot|cursor|gemini|opencode|aider)(?: code| cli| agent)?"
+_TRAILER = (
+    r"(?im)^(?:[a-z-]+-(?:by|id|on|at)|cc|git-svn-id): .*\n?|^\(cherry picked from .*"
+    # A coding agent's signature, but not "Generated with protoc 3.21".
+    r"|^🤖 ?generated .*\n?|^[^\w\n]*+generated (?:with|by) "
+    rf"(?:\[{_AGENT}\]|{_AGENT})(?: ?[(<]?https?://\S++)?[^\w\n]*+$\n?"
+)
 _MIN_PROSE_WORDS, _MIN_SUBJECT_WORDS = 4, 9
 _CHINESE_WRAP = r"(?<=[\u3000-\u9fff\uff00-\uffef])[^\S\n]*+\n\s*+(?=[\u3000-\u9fff\uff00-\uffef])"
 
