@@ -108,10 +108,8 @@ def read(repo: Repo, id: str) -> Conversation:
 
 @contextmanager
 def edit(repo: Repo, id: str, wait: float = files.LOCK_WAIT) -> Iterator[Conversation]:
-    """Yield a conversation, and then save any change to it.
-
-    This takes the user's lock, because a review can hold the repository's for a long time.
-    """
+    """Yield a conversation, and then save any change to it."""
+    # Not the repository's lock, which a review can hold for a long time.
     with files.user_lock(wait):
         conversation = read(repo, id)
         before = conversation.dump()

@@ -230,10 +230,8 @@ def target_of(text: str) -> str:
 
 def decode(path: str, data: bytes) -> files.Text:
     if len(data) > MAX_ENTRY_BYTES:
-        raise GitmemError(
-            f"{path} is larger than the limit of {MAX_ENTRY_BYTES >> 20} MB",
-            "split it, or move the bulk to a source/ folder",
-        )
+        cause = f"{path} is larger than the limit of {MAX_ENTRY_BYTES >> 20} MB"
+        raise GitmemError(cause, "split it, or move the bulk to a source/ folder")
     return files.decode(data, path)
 
 

@@ -8,8 +8,7 @@ from gitmem.text import globs
 
 VERSION = "v1"
 
-_RESERVED = "%#@,[]"
-_ESCAPES = str.maketrans({char: f"%{ord(char):02X}" for char in _RESERVED})
+_ESCAPES = str.maketrans({char: f"%{ord(char):02X}" for char in "%#@,[]"})
 
 
 class Source(NamedTuple):

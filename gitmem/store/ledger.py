@@ -31,10 +31,8 @@ class Ledger:
         except (FileNotFoundError, NotADirectoryError):
             self._data = b""
         if self._data and not self._data.startswith(_HEADER):
-            raise GitmemError(
-                f"{self._path} is damaged or was written by a newer gitmem",
-                "run `git mem upgrade`, or move that file away",
-            )
+            cause = f"{self._path} is damaged or was written by a newer gitmem"
+            raise GitmemError(cause, "run `git mem upgrade`, or move that file away")
 
     def get(self, kind: str, key: str) -> str | None:
         start = os.fsencode(f"\n{kind}\t{key}\t")
@@ -49,9 +47,7 @@ class Ledger:
 
     def items(self, kind: str) -> dict[str, str]:
         records = (row.partition(b"\n")[0] for row in self._data.split(f"\n{kind}\t".encode())[1:])
-        complete = (
-            os.fsdecode(record).split("\t") for record in records if record.count(b"\t") == 2
-        )
+        complete = (os.fsdecode(row).split("\t") for row in records if row.count(b"\t") == 2)
         return {key: value for key, value, _ in complete}
 
     def put(self, kind: str, key: str, value: str = "") -> None:

@@ -128,10 +128,7 @@ class Snapshot:
 
     @cached_property
     def _records(self) -> list[Entry]:
-        """The records and instruction files.
-
-        Only the team's config counts, since tracked output such as the graph depends on this.
-        """
+        """The records, by the team's config alone, as tracked output depends on them."""
 
         def text(path: str) -> str:
             return files.text_of(self.read_or_empty(path, MAX_ENTRY_BYTES))

@@ -21,9 +21,7 @@ from gitmem.system import files
 from gitmem.text.keys import digest
 
 _MAX_SLUG = 60
-_TRAILING_STOP_WORDS = (
-    r"(?:-(?:an?|and|as|at|but|by|for|if|in|is|of|on|or|so|that|the|to|when|with))+$"
-)
+_TRAILING_STOPS = r"(?:-(?:an?|and|as|at|but|by|for|if|in|is|of|on|or|so|that|the|to|when|with))+$"
 PIPELINE_PREFIX = "run-when-"
 
 
@@ -54,7 +52,7 @@ def slugify(title: str) -> str:
     slug = "-".join(re.findall(r"[a-z0-9]+", letters))
     if len(slug) > _MAX_SLUG:
         slug = slug[: _MAX_SLUG + 1].rpartition("-")[0] or slug[:_MAX_SLUG]
-        slug = re.sub(_TRAILING_STOP_WORDS, "", slug)
+        slug = re.sub(_TRAILING_STOPS, "", slug)
     if not slug or _is_reserved(slug) or re.search(r"[^\W_a-z0-9]", letters):
         slug = f"{slug or 'entry'}-{digest(title, 8)}"
     return slug

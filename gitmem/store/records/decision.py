@@ -309,10 +309,9 @@ def _in_english(line: str) -> str:
 def _fact_sections(parts: list[_Part]) -> Iterator[_Part]:
     """Yield the sections that give the status. One deep in the body is about something else."""
     top = max((p.level for p in parts if re.fullmatch("context|decision", p.heading)), default=2)
+    pattern = rf"(?:{_FACT_SECTIONS})(?:data| history)?(?:\W*|:.*| [–—-] .*)"
     for index, part in enumerate(parts):
-        named = re.fullmatch(
-            rf"(?:{_FACT_SECTIONS})(?:data| history)?(?:\W*|:.*| [–—-] .*)", part.heading
-        )
+        named = re.fullmatch(pattern, part.heading)
         if named and (index <= 2 or (part.level <= max(top, 2) and "status" in part.heading)):
             yield part
 
@@ -393,9 +392,8 @@ def _status(lines: list[str]) -> str:
         and not (RECORD_STATUSES[match[1]] == RETIRED and re.search(_IN_PART, sentence))
     ]
     if statuses:
-        return min(
-            statuses, key=lambda word: (RETIRED, LIVE, PROPOSED).index(RECORD_STATUSES[word])
-        )
+        priority = [RETIRED, LIVE, PROPOSED]
+        return min(statuses, key=lambda word: priority.index(RECORD_STATUSES[word]))
     first = sentences[0]
     # "Not accepted", "Not yet approved" or "No longer valid".
     if (denied := re.match(_DENIED, first)) and not re.search(_IN_PART, first):

@@ -167,11 +167,10 @@ def chosen(paths: Iterable[str], patterns: Sequence[str]) -> dict[str, str]:
     for path in paths:
         if path.startswith(f"{layout.STORE}/") or not globs.matches(patterns, path):
             continue
+        is_wanted = path in patterns or not _is_template_or_index(stem_of(path))
         if _is_instructions(path):
             kinds[path] = INSTRUCTIONS
-        elif path.endswith(PAGES) and (
-            path in patterns or not _is_template_or_index(stem_of(path))
-        ):
+        elif path.endswith(PAGES) and is_wanted:
             kinds[path] = RECORD
     return kinds
 

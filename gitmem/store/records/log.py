@@ -44,9 +44,7 @@ def _decisions(document: Document) -> Iterator[tuple[Heading, int]]:
         # The text under it, and its first subheading. A heading that only groups has neither.
         intro = "\n".join(lines[heading.end : following.start if following else end])
         first = following.title if following and following.start < end else ""
-        is_labelled = re.search(_LABEL, intro) or re.fullmatch(
-            r"(?i)status|context|decision", first
-        )
+        is_labelled = re.search(_LABEL, intro) or first.lower() in ("status", "context", "decision")
         is_numbered = re.match(_NUMBERED, heading.title) and intro.strip()
         is_whole_file = heading is headings[0] and end == len(lines)
         if heading.start >= done and (is_labelled or is_numbered) and not is_whole_file:

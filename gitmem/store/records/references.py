@@ -34,9 +34,7 @@ _EXTENSION = r"(?i)(?:/(?:index|readme))?(?:\.(?:md|markdown|mdx|rst|adoc|asciid
 _LANGUAGE = r"\.([a-z]{2}(?:[_-]\w{2,4})?)\.\w+$"
 _PATH = r"(?<![\w./@:~$*{}<>-])(?:\.\.?/)*+[\w.@+-]++(?:/[\w.@+-]++)*+/?(?![\w*{<$/])"
 # Only backticks tell where `app/[id]/page.tsx` or `Web Site/Site.cs` starts and ends.
-_QUOTED_PATH = (
-    r"(?<![^\s(*])`((?=[^`\n]*?[ \[(])(?:[\w.@+()\[\] -]{1,99}+/)++[\w.@+\[\] -]{1,99}+)`"
-)
+_IN_TICKS = r"(?<![^\s(*])`((?=[^`\n]*?[ \[(])(?:[\w.@+()\[\] -]{1,99}+/)++[\w.@+\[\] -]{1,99}+)`"
 _IN_A_FORGE = r"https?://\S{1,200}?/(?:blob|tree)/[^/\s]+/([\w./@+-]*\w)"
 
 
@@ -132,10 +130,8 @@ class RecordFinder:
         paths = self._by_key.get(("number", discover.numbered(name)[0]), [])
         if ("path", _without_extension(origin)) not in self._by_key:
             return discover.in_series(name, paths)
-        folder = discover.collection_of(origin)
-        paths = [
-            path for path in paths if not folder or discover.collection_of(path) in (folder, "")
-        ]
+        if folder := discover.collection_of(origin):
+            paths = [path for path in paths if discover.collection_of(path) in (folder, "")]
         return discover.in_series(name, paths, origin)
 
     def _nearest(self, paths: list[str], origin: str, likely: Collection[str] = ()) -> str:
@@ -164,9 +160,8 @@ def file_links(document: Document) -> list[Link]:
 
 def in_message(message: str) -> list[str]:
     """References in a commit's message: `ADR-7` or a file's name, but no number alone."""
-    names = re.findall(
-        r"(?i)(?<![\w-])((?:[a-z]+-)?m?adr[ _-]?(?:[a-z]+-)?#?\d+)(?![\w.-]*\w)", message
-    )
+    by_number = r"(?i)(?<![\w-])((?:[a-z]+-)?m?adr[ _-]?(?:[a-z]+-)?#?\d+)(?![\w.-]*\w)"
+    names = re.findall(by_number, message)
     words = (word.strip("()[]<>`'\",.;:") for word in message.split() if len(word) < 300)
     files = [word for word in words if re.search(r"(?i)\d[_-][a-z]|\.(?:md|rst|adoc)$", word)]
     return [*(f"{name}\t{name}" for name in names), *(f"{file}\t" for file in files)]
@@ -187,7 +182,7 @@ def paths_named(path: str, text: str) -> list[str]:
     """What looks like a file or a folder, in prose, in code or in a link."""
     words = [word for word in text.split() if len(word) < 500 and ("/" in word or "." in word)]
     paths = re.findall(_IN_A_FORGE, " ".join(words))
-    paths += [span for span in re.findall(_QUOTED_PATH, text) if re.search(r"\.\w{1,8}$", span)]
+    paths += [span for span in re.findall(_IN_TICKS, text) if re.search(r"\.\w{1,8}$", span)]
     for word in re.findall(_PATH, " ".join(word.partition("://")[0] for word in words)):
         word = word.rstrip(".")
         if word.startswith("../"):
