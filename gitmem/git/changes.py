@@ -47,7 +47,7 @@ def on_disk(
     """
     changed = set(modified)
     if base != "HEAD":
-        changed.update(change.path for change in between(repo, base, "HEAD"))
+        changed.update(change.path for change in between(repo, base, "HEAD", renames=False))
     # Without paths, git looks at every file on disk again.
     paths = [f":(literal){path}" for path in changed] if len(changed) <= _MAX_PATHSPECS else []
     diff = parse(repo.git("diff", *_RAW, base, "--", *paths)) if changed else []

@@ -541,3 +541,12 @@ def test_a_file_that_only_moves_may_come_to_import_what_is_forbidden(project):
     project.commit(files={"lib/order.py": "from . import web\n", "app/web.py": ""})
     project.git("mv", "lib/order.py", "app/order.py")
     assert project.mem("check", "--staged").code == 1
+
+
+def test_a_rename_on_the_branch_makes_no_old_violation_new(ruled):
+    base = ruled.git("rev-parse", "HEAD")
+    ruled.git("mv", "src/a.py", "src/b.py")
+    ruled.commit("Rename")
+    assert ruled.mem("check", "--since", base).code == 0
+    ruled.write("src/b.py", OLD + "print('new')\n")
+    assert "1 check: 1 error" in ruled.mem("check", "--since", base).out
