@@ -18,6 +18,8 @@ from gitmem.system.cache import Cache
 GIT = (
     "git",
     "--no-optional-locks",
+    # Magit commits with --literal-pathspecs, which git passes on to hooks.
+    "--no-literal-pathspecs",
     *("-c", "diff.autoRefreshIndex=false"),
     *("-c", "color.ui=false"),
     *("-c", "core.quotePath=false"),

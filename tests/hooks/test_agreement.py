@@ -98,3 +98,12 @@ def test_a_file_that_says_where_the_records_are(project, refused, pointer, text)
     assert not refused({"src/a.py": "print(1)\n"})
     assert not refused({pointer: text})
     assert refused({"src/a.py": "print(1)\nprint(2)\n"})
+
+
+def test_checks_hold_when_an_editor_runs_git_with_literal_pathspecs(project, refused, monkeypatch):
+    add_check(project, HOLDERS[0])
+    assert not refused({})
+    monkeypatch.setenv("GIT_LITERAL_PATHSPECS", "1")
+    assert refused({"src/a.py": "print(1)\n"})
+    project.write("src/a.py", "print(1)\nprint(2)\n")
+    assert project.mem("check").code == 1
