@@ -5,7 +5,6 @@ from contextlib import suppress
 from datetime import date
 
 _MONTHS = "january february march april may june july august september october november december"
-_TIME = r"(?i)[T ]\s*\d{1,2}:\d\d.*$"
 
 
 def parse(text: str) -> date:
@@ -22,7 +21,7 @@ def parse(text: str) -> date:
 
 
 def _readings(text: str) -> set[date]:
-    text = re.sub(_TIME, "", text)
+    text = re.sub(r"(?i)[T ]\s*\d{1,2}:\d\d.*$", "", text)  # Drop the time of day.
     numbers = re.findall(r"\d{1,8}", text)
     words = re.findall(r"[a-z]{3,}", text.lower())
     months = [n for n, name in enumerate(_MONTHS.split(), 1) if name.startswith(tuple(words))]
