@@ -10,7 +10,7 @@ from gitmem.system import files
 
 @dataclass
 class SetupOutcome:
-    """`done` has a line for each change, and `to_stage` the paths that belong in a commit."""
+    """What a set-up step did: a line in `done` for each change, and the paths to commit."""
 
     done: list[str] = field(default_factory=list)
     to_stage: list[str] = field(default_factory=list)

@@ -20,7 +20,7 @@ Path = tuple[str | int, ...]
 
 
 class ConfigFile(NamedTuple):
-    """A file that holds a mapping, or does not exist yet. `name` is what messages call it."""
+    """A parsed config file, empty if it does not exist yet. `name` is what messages call it."""
 
     path: str
     name: str
@@ -32,7 +32,7 @@ class ConfigFile(NamedTuple):
         return self.content.text
 
     def with_text(self, text: str) -> "ConfigFile":
-        """For a change of comments, which leaves the value as it is."""
+        """Return the file with new text and the same value, as after a change of comments."""
         return self._replace(content=self.content._replace(text=text))
 
     def with_value(self, value: dict[str, Any], next_step: str = "edit it by hand") -> "ConfigFile":
@@ -49,7 +49,7 @@ class ConfigFile(NamedTuple):
         raise GitmemError(f"{self.name} has a layout that gitmem cannot edit safely", next_step)
 
     def require_mapping(self, *keys: str) -> None:
-        """Raise GitmemError if adding a key under these would replace something."""
+        """Raise GitmemError unless each level of these nested keys is a mapping or unset."""
         for depth in range(1, len(keys) + 1):
             found = value_at(self.value, *keys[:depth])
             if found not in (None, "") and not isinstance(found, dict):
@@ -64,7 +64,7 @@ class ConfigFile(NamedTuple):
 
 
 def read(path: str, name: str, *, comments: bool = True, commas: bool = True) -> ConfigFile:
-    """`comments` and trailing `commas` say whether the owner of a JSON file accepts those."""
+    """Parse a config. `comments` and trailing `commas` are what a JSON file's tool accepts."""
     content, editor = files.read_text(path, name) or files.Text(""), _editor(path)
     options = (comments, commas) if editor is jsonedit else ()
     try:
@@ -88,7 +88,9 @@ def with_key(value: dict[str, Any], keys: tuple[str, ...], item: Any) -> dict[st
     """Set a nested key. An empty `item` removes it, and each mapping that this empties."""
     if keys[1:]:
         item = with_key(value.get(keys[0]) or {}, keys[1:], item)
-    return value | {keys[0]: item} if item else {k: value[k] for k in value if k != keys[0]}
+    if item:
+        return value | {keys[0]: item}
+    return {key: kept for key, kept in value.items() if key != keys[0]}
 
 
 def _editor(path: str) -> Any:
@@ -117,7 +119,7 @@ def _changes(old: Any, new: Any, path: Path) -> Iterator[tuple[Any, ...]]:
     elif isinstance(old, list) and isinstance(new, list):
         rest = list(old)
         for at, item in enumerate(new):
-            skipped = next((n for n, each in enumerate(rest) if _same(each, item)), 0)
+            skipped = next((n for n, old_item in enumerate(rest) if _same(old_item, item)), 0)
             yield from (("remove", (*path, at)) for _ in range(skipped))
             del rest[:skipped]
             if rest:

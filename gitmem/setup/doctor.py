@@ -33,15 +33,15 @@ from gitmem.text.wording import count
 INFO = "info"
 NO_STORE, NO_FOLDER, NO_SEED = "missing-store", "missing-folder", "missing-seed"
 INIT, MIGRATE = "git mem init", "git mem migrate"
-_JJ = (
+_JJ_WARNING = (
     "jj runs no git hooks, so its commits are not checked; "
     "run `git mem check --since origin/main` before you push, and in CI"
 )
-_NESTED = (
+_NESTED_WARNING = (
     f"this store is not read, so its checks do not run; move its entries to {layout.STORE}/ "
     "at the root, and scope them with `applies`"
 )
-# Compiled libraries that a new Python may have no build of: the module, and what goes with it.
+# Compiled libraries that a new Python may have no build of: (module, severity, what needs it).
 # The bounds are pyproject.toml's, as another version might give other fingerprints.
 _OPTIONAL = {
     "ast-grep-py>=0.51,<0.52": ("ast_grep_py", WARNING, "verifying symbols, and syntax checks"),
@@ -50,7 +50,7 @@ _OPTIONAL = {
 
 
 class Issue(NamedTuple):
-    """`command` is what to run about it, if a command helps."""
+    """One finding, with the `command` that fixes it if there is one."""
 
     severity: str
     rule: str
@@ -61,7 +61,7 @@ class Issue(NamedTuple):
 
 
 class Diagnosis(NamedTuple):
-    """`checks` has a line for each check, and `next` is the command for the worst findings."""
+    """The report: a line for each of the `checks`, and the `next` command to run."""
 
     state: str
     status: str
@@ -94,29 +94,31 @@ def examine(repo: Repo) -> Diagnosis:
                 else:
                     lines[name] = item
         except GitmemError as error:
-            issues.append(
-                Issue(WARNING if name in _SETUP_CHECKS else ERROR, "unchecked", str(error))
-            )
-    found = _diagnosis(lines, issues)
+            severity = WARNING if name in _SETUP_CHECKS else ERROR
+            issues.append(Issue(severity, "unchecked", str(error)))
+    diagnosis = _diagnosis(lines, issues)
+    summary = f"{diagnosis.state}, {diagnosis.status}"
     try:
         if store is not None:
-            refresh.write_state(repo, config, store, "doctor", f"{found.state}, {found.status}")
+            refresh.write_state(repo, config, store, "doctor", summary)
     except GitmemError as error:
-        found.findings.append(Issue(INFO, "state-file", str(error)))
-    return found
+        diagnosis.findings.append(Issue(INFO, "state-file", str(error)))
+    return diagnosis
 
 
 def _diagnosis(lines: dict[str, str], issues: list[Issue]) -> Diagnosis:
-    errors, warnings, infos = (
-        [x for x in issues if x.severity == s] for s in (ERROR, WARNING, INFO)
-    )
-    rules = {each.rule for each in errors}
+    errors = [issue for issue in issues if issue.severity == ERROR]
+    warnings = [issue for issue in issues if issue.severity == WARNING]
+    infos = [issue for issue in issues if issue.severity == INFO]
+    rules = {issue.rule for issue in errors}
     if rules & {NO_STORE, NO_FOLDER}:
         state = "EMPTY"
+    elif NO_SEED in rules:
+        state = "SEEDED"
     else:
-        state = "SEEDED" if NO_SEED in rules else "DRIFTED" if rules else "ALIGNED"
+        state = "DRIFTED" if errors else "ALIGNED"
     status = "FAIL" if errors else "PASS_WITH_WARNINGS" if warnings else "PASS"
-    commands = [each.command for each in errors or warnings if each.command]
+    commands = [issue.command for issue in errors or warnings if issue.command]
     # Migration fixes much at once, and may fix the rest.
     next_step = MIGRATE if MIGRATE in commands else next(iter(commands), None)
     return Diagnosis(state, status, lines, errors + warnings + infos, next_step)
@@ -144,7 +146,8 @@ def _structure(repo: Repo, store: Store | None) -> _Check:
         yield Issue(ERROR, NO_STORE, str(hidden or "there is no store"), None if hidden else fix)
         yield "none"
         return
-    for path in (f"{layout.STORE}/{name}" for name in pensieve.own_store(repo).data):
+    for name in pensieve.current_store(repo).data:
+        path = f"{layout.STORE}/{name}"
         yield Issue(ERROR, "legacy-name", "Pensieve has since renamed this file", MIGRATE, path)
     # `init` adds no seed to a store that Pensieve made.
     fix = MIGRATE if older or init.seeded_by_pensieve(repo) else INIT
@@ -157,7 +160,7 @@ def _structure(repo: Repo, store: Store | None) -> _Check:
             yield Issue(ERROR, NO_FOLDER, "this folder is missing", fix, folder)
     nested = listing.states(repo, f"*/{layout.STORE}/*.md", f":!{layout.STORE}/", new=True)
     for folder in sorted({path.partition(f"/{layout.STORE}/")[0] for _, path in nested}):
-        yield Issue(WARNING, "nested-store", _NESTED, path=f"{folder}/{layout.STORE}")
+        yield Issue(WARNING, "nested-store", _NESTED_WARNING, path=f"{folder}/{layout.STORE}")
     if pensieve.notes(repo):
         message = "our subagent does not read these notes until you migrate"
         yield Issue(INFO, "pensieve-notes", message, MIGRATE, pensieve.THEIR_NOTES)
@@ -169,18 +172,19 @@ def _structure(repo: Repo, store: Store | None) -> _Check:
 
 def _records(repo: Repo, config: Config, store: Store) -> _Check:
     """Check the team's own records. gitmem only reads them, so no finding is an error."""
-    for each in store.skipped_records:
-        yield Issue(WARNING, "skipped-record", f"skipped: {each.problems[0][2]}", path=each.path)
+    for record in store.skipped_records:
+        _, _, problem = record.problems[0]
+        yield Issue(WARNING, "skipped-record", f"skipped: {problem}", path=record.path)
     for dead in dead_names.find(repo, store, store.instructions):
         yield Issue(WARNING, f"source-{dead.state}", dead.summary, path=dead.entry.path)
-    for each in store.records.values():
-        if each.status not in RECORD_STATUSES and store.is_live(each):
-            message = f'"{each.status}" is not a known status, so it counts as live'
-            yield Issue(INFO, "unknown-status", message, path=each.path)
-    is_chosen, is_on = config.is_set("records.paths"), bool(config.records.paths)
-    if is_chosen and is_on and not store.records:
+    for record in store.records.values():
+        if record.status not in RECORD_STATUSES and store.is_live(record):
+            message = f'"{record.status}" is not a known status, so it counts as live'
+            yield Issue(INFO, "unknown-status", message, path=record.path)
+    is_set, is_on = config.is_set("records.paths"), bool(config.records.paths)
+    if is_set and is_on and not store.records:
         yield Issue(WARNING, "config", "records.paths matches no record")
-    yield init.describe_records(store) or ("off" if is_chosen and not is_on else "none found")
+    yield init.describe_records(store) or ("off" if is_set and not is_on else "none found")
 
 
 def _lint(repo: Repo, config: Config, store: Store) -> _Check:
@@ -193,10 +197,12 @@ def _lint(repo: Repo, config: Config, store: Store) -> _Check:
 
 def _sources(repo: Repo, config: Config, store: Store) -> _Check:
     verdicts = verify(repo, store)
-    for each in (each for each in verdicts if each.state != FRESH):
-        fix = "git mem verify" if each.is_stale else "git mem verify --fix"
-        yield Issue(WARNING, f"source-{each.state}", each.summary, fix, each.entry.path)
-    states = [each.shown_state for each in verdicts]
+    for verdict in verdicts:
+        if verdict.state != FRESH:
+            fix = "git mem verify" if verdict.is_stale else "git mem verify --fix"
+            rule = f"source-{verdict.state}"
+            yield Issue(WARNING, rule, verdict.summary, fix, verdict.entry.path)
+    states = [verdict.shown_state for verdict in verdicts]
     rest = f", {states.count(NOT_CHECKED)} {NOT_CHECKED}" if NOT_CHECKED in states else ""
     yield f"{states.count(FRESH)} of {len(states)} fresh{rest}" if states else "no entry cites code"
 
@@ -215,9 +221,8 @@ def _routes(repo: Repo, config: Config, store: Store) -> _Check:
     yield from _generated(repo, plan, "stale-routes", "git mem sync-instructions")
     yield from (Issue(WARNING, "hidden-routes", text) for text in routes.warnings(repo, plan))
     for path in pensieve.with_block(repo, config):
-        yield Issue(
-            INFO, "pensieve-block", "Pensieve's block stays until you migrate", MIGRATE, path
-        )
+        message = "Pensieve's block stays until you migrate"
+        yield Issue(INFO, "pensieve-block", message, MIGRATE, path)
 
 
 def _graph(repo: Repo, config: Config, store: Store) -> _Check:
@@ -250,10 +255,9 @@ def _search(repo: Repo, config: Config) -> _Check:
     if not config.recall.semantic:
         yield f"by words; `{embedding.FETCH}` adds meaning"
     elif fault := embedding.fault(config.recall.model):
-        add = origin.command_to_add(*origin.SEMANTIC)
-        yield Issue(
-            WARNING, "search-model", fault, embedding.FETCH if embedding.is_installed() else add
-        )
+        add_extra = origin.command_to_add(*origin.SEMANTIC)
+        fix = embedding.FETCH if embedding.is_installed() else add_extra
+        yield Issue(WARNING, "search-model", fault, fix)
         yield "by words alone"
     else:
         yield f"by words and meaning ({config.recall.model})"
@@ -265,12 +269,12 @@ def _git_hooks(repo: Repo, config: Config) -> _Check:
         yield from ("switched off", warning(str(fault)))
         return
     if os.path.isdir(f"{repo.root}/.jj"):
-        yield warning(_JJ, path=".jj")
-    file, found = hookconfig.read(repo), scripts.find(repo)
+        yield warning(_JJ_WARNING, path=".jj")
+    file = hookconfig.read(repo)
     ours = hookconfig.configured(file)
-    working = {stage: name for stage in found if (name := githooks.caller(repo, stage))}
-    is_direct = scripts.with_block(repo)
-    wanted = {*found} if is_direct else {*working, *ours.stages, *lefthook.stages(repo)}
+    working = {stage: name for stage in scripts.STAGES if (name := githooks.caller(repo, stage))}
+    is_direct = bool(scripts.with_block(repo))
+    wanted = set(scripts.STAGES) if is_direct else {*working, *ours.stages, *lefthook.stages(repo)}
     if not wanted:
         yield from ("not set up", warning("no gitmem hook is configured", INIT, file.name))
         return
@@ -294,7 +298,7 @@ def _git_hooks(repo: Repo, config: Config) -> _Check:
 def _agent_hooks(repo: Repo, config: Config) -> _Check:
     summaries = []
     for host, integrations, routed, last_used in reach.survey(repo, config):
-        working = dict.fromkeys(each.kind for each in integrations if not each.problem)
+        working = dict.fromkeys(kind for kind, _, problem in integrations if not problem)
         state = ", ".join(working) or ("blocked" if integrations else "not installed")
         summaries.append(f"{host.name} ({state}{f'; reads {routed}' if routed else ''})")
         for kind, path, problem in integrations:
@@ -307,17 +311,16 @@ def _agent_hooks(repo: Repo, config: Config) -> _Check:
 
 
 def _hindsight(repo: Repo, config: Config) -> _Check:
-    found = status(repo, config)
-    yield from (Issue(WARNING, "hindsight", f"{label}: {text}") for label, text in found.stuck())
+    queue = status(repo, config)
+    yield from (Issue(WARNING, "hindsight", f"{label}: {text}") for label, text in queue.stuck())
     if problem := connection.problem(config):
-        yield Issue(
-            INFO if found.daemon else WARNING, "hindsight", problem, "git mem hindsight status"
-        )
-    elif found.last_error:
-        message = f"the last delivery failed: {found.last_error}"
+        severity = INFO if queue.daemon else WARNING
+        yield Issue(severity, "hindsight", problem, "git mem hindsight status")
+    elif queue.last_error:
+        message = f"the last delivery failed: {queue.last_error}"
         yield Issue(WARNING, "hindsight", message, "git mem retain")
-    state = "is not usable" if problem else f"is up; bank {found.bank}"
-    yield f"{found.url} {state}; {found.queued} queued" if found.enabled else "off"
+    state = "is not usable" if problem else f"is up; bank {queue.bank}"
+    yield f"{queue.url} {state}; {queue.queued} queued" if queue.enabled else "off"
 
 
 _STORE_CHECKS = {

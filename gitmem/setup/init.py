@@ -33,11 +33,10 @@ SEEDS = {
 }
 LAYER_FOLDERS = [f"{layout.STORE}/{folder}" for folder in layout.LAYERS]
 IGNORE_FILE = f"{layout.STORE}/.gitignore"
-_OUR_TAG = "gitmem"
 
 
 def run(repo: Repo, config: Config, hooks: githooks.Plan) -> SetupOutcome:
-    """Set the repository up. The caller holds its lock."""
+    """Set the repository up. The caller must hold the repository's lock."""
     outcome = SetupOutcome()
     require_checked_out(repo)
     if not layout.has_store(repo) and (error := layout.hidden_store_error(repo)):
@@ -48,15 +47,6 @@ def run(repo: Repo, config: Config, hooks: githooks.Plan) -> SetupOutcome:
     outcome.to_stage.extend(refreshed.written)
     outcome.warnings.extend(refreshed.warnings)
     githooks.install(repo, hooks, outcome)
-    _report_records(repo, outcome)
-    ignored = [path for path in outcome.to_stage if listing.is_ignored(repo, path)]
-    if layout.STORE in ignored:
-        outcome.warnings.append(f"git ignores {layout.STORE}/, so the memory stays on this machine")
-    outcome.to_stage = [path for path in outcome.to_stage if path not in ignored]
-    return outcome
-
-
-def _report_records(repo: Repo, outcome: SetupOutcome) -> None:
     store = load_store(repo)
     outcome.warnings += [f"{e.path} is skipped: {e.problems[0][2]}" for e in store.skipped_records]
     if store.records:
@@ -64,19 +54,23 @@ def _report_records(repo: Repo, outcome: SetupOutcome) -> None:
             f"Found {describe_records(store)}.\n"
             'They are read where they are: try `git mem recall "QUESTION"` or `git mem list --all`.'
         )
+    ignored = [path for path in outcome.to_stage if listing.is_ignored(repo, path)]
+    if layout.STORE in ignored:
+        outcome.warnings.append(f"git ignores {layout.STORE}/, so the memory stays on this machine")
+    outcome.to_stage = [path for path in outcome.to_stage if path not in ignored]
+    return outcome
 
 
 def describe_records(store: Store) -> str:
-    """Say in one line which decision records and instruction files were found."""
-    records = [each for each in store.records.values() if each.origin == RECORD]
-    instructions = [each.path for each in store.records.values() if each.origin == INSTRUCTIONS]
+    records = [record for record in store.records.values() if record.origin == RECORD]
+    instructions = [file.path for file in store.records.values() if file.origin == INSTRUCTIONS]
     parts = []
     if records:
-        folders = {(posixpath.dirname(each.path) or ".") + "/" for each in records}
-        tops = [f for f in sorted(folders) if not f.startswith(tuple(folders - {f}))]
+        folders = {(posixpath.dirname(record.path) or ".") + "/" for record in records}
+        outermost = [top for top in sorted(folders) if not top.startswith(tuple(folders - {top}))]
         standings = Counter(map(store.standing, records))
         others = ", ".join(f"{standings[s]} {s}" for s in (PROPOSED, RETIRED) if standings[s])
-        found = f"{count(len(records), 'decision record')} in {first_few(tops)}"
+        found = f"{count(len(records), 'decision record')} in {first_few(outermost)}"
         parts.append(f"{found} ({others})" if others else found)
     if instructions:
         nearest = first_few(sorted(instructions, key=lambda path: path.count("/")))
@@ -89,18 +83,18 @@ def _set_up_store(repo: Repo, outcome: SetupOutcome) -> None:
     adopted = seeded_by_pensieve(repo)
     old_stores = [folder.path for folder in pensieve.find(repo) if folder.data]
     make_folders(repo)
-    added = [
-        seed_path(name)
-        for name in ([] if adopted or old_stores else missing_seeds(repo))
-        if files.create(repo.path(seed_path(name)), seed_content(name))
-    ]
+    added = []
+    if not adopted and not old_stores:
+        for name in missing_seeds(repo):
+            if files.create(repo.path(seed_path(name)), seed_content(name)):
+                added.append(seed_path(name))
     if is_new:
-        holding = " with three pipelines and the review criteria" if added else ""
-        outcome.done.append(f"Created {layout.STORE}/{holding}")
+        contents = " with three pipelines and the review criteria" if added else ""
+        outcome.done.append(f"Created {layout.STORE}/{contents}")
     else:
         outcome.done.extend(f"Added {path}" for path in added)
-    has_own_state = adopted and os.path.lexists(repo.path(layout.STATE_FILE))
-    if ignore := ignore_file(repo, state_file=not has_own_state):
+    has_pensieve_state = adopted and os.path.lexists(repo.path(layout.STATE_FILE))
+    if ignore := ignore_file(repo, state_file=not has_pensieve_state):
         files.write(repo.path(IGNORE_FILE), ignore)
         if not is_new:
             outcome.done.append(f"Updated {IGNORE_FILE}")
@@ -117,7 +111,7 @@ def _set_up_store(repo: Repo, outcome: SetupOutcome) -> None:
 
 def seed_content(name: str) -> bytes:
     package = Path(gitmem.__file__).parent
-    # An editable install runs from the checkout, where nothing has been mapped.
+    # The wheel has pipelines/ as seeds/. An editable install runs from the checkout.
     folder = package / "seeds" if (package / "seeds").is_dir() else package.parent / "pipelines"
     return (folder / SEEDS[name]).read_bytes().replace(b"\r\n", b"\n")
 
@@ -131,11 +125,11 @@ def missing_seeds(repo: Repo) -> list[str]:
 
 
 def seeded_by_pensieve(repo: Repo) -> bool:
-    """Whether the store has seeds, and none of them is ours."""
+    """Whether the store has seed entries, and none of them is tagged `gitmem`."""
     present = [path for path in map(seed_path, SEEDS) if os.path.isfile(repo.path(path))]
     for path in present:
         with open(repo.path(path), "rb") as file:
-            if _OUR_TAG in entry.parse(path, file.read(entry.MAX_ENTRY_BYTES)).tags:
+            if "gitmem" in entry.parse(path, file.read(entry.MAX_ENTRY_BYTES)).tags:
                 return False
     return bool(present)
 
@@ -147,14 +141,10 @@ def tracked_files(repo: Repo) -> list[tuple[str, str]]:
 
 def require_checked_out(repo: Repo) -> None:
     """Refuse a sparse checkout that hides the store, where a seed would replace the team's."""
-    if any(
-        state == listing.LEFT_OUT and not os.path.lexists(repo.path(path))
-        for state, path in tracked_files(repo)
-    ):
-        raise GitmemError(
-            f"this sparse checkout leaves out files of {layout.STORE}/",
-            f"run `git sparse-checkout add {layout.STORE}`",
-        )
+    for state, path in tracked_files(repo):
+        if state == listing.LEFT_OUT and not os.path.lexists(repo.path(path)):
+            cause = f"this sparse checkout leaves out files of {layout.STORE}/"
+            raise GitmemError(cause, f"run `git sparse-checkout add {layout.STORE}`")
 
 
 def missing_folders(repo: Repo) -> list[str]:

@@ -13,7 +13,7 @@ _value_at = json.JSONDecoder().raw_decode
 
 
 class _Member(NamedTuple):
-    """Positions in the text. `gap` is just past the comma or bracket that comes before it."""
+    """An array's item or an object's key and value. `gap` is just past the `,` or bracket."""
 
     key: str | int
     gap: int
@@ -23,7 +23,7 @@ class _Member(NamedTuple):
 
 
 def load(text: str, comments: bool = True, commas: bool = True) -> Any:
-    """A text with no value in it is an empty object."""
+    """Parse the text. One with no value in it is an empty object."""
     text = jsonc.strict(text, commas) if comments else text
     try:
         return json.loads(text) if text.strip() else {}
@@ -36,12 +36,12 @@ def load(text: str, comments: bool = True, commas: bool = True) -> Any:
 
 def add(text: str, path: Sequence[str | int], value: Any, before: str | None) -> str:
     """Add a member at the end of its object or array, laid out like the one before it."""
-    if _skip(text, 0) == len(text):
+    if _skip_gap(text, 0) == len(text):
         text = f"{text.rstrip()}\n{{}}\n".lstrip()
     members, opening, closing, margin = _container(text, path[:-1])
     inner = _margin(text, members[-1]) if members else margin and margin + _indent(text)
     end = members[-1].end if members else opening
-    has_comma = text[_skip(text, end)] == ","
+    has_comma = text[_skip_gap(text, end)] == ","
     # A comment at the end stays beside the member that it followed.
     head = text[end:closing].rstrip()
     tail = text[end + len(head) : closing] if members else margin
@@ -61,15 +61,16 @@ def replace(text: str, path: Sequence[str | int], value: Any) -> str:
 def remove(text: str, path: Sequence[str | int]) -> str:
     members, _, closing, _ = _container(text, path[:-1])
     member = _find(members, path[-1])
-    head, gap, mark = text[: member.gap], text[member.gap : member.start], _skip(text, member.end)
-    end = mark + 1 if text[mark] == "," else member.end
+    head, gap = text[: member.gap], text[member.gap : member.start]
+    delimiter = _skip_gap(text, member.end)
+    end = delimiter + 1 if text[delimiter] == "," else member.end
     comments = gap.rstrip()
     for comment in jsonc.comments(text[member.start : end]):
         comments = _joined(comments, _margin(text, member) or " ") + comment
     tail = text[end:]
     if len(members) == 1 and not (comments + text[end:closing]).strip():
         return head + text[closing:]
-    if member is members[-1] and text[mark] != ",":
+    if member is members[-1] and text[delimiter] != ",":
         head = head.removesuffix(",")
     elif member is members[0] and members[1:] and not comments and tail.lstrip()[0] != "/":
         return head + gap + tail.lstrip()
@@ -78,7 +79,7 @@ def remove(text: str, path: Sequence[str | int]) -> str:
 
 def _container(text: str, path: Sequence[str | int]) -> tuple[list[_Member], int, int, str]:
     """Find an object or array: its members, where its inside starts and ends, and its margin."""
-    strict, start, margin = jsonc.strict(text), _skip(text, 0), "\n"
+    strict, start, margin = jsonc.strict(text), _skip_gap(text, 0), "\n"
     for key in path:
         member = _find(_members(text, strict, start), key)
         start, margin = member.value_start, _margin(text, member)
@@ -88,24 +89,24 @@ def _container(text: str, path: Sequence[str | int]) -> tuple[list[_Member], int
 def _members(text: str, strict: str, opening: int) -> list[_Member]:
     members: list[_Member] = []
     gap = opening + 1
-    while text[start := _skip(text, gap)] not in "]}":
+    while text[start := _skip_gap(text, gap)] not in "]}":
         key, value_start = len(members), start
         if text[opening] == "{":
             key, key_end = _value_at(strict, start)
-            value_start = _skip(text, _skip(text, key_end) + 1)
+            value_start = _skip_gap(text, _skip_gap(text, key_end) + 1)
         end = _value_at(strict, value_start)[1]
         members.append(_Member(key, gap, start, value_start, end))
-        mark = _skip(text, end)
-        gap = mark + 1 if text[mark] == "," else mark
+        delimiter = _skip_gap(text, end)
+        gap = delimiter + 1 if text[delimiter] == "," else delimiter
     return members
 
 
 def _find(members: list[_Member], key: str | int) -> _Member:
-    """Of a key that is written twice, the last counts."""
+    """Return the member with this key: the last one, if the key is written twice."""
     return {member.key: member for member in members}[key]
 
 
-def _skip(text: str, at: int) -> int:
+def _skip_gap(text: str, at: int) -> int:
     match = _GAP.match(text, at)
     return match.end() if match else at
 
@@ -126,5 +127,6 @@ def _dumped(text: str, value: Any, margin: str) -> str:
 
 def _joined(comments: str, rest: str) -> str:
     """Concatenate, starting a new line after a // comment."""
-    is_open = "".join(jsonc.comments(comments)[-1:]).startswith("//")
-    return comments + ("\n" if is_open and not re.match(r"[ \t]*[\r\n]", rest) else "") + rest
+    in_line_comment = "".join(jsonc.comments(comments)[-1:]).startswith("//")
+    needs_newline = in_line_comment and not re.match(r"[ \t]*[\r\n]", rest)
+    return f"{comments}\n{rest}" if needs_newline else comments + rest

@@ -48,24 +48,25 @@ class Migration:
         old_stores = pensieve.find(repo)
         if not old_stores:
             layout.require_store(repo)
-        self._space = Workspace(repo, config, None if layout.has_store(repo) else _empty(repo))
+        start = None if layout.has_store(repo) else _empty_store(repo)
+        self._space = Workspace(repo, config, start)
         self._restore_folders()
-        own = pensieve.own_store(repo)
-        moves = {folder.path: self._move_in(folder) for folder in (own, *old_stores)}
+        stores = [pensieve.current_store(repo), *old_stores]
+        moves = {folder.path: self._move_in(folder) for folder in stores}
         self._restore_seeds()
         if any(moves.values()):
             for folder, places in moves.items():
                 self._follow_links(folder, places)
         self._complete_front_matter()
         self._replace_instructions()
-        self._hand_over_notes()
+        self._move_notes()
 
     @property
     def needed(self) -> bool:
         return any(action.verb != KEEP for action in self.actions)
 
     def apply(self) -> tuple[str, list[str]]:
-        """Returns the folder that holds the old files, if there were any, and warnings."""
+        """Make the changes. Returns the backup folder ("" if there is none) and warnings."""
         repo, config, space = self._repo, self._config, self._space
         number = transaction.apply(repo, "migrate", space.changes, expected=space.expected)
         init.make_folders(repo)
@@ -78,46 +79,46 @@ class Migration:
     def _is_taken(self, name: str) -> bool:
         return any(map(self._space.file, layout.paths_of(name)))
 
-    def _place(self, path: str, content: bytes | File | None) -> None:
-        found = journal.read_file(self._repo, listing.real_path(self._repo, path))
-        self._space.expected.setdefault(path, found and found.data)
+    def _write(self, path: str, content: bytes | File | None) -> None:
+        on_disk = journal.read_file(self._repo, listing.real_path(self._repo, path))
+        self._space.expected.setdefault(path, on_disk.data if on_disk else None)
         self._space.write(path, content)
 
     def _edit(self, path: str, data: bytes, why: str) -> None:
         self.actions.append(Action(EDIT if self._space.file(path) else CREATE, path, why))
-        self._place(path, data)
+        self._write(path, data)
 
     def _restore_folders(self) -> None:
-        self.actions += [Action(CREATE, f"{each}/") for each in init.missing_folders(self._repo)]
+        self.actions += [Action(CREATE, f"{path}/") for path in init.missing_folders(self._repo)]
         tracked = listing.is_tracked(self._repo, layout.STATE_FILE)
         if ignore := init.ignore_file(self._repo, state_file=not tracked):
             self._edit(init.IGNORE_FILE, ignore, "ignores generated files")
 
     def _move_in(self, folder: pensieve.OldStore) -> dict[str, str]:
-        def fits(name: str, path: str) -> bool:
+        def can_move(name: str, path: str) -> bool:
             if os.path.isdir(self._repo.path(path)):
                 return False
-            if there := self._space.file(path):
-                here = self._space.file(f"{folder.path}/{name}")
-                return here is not None and here.data == there.data
+            if existing := self._space.file(path):
+                moving = self._space.file(f"{folder.path}/{name}")
+                return moving is not None and moving.data == existing.data
             return not (layout.is_entry(path) and self._is_taken(layout.name_of(path)))
 
-        places = pensieve.places(folder.data, fits)
+        places = pensieve.destinations(folder.data, can_move)
         for name, path in places.items():
             old = f"{folder.path}/{name}"
             if self._space.file(path):
                 self.actions.append(Action(REMOVE, old, f"{path} is the same"))
             else:
-                clash = path != f"{layout.STORE}/{pensieve.modern(name)}"
+                clash = path != f"{layout.STORE}/{pensieve.current_name(name)}"
                 why = "its name was taken; `git mem refine` can merge the two" if clash else ""
                 self.actions.append(Action(MOVE, old, why, path))
-                self._place(path, self._space.file(old))
+                self._write(path, self._space.file(old))
                 self._came_from[path] = old
-            self._place(old, None)
+            self._write(old, None)
         for name in folder.generated:
             if (path := f"{folder.path}/{name}") != self._config.graph.output:
                 self.actions.append(Action(REMOVE, path, "Pensieve generated it"))
-                self._place(path, None)
+                self._write(path, None)
         self.actions += [Action(KEEP, f"{folder.path}/{n}", "not an entry") for n in folder.other]
         return places
 
@@ -125,16 +126,16 @@ class Migration:
         for name in init.SEEDS:
             path = init.seed_path(name)
             if not self._is_taken(name):
-                self._place(path, File(init.seed_content(name)))
+                self._write(path, File(init.seed_content(name)))
                 self.actions.append(Action(CREATE, path, "a missing seed"))
 
     def _follow_links(self, folder: str, places: dict[str, str]) -> None:
-        """Keep each link on the entry that it led to within its own store."""
+        """Rewrite links so that each still leads to the entry that it did in its old store."""
         moved = {f"{layout.STORE}/{name}": path for name, path in places.items()}
         before, after = self._space.start, self._space.store
         if folder != layout.STORE:
             old = {f"{layout.STORE}/{n}": self._space.expected[f"{folder}/{n}"] for n in places}
-            before = _empty(self._repo).changed(old)
+            before = _empty_store(self._repo).changed(old)
         for entry in before.own:
             path = moved.get(entry.path, entry.path)
             came_from = folder + entry.path.removeprefix(layout.STORE)
@@ -177,7 +178,7 @@ class Migration:
             for path, data, why in pensieve.blocks_replaced(self._repo, self._config, store):
                 self._edit(path, data, why)
 
-    def _hand_over_notes(self) -> None:
+    def _move_notes(self) -> None:
         """Move Pensieve's subagent's notes to ours, appending where a name is taken."""
         for name in pensieve.notes(self._repo):
             old, new = f"{pensieve.THEIR_NOTES}/{name}", f"{pensieve.OUR_NOTES}/{name}"
@@ -185,20 +186,20 @@ class Migration:
             if theirs is None or theirs.is_symlink or (ours and ours.is_symlink):
                 self.actions.append(Action(KEEP, old, "a symlink"))
                 continue
-            self._place(new, ours._replace(data=_joined(ours, theirs, old)) if ours else theirs)
-            self._place(old, None)
+            self._write(new, ours._replace(data=_appended(ours, theirs, old)) if ours else theirs)
+            self._write(old, None)
             why = "added to our subagent's note" if ours else "a note for our subagent"
             self.actions.append(Action(MOVE, old, why, new))
 
 
-def _joined(ours: File, theirs: File, name: str) -> bytes:
+def _appended(ours: File, theirs: File, name: str) -> bytes:
     first, second = files.decode(ours.data, name), files.decode(theirs.data, name).text
     if second.strip() in first.text:
         return ours.data
     return first.encode(first.text.rstrip("\r\n") + files.newline_of(first.text) * 2 + second)
 
 
-def _empty(repo: Repo) -> Store:
+def _empty_store(repo: Repo) -> Store:
     return Store([], lambda path: b"", lambda: listing.tracked(repo))
 
 

@@ -14,7 +14,6 @@ from gitmem.errors import GitmemError
 from gitmem.git.repo import without_credentials
 
 DISTRIBUTION = "gitmem-hooks"
-_SDK, _SDK_MAJOR = "mcp>=2.4,<3", "2"
 SEMANTIC = ("huggingface_hub>=1", "numpy>=1.26", "onnxruntime>=1.20", "tokenizers>=0.21")
 
 
@@ -26,7 +25,7 @@ class Pin(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """`commit` is set only for a git URL, and `requested` only if that URL named a revision."""
+    """Where gitmem was installed from. A git URL has a `commit`, and maybe a `requested` rev."""
 
     url: str
     commit: str = ""
@@ -36,7 +35,7 @@ class Origin(NamedTuple):
 
     @property
     def pin(self) -> Pin | None:
-        """What a teammate could install too: never a path on this machine, or a password."""
+        """A pin that a teammate could use too, or None. It never has a local path or password."""
         if not self.commit or urlsplit(self.url).scheme in ("", "file"):
             return None
         rev = self.requested if is_release(self.requested) else self.commit
@@ -65,18 +64,18 @@ def find() -> Origin | None:
 
 def require_mcp() -> None:
     with suppress(metadata.PackageNotFoundError):
-        if metadata.version("mcp").partition(".")[0] == _SDK_MAJOR:
+        if metadata.version("mcp").partition(".")[0] == "2":
             return
-    next_step = f"add it with `{command_to_add(_SDK)}`"
+    next_step = f"add it with `{command_to_add('mcp>=2.4,<3')}`"
     raise GitmemError("the MCP server needs the `mcp` extra", next_step)
 
 
 def command_to_add(*requirements: str) -> str:
-    """The command that installs these packages. It never names us: that PyPI name is taken."""
-    found = find()
+    """The command that installs these packages beside gitmem, whose name on PyPI is not ours."""
+    origin = find()
     if os.path.exists(os.path.join(sys.prefix, "pipx_metadata.json")):
         command = ["pipx", "inject", os.path.basename(sys.prefix)]
-    elif found and found.installer == "uv":
+    elif origin and origin.installer == "uv":
         command = ["uv", "pip", "install", "--python", sys.executable]
     else:
         # gitmem-allow: python-m-imports-from-the-current-folder -- shown to the user, never run

@@ -26,10 +26,8 @@ FOLDERS = (
 _LAYERS = "|".join(layout.LAYERS)
 # Early versions kept their own tools among the entries, under names that start with `_`.
 _DATA = re.compile(rf"(?!(?:maxims|pipelines)/_)(?:short-term/)?(?:{_LAYERS})/.+", re.DOTALL)
-_HEAD_BYTES = 1 << 16
 # Claude Code keeps a subagent's notes in a folder of its name.
 THEIR_NOTES, OUR_NOTES = (journal.AGENT_NOTES + name for name in ("pensieve-wand", "gitmem-recall"))
-_USUAL_FILES = (routes.CLAUDE, routes.AGENTS, f".claude/{routes.CLAUDE}")
 
 
 class OldStore(NamedTuple):
@@ -42,15 +40,16 @@ class OldStore(NamedTuple):
 
 
 def find(repo: Repo) -> list[OldStore]:
-    """The legacy folders that hold something to move or remove."""
+    """The legacy folders that have something to move or remove."""
     folders = [_survey(repo, path) for path in FOLDERS if _is_real_folder(repo, path)]
     return [folder for folder in folders if folder.data or folder.generated]
 
 
-def own_store(repo: Repo) -> OldStore:
+def current_store(repo: Repo) -> OldStore:
     """What is outdated in today's store: files under their old names, and generated ones."""
-    own = _survey(repo, layout.STORE)
-    return own._replace(data=[name for name in own.data if modern(name) != name], other=[])
+    store = _survey(repo, layout.STORE)
+    renamed = [name for name in store.data if current_name(name) != name]
+    return store._replace(data=renamed, other=[])
 
 
 def notes(repo: Repo) -> list[str]:
@@ -62,10 +61,10 @@ def notes(repo: Repo) -> list[str]:
 
 
 def _is_real_folder(repo: Repo, path: str) -> bool:
-    """False for a symlink, which leads to another store or to an installed Pensieve."""
+    """Whether it is a folder, and no symlink to another store or to an installed Pensieve."""
     absolute = os.path.join(os.path.realpath(repo.root), *path.split("/"))
     store = os.path.realpath(os.path.join(repo.root, layout.STORE))
-    return os.path.isdir(absolute) and store != absolute == os.path.realpath(absolute)
+    return os.path.isdir(absolute) and absolute != store and absolute == os.path.realpath(absolute)
 
 
 def _survey(repo: Repo, path: str) -> OldStore:
@@ -75,13 +74,15 @@ def _survey(repo: Repo, path: str) -> OldStore:
             folder.other.append(name)
         elif _DATA.fullmatch(name):
             folder.data.append(name)
+        elif _is_generated(repo, path, name):
+            folder.generated.append(name)
         else:
-            (folder.generated if _is_generated(repo, path, name) else folder.other).append(name)
+            folder.other.append(name)
     return folder
 
 
 def _walk(root: str, prefix: str) -> Iterator[str]:
-    """The files of the layers, and only the names of what stands beside them."""
+    """Yield the names under `root`. At the top level, only the layers' folders are entered."""
     if not os.path.isdir(os.path.join(root, prefix)):
         return
     for item in os.scandir(os.path.join(root, prefix)):
@@ -101,16 +102,15 @@ def _is_generated(repo: Repo, folder: str, name: str) -> bool:
     if is_graph and is_graph[1]:
         return True
     file = journal.read_file(repo, path)
-    text = files.text_of(file.data[:_HEAD_BYTES]) if file else ""
+    text = files.text_of(file.data[: 1 << 16]) if file else ""
     if not is_graph:
-        engine = os.path.isdir(os.path.join(repo.root, folder, ".src"))
-        return not engine and "name: pensieve" in text and "## Lifecycle State" in text
+        is_installation = os.path.isdir(os.path.join(repo.root, folder, ".src"))
+        return not is_installation and "name: pensieve" in text and "## Lifecycle State" in text
     titled = re.search(r"(?m)^# .*Pensieve", text) is not None
     return "```mermaid" in text and (titled or (name == "graph.md" and folder != layout.STORE))
 
 
-def modern(name: str) -> str:
-    """Today's name for a file of a store."""
+def current_name(name: str) -> str:
     folder, file = posixpath.split(name)
     if folder.removeprefix(layout.SHORT_TERM) != "pipelines":
         return name
@@ -118,33 +118,35 @@ def modern(name: str) -> str:
     return f"{folder}/{'run-when-reviewing-code.md' if file == 'review.md' else file}"
 
 
-def places(names: list[str], fits: Callable[[str, str], bool]) -> dict[str, str]:
-    """Where each file goes. `fits` says whether a file may have a path.
+def destinations(names: list[str], can_move: Callable[[str, str], bool]) -> dict[str, str]:
+    """Choose each file's new path, adding `-migrated` until `can_move(name, path)` agrees.
 
     A knowledge folder moves as one, so that an entry never gets another's source/ files.
     """
     units: dict[tuple[str, str], list[str]] = {}
     for name in names:
-        new = modern(name)
-        match = re.match(r"(?:short-term/)?knowledge/[^/]+(?=/)", new)
-        units.setdefault((match[0], "") if match else posixpath.splitext(new), []).append(name)
-    found: dict[str, str] = {}
+        new = current_name(name)
+        folder = re.match(r"(?:short-term/)?knowledge/[^/]+(?=/)", new)
+        unit = (folder[0], "") if folder else posixpath.splitext(new)
+        units.setdefault(unit, []).append(name)
+    chosen: dict[str, str] = {}
     taken: set[str] = set()
     for (stem, _), members in units.items():
         numbered = (f"-migrated-{number}" for number in itertools.count(2))
-        for mark in itertools.chain(("", "-migrated"), numbered):
-            paths = {n: f"{layout.STORE}/{stem}{mark}{modern(n)[len(stem) :]}" for n in members}
-            if all(path not in taken and fits(name, path) for name, path in paths.items()):
-                found.update(paths)
+        for suffix in itertools.chain(("", "-migrated"), numbered):
+            start = f"{layout.STORE}/{stem}{suffix}"
+            paths = {name: start + current_name(name).removeprefix(stem) for name in members}
+            if all(path not in taken and can_move(name, path) for name, path in paths.items()):
+                chosen.update(paths)
                 taken.update(paths.values())
                 break
-    return found
+    return chosen
 
 
 def with_block(repo: Repo, config: Config) -> dict[str, files.Text]:
-    """The files that hold Pensieve's block, by their real path."""
+    """The files that contain Pensieve's block, by their real path."""
     found = {}
-    for name in (*_USUAL_FILES, *config.routes.files):
+    for name in (routes.CLAUDE, routes.AGENTS, f".claude/{routes.CLAUDE}", *config.routes.files):
         if not files.inside(repo.root, os.path.join(repo.root, name)):
             continue
         path = real_path(repo, name)

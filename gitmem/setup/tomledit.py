@@ -1,6 +1,6 @@
 """The editor of TOML text for `configfile`.
 
-tomlkit makes the edits, but for whole tables: it would delete the comments that follow one.
+tomlkit makes the edits, except that we remove whole tables: it would delete the comments after one.
 """
 
 import re
@@ -22,7 +22,7 @@ _HEADER = re.compile(rf"\s*\[(\[)?\s*((?:{_KEY})(?:\s*\.\s*(?:{_KEY}))*)\s*\]\]?
 
 
 def load(text: str) -> Any:
-    """Not with tomllib: prek's files are TOML 1.1, where an inline table may span lines."""
+    """Parse with tomlkit, since prek's files are TOML 1.1, which tomllib cannot read."""
     try:
         return tomlkit.parse(text).unwrap()
     except TOMLKitError as error:
@@ -30,7 +30,7 @@ def load(text: str) -> Any:
 
 
 def add(text: str, path: Sequence[str | int], value: Any, before: str | None) -> str:
-    """A table goes at the end of the file, and a top-level key with `before` at its top."""
+    """Add a value: a table at the end of the file, and a top-level key with `before` at its top."""
     document, parent = _parent(text, path)
     is_table = isinstance(value[0] if value and isinstance(value, list) else value, dict)
     if is_table and parent == []:
@@ -75,17 +75,18 @@ def _parent(text: str, path: Sequence[str | int]) -> tuple[Any, Any]:
 def _without_tables(text: str, path: tuple[str | int, ...]) -> str:
     """Delete each table at or under `path`, with the blank line above it but not its comments."""
     kept: list[str] = []
-    lengths: Counter[tuple[str | int, ...]] = Counter()
+    array_sizes: Counter[tuple[str | int, ...]] = Counter()
     inside = False
     for line in files.split_lines(text):
         if header := _HEADER.match(line):
             place: tuple[str | int, ...] = ()
             for key in re.findall(_KEY, header[2]):
-                place += (lengths[place] - 1,) if lengths[place] else ()
+                if array_sizes[place]:
+                    place += (array_sizes[place] - 1,)
                 place += (key.strip("\"'"),)
             if header[1]:
-                lengths[place] += 1
-                place += (lengths[place] - 1,)
+                array_sizes[place] += 1
+                place += (array_sizes[place] - 1,)
             inside = place[: len(path)] == path
             if inside and kept and not kept[-1].strip():
                 kept.pop()

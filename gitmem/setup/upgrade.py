@@ -24,11 +24,10 @@ from gitmem.system import process
 _REINSTALL_STEP = (
     "install it again from its git URL or a clone, as in `pipx install --force git+URL`"
 )
-_HEAD = "HEAD"
 
 
 class Reinstall(NamedTuple):
-    """`source` is what to install. With no commands, `reason` says why there is nothing to do."""
+    """The commands that install `source`, or else the `reason` why there is nothing to do."""
 
     source: str = ""
     commands: tuple[list[str], ...] = ()
@@ -36,7 +35,7 @@ class Reinstall(NamedTuple):
 
 
 class Repin(NamedTuple):
-    """`followed` is the tag or branch that `new` stands for."""
+    """A change of our `rev` in a config `file`. `followed` is the tag or branch of `new`."""
 
     old: Pin
     new: Pin
@@ -46,15 +45,14 @@ class Repin(NamedTuple):
 
 def plan_reinstall(origin: Origin | None, rev: str | None) -> Reinstall:
     if origin is None:
-        return Reinstall(
-            reason=f"gitmem has no record of where it was installed from; {_REINSTALL_STEP}"
-        )
+        reason = f"gitmem has no record of where it was installed from; {_REINSTALL_STEP}"
+        return Reinstall(reason=reason)
     if origin.commit:
         refs = _remote_refs(origin.url)
         target = rev or _successor(origin.requested, refs)
         if refs.get(target, target) == origin.commit:
             return Reinstall(reason=f"gitmem is up to date with {without_credentials(origin.url)}")
-        source = f"git+{origin.url}" + ("" if target == _HEAD else f"@{target}")
+        source = f"git+{origin.url}" + ("" if target == "HEAD" else f"@{target}")
     elif urlsplit(origin.url).scheme == "file":
         source = url2pathname(urlsplit(origin.url).path)
         if origin.editable:
@@ -70,7 +68,7 @@ def _commands(installer: str, source: str) -> tuple[list[str], ...]:
     if os.path.exists(os.path.join(sys.prefix, "pipx_metadata.json")):
         return (["pipx", "install", "--force", source],)
     if os.path.exists(os.path.join(sys.prefix, "uv-receipt.toml")):
-        # It would remove whatever it is not told of.
+        # `uv tool install` removes every package that it is not given again.
         kept = [f"--with={requirement}" for requirement in _installed_for_extras()]
         python = os.path.realpath(sys.executable)
         return (["uv", "tool", "install", "--reinstall", "--python", python, *kept, source],)
@@ -93,13 +91,13 @@ def _installed_for_extras() -> Iterator[str]:
 
 
 def install(reinstall: Reinstall) -> None:
-    """Afterwards the files on disk are another version's: import nothing more."""
+    """Run the installer. Import nothing afterwards: the files on disk are another version's."""
     for command in reinstall.commands:
         run_program("the installer", command)
 
 
 def plan_repin(repo: Repo, origin: Origin | None, rev: str | None) -> Repin | None:
-    """None if the config pins no revision of ours."""
+    """Choose our new `rev`, or return None if the config does not pin gitmem."""
     file = hookconfig.read(repo)
     old = hookconfig.configured(file).pin
     if old is None:
@@ -129,12 +127,12 @@ def write_repin(repo: Repo, repin: Repin) -> None:
 
 
 def _frozen_tag(text: str, pin: Pin) -> re.Match[str] | None:
-    """`pre-commit autoupdate --freeze` writes a commit, and its tag in a comment."""
+    """Match the tag that `pre-commit autoupdate --freeze` writes in a comment after a commit."""
     return re.search(rf"{re.escape(pin.rev)}['\"]? +# frozen: (\S+)", text)
 
 
 def refresh_direct_hooks(repo: Repo) -> bool:
-    """Have them fall back to this copy of gitmem. False if there are none."""
+    """Point the direct hooks at this copy of gitmem. Returns whether there are any."""
     with repo.lock():
         found = scripts.with_block(repo)
         for script in found:
@@ -143,11 +141,11 @@ def refresh_direct_hooks(repo: Repo) -> bool:
 
 
 def _successor(current: str, refs: Mapping[str, str]) -> str:
-    """A release moves to the newest release, a branch stays itself, and the rest move to HEAD."""
+    """The rev to upgrade to: the newest release for a release, the same branch, or else HEAD."""
     if is_release(current):
         releases = [current, *filter(is_release, refs)]
         return max(releases, key=lambda tag: [int(part) for part in tag.lstrip("v").split(".")])
-    return current if current in refs else _HEAD
+    return current if current in refs else "HEAD"
 
 
 def _remote_refs(url: str, cwd: str | None = None) -> dict[str, str]:

@@ -17,7 +17,7 @@ _WIDTH = 60
 
 
 class _Loader(yaml.BaseLoader):
-    """Every scalar but `true` and `false` stays text, as a `rev` of digits must."""
+    """Loads every scalar but `true` and `false` as text, since a `rev` may be all digits."""
 
 
 _Loader.add_implicit_resolver("bool", re.compile("(?:true|false)$"), "tf")
@@ -31,7 +31,7 @@ class _Dumper(yaml.SafeDumper):
         super().increase_indent(flow, False)
 
     def represent_sequence(self, tag: str, sequence: Any, flow_style: Any = None) -> Any:
-        are_words = all(isinstance(each, str) for each in sequence)
+        are_words = all(isinstance(item, str) for item in sequence)
         return super().represent_sequence(tag, sequence, are_words)
 
     def represent_scalar(self, tag: str, value: str, style: str | None = None) -> ScalarNode:
@@ -49,8 +49,10 @@ def load(text: str) -> Any:
 
 def add(text: str, path: Sequence[str | int], value: Any, before: str | None) -> str:
     """Add an item at the end of a list, or a key above the key `before`, or else at the end."""
-    text += "\n" if text[-1:] not in ("", "\n") else ""
-    key, parent = path[-1], _find(text, path[:-1])[1]
+    if text and not text.endswith("\n"):
+        text += "\n"
+    key = path[-1]
+    _, parent = _find(text, path[:-1])
     added = [value] if isinstance(key, int) else {key: value}
     if parent is None or not parent.value:
         return replace(text, path[:-1], added) if path[:-1] else text + _block(added)
@@ -84,8 +86,9 @@ def replace(text: str, path: Sequence[str | int], value: Any) -> str:
 
 
 def remove(text: str, path: Sequence[str | int]) -> str:
-    text += "" if text.endswith("\n") else "\n"
-    parent, (key, node) = _find(text, path[:-1])[1], _find(text, path)
+    text = text.removesuffix("\n") + "\n"
+    _, parent = _find(text, path[:-1])
+    key, node = _find(text, path)
     if parent.flow_style:
         head, tail = text[: key.start_mark.index], text[node.end_mark.index :]
         if head.rstrip().endswith(","):
@@ -120,12 +123,12 @@ def _block(value: Any, column: int = 0) -> str:
 
 
 def _scalar(value: str | bool) -> str:
-    """Quote only what would not read back as the same text: a commit id can look like a number."""
+    """Write a scalar, quoted only where needed, as for a commit id that looks like a number."""
     return yaml.safe_dump(value, width=1 << 20).removesuffix("...\n").strip()
 
 
 def _item_start(text: str, item: Node) -> int:
-    """The start of the line that holds an item's dash."""
+    """The start of the line with an item's dash."""
     return _line_start(text, text.rfind("-", 0, item.start_mark.index))
 
 
@@ -134,7 +137,7 @@ def _line_start(text: str, index: int) -> int:
 
 
 def _line_end(text: str, node: Node) -> int:
-    """Just past a node's last line. Its own end mark lies beyond any comments that follow it."""
+    """The index just past a node's last line. Its end mark lies beyond the comments after it."""
     start, end = node.start_mark.index, node.end_mark.index
     while not isinstance(node, ScalarNode) and not getattr(node, "flow_style", False):
         last = node.value[-1]
@@ -145,5 +148,5 @@ def _line_end(text: str, node: Node) -> int:
         start = node.start_mark.index
     # A `|` or `>` value takes in the blank lines after it.
     end = node.end_mark.index
-    keeps_them = text.startswith(("|+", ">+"), node.start_mark.index)
-    return end if keeps_them else text.index("\n", len(text[:end].rstrip())) + 1
+    keeps_blank_lines = text.startswith(("|+", ">+"), node.start_mark.index)
+    return end if keeps_blank_lines else text.index("\n", len(text[:end].rstrip())) + 1

@@ -28,11 +28,10 @@ from gitmem.system.cache import Cache
 
 # The link by which hooks find gitmem when it is not on the agent's PATH.
 LINK = f"~/{LINK_FOLDER}/git-mem"
-_KEEP_KEYS = ("agents.keep_hosts", "agents.no_keep_hosts")
 
 
 class Choices(NamedTuple):
-    """`retain` and `keep` are None unless the user said yes or no."""
+    """The flags of `git mem install`. `retain` and `keep` are None if they were not given."""
 
     url: str | None
     token: str | None
@@ -70,33 +69,34 @@ def install(target: Target, choices: Choices, repo: Repo | None) -> SetupOutcome
         done += _write_guides(target) + _save_choices(host, choices)
     config = settings(host, repo)
     step = host.project_step if target.project else host.next_step
-    done += [_keeping(host, config), _retaining(host, config), f"Next: {step}."]
+    done += [_describe_keeping(host, config), _describe_retaining(host, config), f"Next: {step}."]
     warnings = [*config.warnings, *_competing_hooks(Target(host))]
-    if config[key := "hindsight.daemon_idle_timeout"]:
-        warnings.append(f"{config.origins[key]}: daemonIdleTimeout has no effect any more")
+    if config["hindsight.daemon_idle_timeout"]:
+        origin = config.origins["hindsight.daemon_idle_timeout"]
+        warnings.append(f"{origin}: daemonIdleTimeout has no effect any more")
     return SetupOutcome(done, warnings=warnings)
 
 
 def _add(target: Target, part: Part, place: ConfigPlace) -> list[str]:
     file = target.read(place, part)
-    value, more = file.value, list[str]()
+    value, notes = file.value, list[str]()
     if isinstance(part, HooksPart) and target.host.hindsight_zcode:
-        value, more = hindsight_zcode.retire(part, value)
+        value, notes = hindsight_zcode.retire(part, value)
         if part.lines(value) and part.is_switched_off(value):
-            more.append("Set hooks.enabled, which also lets your other hooks run")
+            notes.append("Set hooks.enabled, which also lets your other hooks run")
         if not part.is_in(value):
             _hooks_before(file).write((os.path.lexists(file.path), {"hooks": value.get("hooks")}))
     if not part.is_in(part.added(value)):
         return [f"Kept your own gitmem server in {file.name}"]
-    # Hosts go on to keep keys in the user's files.
+    # A new user-level file is private, as the host may later save API keys in it.
     mode = None if os.path.lexists(file.path) or target.project else 0o600
     if file.with_value(part.added(value)).save(mode):
-        return [f"Added our {part.title} to {file.name}", *more]
+        return [f"Added our {part.title} to {file.name}", *notes]
     return [f"Found our {part.title} already in {file.name}"]
 
 
 def _hooks_before(file: ConfigFile) -> Cache[tuple[bool, Json]]:
-    """Whether a ZCode config existed, and what it held before we set its switches."""
+    """The cache of whether a ZCode config existed, and of its hooks before we installed."""
     name = f"{zlib.crc32(os.fsencode(os.path.realpath(file.path))):08x}"
     return Cache(os.path.join(conversation_state.private_folder("before-install"), name), 1)
 
@@ -115,12 +115,13 @@ def _write_guides(target: Target) -> list[str]:
 def _make_link() -> None:
     beside = os.path.join(os.path.dirname(sys.argv[0]), "git-mem")
     candidates = (os.path.join(sysconfig.get_path("scripts"), "git-mem"), beside, "git-mem")
-    this, link = next(filter(None, map(shutil.which, candidates)), None), os.path.expanduser(LINK)
+    program = next(filter(None, map(shutil.which, candidates)), None)
+    link = os.path.expanduser(LINK)
     with files.user_lock():
-        if this and os.path.realpath(this) != os.path.realpath(link):
+        if program and os.path.realpath(program) != os.path.realpath(link):
             os.makedirs(os.path.dirname(link), exist_ok=True)
             Path(link).unlink(missing_ok=True)
-            files.link(os.path.realpath(this), link)
+            files.link(os.path.realpath(program), link)
 
 
 def _competing_hooks(user: Target) -> Iterator[str]:
@@ -136,22 +137,24 @@ def _save_choices(host: Host, choices: Choices) -> list[str]:
     done = []
     if host.hindsight_zcode:
         url = http.check_url(choices.url) if choices.url else "" if choices.daemon else None
-        done = hindsight_zcode.follow(url, choices.token, choices.retain)
+        done = hindsight_zcode.save_choices(url, choices.token, choices.retain)
     if choices.names_server or choices.retain is not None:
         others = [name for name in load(None).agents.retain_hosts if name != host.name]
         chosen = sorted(others if choices.retain is False else [*others, host.name])
         save_user({"agents.retain_hosts": chosen or None})
-    # Only a yes takes back a no, so that installing again does not start keeping.
+    # Only --keep undoes an earlier --no-keep, so that installing again does not start keeping.
     saved = read_toml(user_file(), user_file())
-    kept, declined = (set(saved.get(key, ())) for key in _KEEP_KEYS)
-    keeps = host.name not in declined if choices.keep is None else choices.keep
-    (kept if keeps else declined).add(host.name)
-    (declined if keeps else kept).discard(host.name)
-    save_user(dict(zip(_KEEP_KEYS, (sorted(kept) or None, sorted(declined) or None), strict=True)))
+    was_declined = host.name in saved.get("agents.no_keep_hosts", ())
+    keeps = not was_declined if choices.keep is None else choices.keep
+    lists = {}
+    for key, is_listed in (("agents.keep_hosts", keeps), ("agents.no_keep_hosts", not keeps)):
+        names = set(saved.get(key, ()))
+        lists[key] = sorted(names | {host.name} if is_listed else names - {host.name}) or None
+    save_user(lists)
     return done
 
 
-def _keeping(host: Host, config: Config) -> str:
+def _describe_keeping(host: Host, config: Config) -> str:
     again = f"git mem install {host.name}"
     if host.name not in config.agents.keep_hosts:
         return (
@@ -164,7 +167,7 @@ def _keeping(host: Host, config: Config) -> str:
     )
 
 
-def _retaining(host: Host, config: Config) -> str:
+def _describe_retaining(host: Host, config: Config) -> str:
     again, origin = f"git mem install {host.name}", config.origins["agents.auto_retain"]
     forced = config.is_set("agents.auto_retain") and origin != ZCODE_FILE
     if not wants_retaining(host, config):
@@ -181,7 +184,7 @@ def _retaining(host: Host, config: Config) -> str:
 
 
 def uninstall(target: Target, repo: Repo | None) -> list[str]:
-    """Remove our parts; settings stay. Saved prompts are queued and go with a host's last hooks."""
+    """Remove our parts, but not the settings. With a host's last hooks, clear its saved state."""
     with target.project.lock() if target.project else nullcontext(), files.user_lock():
         done = [line for part, place in target.parts() for line in _remove(target, part, place)]
         for place in guides_for(target.host):
@@ -206,9 +209,10 @@ def _remove(target: Target, part: Part, place: ConfigPlace) -> list[str]:
         if is_shared and host is not target.host and host.has_our_hooks(target.root):
             return [f"Kept our {part.title} in {file.name}, for {host.title}"]
     value = part.removed(file.value)
-    _, before = (isinstance(part, HooksPart) and _hooks_before(file).read()) or (False, {})
-    if before.get("hooks") and part.added(before)["hooks"] == file.value["hooks"]:
-        value = file.value | before
+    if isinstance(part, HooksPart):
+        _, before = _hooks_before(file).read() or (False, {})
+        if before.get("hooks") and part.added(before)["hooks"] == file.value["hooks"]:
+            value = file.value | before
     file = file.with_value(value)
     if os.path.islink(file.path) or file.text.strip() not in ("", "{}"):
         file.save()

@@ -9,7 +9,6 @@ from gitmem.setup import configfile
 from gitmem.setup.agents.parts import HooksPart
 
 SCRIPTS = "/hooks/hindsight/scripts/"
-_INSTALLED_SETTINGS = "~/.zcode/hooks/hindsight/settings.json"
 _PLUGIN = "hindsight-zcode@"
 _URL, _TOKEN, _RETAIN = "hindsightApiUrl", "hindsightApiToken", "autoRetain"
 # Its stock wording differs from ours, so we cannot tell whether a user changed these.
@@ -19,14 +18,14 @@ _STOCK = {_RETAIN: True, "agentName": "zcode", "retainContext": "zcode"}
 
 def retire(hooks: HooksPart, value: Json) -> tuple[Json, list[str]]:
     """A ZCode config without hindsight-zcode, and a line for each change."""
-    left = hooks.without(value, lambda line: SCRIPTS in line.replace("\\", "/"))
-    done = ["Replaced hindsight-zcode's hooks"] if left != value else []
-    plugins = value.get("plugins")
-    if isinstance(plugins, dict) and isinstance(switches := plugins.get("enabledPlugins"), dict):
+    cleaned = hooks.without(value, lambda line: SCRIPTS in line.replace("\\", "/"))
+    done = ["Replaced hindsight-zcode's hooks"] if cleaned != value else []
+    switches = configfile.value_at(value, "plugins", "enabledPlugins")
+    if isinstance(switches, dict):
         off = {name: False for name, on in switches.items() if on and name.startswith(_PLUGIN)}
-        left = left | {"plugins": plugins | {"enabledPlugins": switches | off}}
+        cleaned = cleaned | {"plugins": value["plugins"] | {"enabledPlugins": switches | off}}
         done += [f"Disabled the plugin {name}, so that nothing runs twice" for name in off]
-    return left, done + (_adopt_settings() if done else [])
+    return cleaned, done + (_adopt_settings() if done else [])
 
 
 def _read(name: str) -> configfile.ConfigFile:
@@ -35,22 +34,22 @@ def _read(name: str) -> configfile.ConfigFile:
 
 def _adopt_settings() -> list[str]:
     """Gather hindsight-zcode's settings in zcode.json, whose presence keeps its defaults."""
-    own, installed = _read(ZCODE_FILE), _read(_INSTALLED_SETTINGS)
+    user, installed = _read(ZCODE_FILE), _read("~/.zcode/hooks/hindsight/settings.json")
     stock = {s.zcode: ZCODE_DEFAULTS.get(key, s.default) for key, s in SETTINGS.items() if s.zcode}
     tuned = {
         name: value
         for name, value in installed.value.items()
         if name in stock
         and name not in _PROSE
-        and own.value.get(name) is None
+        and user.value.get(name) is None
         and value not in (None, (stock | _STOCK)[name])
     }
-    own = own.with_text(own.text or "{}\n").with_value(own.value | tuned)
-    own.save(None if os.path.exists(own.path) else 0o600)
-    return [f"Copied {', '.join(tuned)} from {installed.name} to {own.name}"] if tuned else []
+    user = user.with_text(user.text or "{}\n").with_value(user.value | tuned)
+    user.save(None if os.path.exists(user.path) else 0o600)
+    return [f"Copied {', '.join(tuned)} from {installed.name} to {user.name}"] if tuned else []
 
 
-def follow(url: str | None, token: str | None, retain: bool | None) -> list[str]:
+def save_choices(url: str | None, token: str | None, retain: bool | None) -> list[str]:
     """Repeat the user's new choices in zcode.json, which outranks our own config.
 
     `url` is None if no server was named, and "" for the daemon.
@@ -64,7 +63,7 @@ def follow(url: str | None, token: str | None, retain: bool | None) -> list[str]
         # A key is never offered to a server that it was not given for.
         if token or (_TOKEN in old and str(old.get(_URL) or "").rstrip("/") != url):
             value[_TOKEN] = token
-    # It retains unless it says otherwise.
+    # hindsight-zcode retains by default, so a yes need only overwrite an explicit value.
     if retain is False or (retain and old.get(_RETAIN) is not None):
         value[_RETAIN] = retain
     if value.get(_TOKEN):

@@ -21,7 +21,6 @@ from gitmem.setup.agents.target import Target
 from gitmem.system import files
 
 HOOKS, SERVER, PLUGIN = "hooks", "MCP server", "plugin"
-_TRIAL_SECONDS = 30
 _COPILOT_SETTINGS = ConfigPlace(".copilot/settings.json", ".github/copilot/settings.json")
 _IN_PROJECT = "MCP server in the project's file"
 
@@ -35,8 +34,9 @@ class Integration(NamedTuple):
 
 
 class Reach(NamedTuple):
-    """`routes` is an instruction file with our block that the host loads, if there is one.
+    """How the memory reaches one host.
 
+    `routes` is an instruction file with our block that the host loads, if there is one.
     `last_used` is when a hook last gave this host anything, in any repository, or 0.
     """
 
@@ -72,8 +72,8 @@ _SWITCHES: list[tuple[Host, str, ConfigPlace, str, Callable[[list[Any]], bool]]]
 
 
 def survey(repo: Repo, config: Config) -> Iterator[Reach]:
-    """Each host that has ours, or that this user has used. It starts the server once, to see."""
-    trial = cache(lambda kind: _trial(repo, kind))
+    """Yield each host that is used or has our hooks. It test-runs the program that hosts run."""
+    try_running = cache(lambda kind: _trial(repo, kind))
     routed = []
     with suppress(GitmemError):
         routed = routes.files_with_block(repo, config)
@@ -84,11 +84,11 @@ def survey(repo: Repo, config: Config) -> Iterator[Reach]:
             # A project's list of servers can be another host's too.
             if is_used or host.has_our_hooks(target.root):
                 found += _installed(target, repo)
-        may_borrow = is_used and host.runs_claudes_hooks and CLAUDE.has_our_hooks(repo.root)
-        if may_borrow and all(each.kind != HOOKS for each in found):
+        uses_claudes = is_used and host.runs_claudes_hooks and CLAUDE.has_our_hooks(repo.root)
+        if uses_claudes and all(each.kind != HOOKS for each in found):
             problem = _obstacle(Target(host, repo), HOOKS, repo)
             found.insert(0, Integration(HOOKS, CLAUDE.hook_file.project, problem))
-        found = [each._replace(problem=each.problem or trial(each.kind)) for each in found]
+        found = [each._replace(problem=each.problem or try_running(each.kind)) for each in found]
         for name in _our_plugins(host, repo):
             problem = _obstacle(Target(host), HOOKS, repo) or _build_problem()
             found.append(Integration(PLUGIN, name, problem))
@@ -121,28 +121,31 @@ def _our_plugins(host: Host, repo: Repo) -> list[str]:
         layers = host.setting(host.hook_file, "enabledPlugins", root=repo.root)
     elif host is ZCODE:
         layers = host.setting(host.hook_file, "plugins", "enabledPlugins")
-    switches = {name: on for each in layers if isinstance(each, dict) for name, on in each.items()}
+    switches = {}
+    for layer in layers:
+        if isinstance(layer, dict):
+            switches.update(layer)
     return [name for name, on in switches.items() if on and name.partition("@")[0] == "gitmem"]
 
 
 def _trial(repo: Repo, kind: str) -> str:
-    """What goes wrong when the program that hosts run is run, which may not be this one."""
+    """Run the git-mem that hosts run, which may not be this one. Returns the error, or ""."""
     program = shutil.which(os.path.expanduser(LINK)) or shutil.which("git-mem")
     if program is None:
         return "it cannot find git-mem, so does nothing; run `git mem install HOST` again"
     # With no input, the server starts and then ends.
     command = [program, "mcp" if kind == SERVER else "--version"]
     try:
-        run_program(program, command, repo.root, _TRIAL_SECONDS)
+        run_program(program, command, repo.root, timeout=30)
     except GitmemError as error:
         return error.cause
     return ""
 
 
 def _build_problem() -> str:
-    """What `bin/git-mem` left of its latest attempt to build the plugin's environment."""
+    """Why `bin/git-mem` cannot build the plugin's environment, or "" if nothing is wrong."""
     top = os.path.join(files.user_folder("XDG_CACHE_HOME", "~/.cache"), "plugin")
-    builds = [each.path for each in os.scandir(top)] if os.path.isdir(top) else []
+    builds = [os.path.join(top, name) for name in files.names_in(top)]
     latest = max(builds, key=os.path.getmtime, default=top)
     if shutil.which(os.path.join(latest, "git-mem")):
         return ""
@@ -153,10 +156,11 @@ def _build_problem() -> str:
 
 def _obstacle(target: Target, kind: str, repo: Repo) -> str:
     """Why the host would not run our hooks or start our server, and what to do. "" if it would."""
-    host, kinds = target.host, [kind, _IN_PROJECT] if kind == SERVER and target.project else [kind]
+    host = target.host
+    kinds = [kind, _IN_PROJECT] if kind == SERVER and target.project else [kind]
     for owner, switched, file, key, is_off in _SWITCHES:
         if owner is host and switched in kinds:
-            keys = [repo.root if each == "ROOT" else each for each in key.split(".")]
+            keys = [repo.root if part == "ROOT" else part for part in key.split(".")]
             if (values := host.setting(file, *keys, root=repo.root)) and is_off(values):
                 return f"switched off by the setting {'.'.join(keys)}; change that"
     by_host = {"codex": _codex_obstacle, "gemini": _gemini_obstacle, "copilot": _copilot_obstacle}
@@ -165,15 +169,15 @@ def _obstacle(target: Target, kind: str, repo: Repo) -> str:
 
 def _codex_obstacle(target: Target, kind: str, repo: Repo) -> str:
     # A linked worktree has the trust, and runs the hooks, of its main checkout.
-    main, name = os.path.split(repo.common_dir)
-    main, file = main if name == ".git" else repo.root, CODEX.server.file
-    levels = [
-        x for r in (main, repo.root) for x in CODEX.setting(file, "projects", r, "trust_level")
-    ]
+    above, name = os.path.split(repo.common_dir)
+    main = above if name == ".git" else repo.root
+    levels = []
+    for root in (main, repo.root):
+        levels += CODEX.setting(CODEX.server.file, "projects", root, "trust_level")
     if target.project and levels[-1:] != ["trusted"]:
         return "Codex reads this only in a trusted project; start it here, and trust the project"
-    prefix = f"{CODEX.path(CODEX.hook_file, target.project and main)}:"
-    trusted = _users_own(CODEX, file, dict, "hooks", "state")
+    prefix = f"{CODEX.path(CODEX.hook_file, main if target.project else None)}:"
+    trusted = _user_setting(CODEX, CODEX.server.file, dict, "hooks", "state")
     if kind == HOOKS and not any(key.startswith(prefix) for key in trusted):
         return (
             "Codex skips these hooks until they are trusted; start it, and trust them with /hooks"
@@ -187,8 +191,9 @@ def _copilot_obstacle(target: Target, kind: str, repo: Repo) -> str:
     is_hidden = not target.mentions(COPILOT.server.file, '"gitmem"')
     if kind == SERVER and is_hidden and target.mentions(COPILOT.server.file, '"mcpServers"'):
         return "Copilot reads .mcp.json in place of this file; move the gitmem server there"
-    folders = _users_own(COPILOT, COPILOT.folder / "config.json", list, "trustedFolders")
-    if os.environ.get("COPILOT_ALLOW_ALL") == "true" or any(_holds(x, repo) for x in folders):
+    folders = _user_setting(COPILOT, COPILOT.folder / "config.json", list, "trustedFolders")
+    is_trusted = any(_contains(folder, repo) for folder in folders)
+    if is_trusted or os.environ.get("COPILOT_ALLOW_ALL") == "true":
         return ""
     return "this folder is not trusted; start Copilot CLI here, and have it remember your trust"
 
@@ -200,19 +205,19 @@ def _gemini_obstacle(target: Target, kind: str, repo: Repo) -> str:
     if GEMINI.setting(GEMINI.hook_file, "security", "folderTrust", "enabled") == [False]:
         return ""
     # The longest rule that covers the folder decides.
-    rules = _users_own(GEMINI, GEMINI.folder / "trustedFolders.json", dict)
+    rules = _user_setting(GEMINI, GEMINI.folder / "trustedFolders.json", dict)
     for path in sorted(rules, key=len, reverse=True):
-        if _holds(os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path, repo):
+        if _contains(os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path, repo):
             return "" if rules[path] in ("TRUST_FOLDER", "TRUST_PARENT") else untrusted
     return untrusted
 
 
-def _users_own(host: Host, file: ConfigPlace, kind: type, *keys: str) -> Any:
-    """A list or a mapping that only the user can set. It is empty if it is anything else."""
-    return next((each for each in host.setting(file, *keys) if isinstance(each, kind)), kind())
+def _user_setting(host: Host, file: ConfigPlace, kind: type, *keys: str) -> Any:
+    """Read a list or a mapping from the user's config. A value of another type reads as empty."""
+    return next((value for value in host.setting(file, *keys) if isinstance(value, kind)), kind())
 
 
-def _holds(folder: object, repo: Repo) -> bool:
+def _contains(folder: object, repo: Repo) -> bool:
     """Whether the repository is in a folder that a host's config names."""
     if not isinstance(folder, str) or "\0" in folder or not os.path.isabs(folder):
         return False

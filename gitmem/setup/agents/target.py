@@ -40,28 +40,27 @@ class Target(NamedTuple):
         return f"~/{path.removeprefix(home)}" if path.startswith(home) else path
 
     def parts(self) -> list[tuple[Part, ConfigPlace]]:
-        """What we add to files that are not ours, and to which."""
+        """The parts that we add to the host's config files, each with the file that it goes in."""
         hooks, server = self.host.hooks, self.host.server
         places = [server.file, *filter(None, [server.other_file])]
-        places.sort(key=lambda each: not os.path.exists(self.path(each)))
-        places.sort(key=lambda each: not self.mentions(each, "git-mem mcp"))
-        last = (ServerPart(server), places[0])
-        return [(HooksPart(self.host, hooks), hooks.file), last] if hooks else [last]
+        existing = [place for place in places if os.path.exists(self.path(place))]
+        with_server = [place for place in existing if self.mentions(place, "git-mem mcp")]
+        server_part = (ServerPart(server), (with_server or existing or places)[0])
+        return [(HooksPart(self.host, hooks), hooks.file), server_part] if hooks else [server_part]
 
     def mentions(self, place: ConfigPlace, command: str) -> bool:
-        """Whether the file holds this text, even if it does not parse."""
+        """Whether the file contains this text, even if it does not parse."""
         return command in files.text_or_empty(self.host.path(place, self.root))
 
-    def read(self, place: ConfigPlace, part: Part | None = None) -> ConfigFile:
-        """Raises GitmemError for a file that does not parse, or has no room for `part`."""
+    def read(self, place: ConfigPlace, part: Part) -> ConfigFile:
+        """Parse a config. Raises GitmemError if it is invalid, or `part` cannot be added to it."""
         comments, commas = self.host.syntax != hosts.STRICT, self.host.syntax == hosts.JSONC
         file = configfile.read(self.path(place), self.name(place), comments=comments, commas=commas)
-        if part:
-            part.check(file)
+        part.check(file)
         return file
 
     def check(self) -> None:
-        """Raises whatever editing these files could be refused for."""
+        """Raise now any GitmemError that editing these files would raise."""
         for part, place in self.parts():
             file = self.read(place, part)
             file.with_value(part.added(file.value))
@@ -70,14 +69,15 @@ class Target(NamedTuple):
 
     def delete(self, place: ConfigPlace) -> None:
         """Delete a file, and the folders that this empties, up to the host's own."""
-        os.unlink(path := self.path(place))
-        above, _ = os.path.split(top := self.path(self.host.folder))
+        path, top = self.path(place), self.path(self.host.folder)
+        os.unlink(path)
         if path.startswith(top + os.sep):
+            above = os.path.dirname(top)
             files.remove_empty_folders(above, files.relative(path, above))
 
 
 def guides_for(host: Host) -> dict[ConfigPlace, str]:
-    """The files that are wholly ours: the skill, the subagent, and hooks that are a script."""
+    """The text of each file that we write whole: the skill, the subagent and any hook script."""
     texts = {} if host.hooks else {PLUGIN_SCRIPT: _packaged(PLUGIN_SCRIPT)}
     texts |= {SKILL: _packaged(SKILL), _SUBAGENT + host.subagent_suffix: _subagent(host)}
     return {

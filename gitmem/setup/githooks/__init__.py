@@ -12,12 +12,12 @@ from gitmem.hooks import catch_up
 from gitmem.setup import SetupOutcome, origin
 from gitmem.setup.configfile import ConfigFile
 from gitmem.setup.githooks import framework, hookconfig, lefthook, scripts
-from gitmem.setup.githooks.scripts import DIRECT, FRAMEWORK, FRAMEWORKS, LEFTHOOK, WRAPPER, Script
+from gitmem.setup.githooks.scripts import DIRECT, FRAMEWORK, FRAMEWORKS, LEFTHOOK, WRAPPER
 from gitmem.setup.origin import Pin
 
 
 class Plan(NamedTuple):
-    """`method` is FRAMEWORK, LEFTHOOK, DIRECT, or "" for no hook. `config` is the one to write."""
+    """How to install: by FRAMEWORK, LEFTHOOK, DIRECT or not at all (""), and a config to save."""
 
     method: str
     config: ConfigFile | None = None
@@ -25,23 +25,24 @@ class Plan(NamedTuple):
 
 def plan(repo: Repo, url: str | None, rev: str | None, *, hooks: bool, direct: bool) -> Plan:
     """Choose how to install. It writes nothing, so a config that we cannot edit stops us first."""
-    pins = bool(url or rev)
-    if direct and pins:
+    wants_pin = bool(url or rev)
+    if direct and wants_pin:
         raise GitmemError("direct hooks run the gitmem that is installed", "drop --repo and --rev")
     if not hooks:
         method = ""
     elif uses_lefthook(repo) and not _called_through_framework(repo):
         method = LEFTHOOK
-    elif direct or (not pins and scripts.with_block(repo)):
+    elif direct or (not wants_pin and scripts.with_block(repo)):
         method = DIRECT
     else:
         method = FRAMEWORK
-    return Plan(method, _planned_config(repo, url, rev) if pins or method == FRAMEWORK else None)
+    edits_config = wants_pin or method == FRAMEWORK
+    return Plan(method, _planned_config(repo, url, rev) if edits_config else None)
 
 
 def uses_lefthook(repo: Repo) -> bool:
     """Whether lefthook runs the hooks. If pre-commit has a config too, the scripts decide."""
-    installed = any(script.own.runner == LEFTHOOK for script in scripts.find(repo).values())
+    installed = any(script.custom.runner == LEFTHOOK for script in scripts.find(repo).values())
     return bool(lefthook.configs(repo)) and (installed or not hookconfig.read(repo).text)
 
 
@@ -53,27 +54,27 @@ def _called_through_framework(repo: Repo) -> bool:
 
 def _planned_config(repo: Repo, url: str | None, rev: str | None) -> ConfigFile:
     config = hookconfig.read(repo)
-    installed_from, found = origin.find(), hookconfig.configured(config)
+    installed_from, configured = origin.find(), hookconfig.configured(config)
     default = installed_from.pin if installed_from else None
-    asked = _asked_pin(repo, url, rev, found.pin or default) if url or rev else None
-    old = framework.outdated_version(repo) if config.name == hookconfig.FILE else ""
-    if old and asked:
-        raise framework.too_old(old)
+    asked = _asked_pin(repo, url, rev, configured.pin or default) if url or rev else None
+    old_version = framework.outdated_version(repo) if config.name == hookconfig.FILE else ""
+    if old_version and asked:
+        raise framework.too_old(old_version)
     # A pinned hook takes its stages from our manifest, which an old pre-commit rejects.
-    pin = asked or (None if found.ids or old else default)
-    return hookconfig.with_hooks(config, pin, old_names=bool(old))
+    pin = asked or (None if configured.ids or old_version else default)
+    return hookconfig.with_hooks(config, pin, old_names=bool(old_version))
 
 
-def _asked_pin(repo: Repo, url: str | None, rev: str | None, known: Pin | None) -> Pin:
-    if url is None and known is None:
+def _asked_pin(repo: Repo, url: str | None, rev: str | None, current: Pin | None) -> Pin:
+    if url is None and current is None:
         raise GitmemError("--rev needs a URL to go with it", "add --repo URL")
-    if rev is None and not (known and known.url == url):
+    if rev is None and not (current and current.url == url):
         raise GitmemError("--repo needs a revision to go with it", "add --rev TAG or --rev COMMIT")
     if url and os.path.exists(url) and not os.path.isabs(url):
         # pre-commit reads a relative path from the root, wherever it was typed.
         url = repo.relative(url)
-    known = known or Pin("", "")
-    return Pin(url or known.url, rev or known.rev)
+    current = current or Pin("", "")
+    return Pin(url or current.url, rev or current.rev)
 
 
 def install(repo: Repo, plan: Plan, outcome: SetupOutcome) -> None:
@@ -136,16 +137,16 @@ def _install_direct(repo: Repo, outcome: SetupOutcome) -> None:
             hint = f"At {stage}, {runner} runs your other hooks, so it goes on running ours."
             outcome.hints.append(hint)
             continue
-        if runner == DIRECT and script.own.runner != DIRECT:
+        if runner == DIRECT and script.custom.runner != DIRECT:
             continue  # The user has registered us in git's config.
         try:
             changed = scripts.add_block(repo, script)
         except GitmemError as error:
             outcome.warnings.append(str(error))
             continue
-        name = scripts.name(repo, script.own.path)
+        name = scripts.name(repo, script.custom.path)
         if changed:
-            chained = "; what was there still runs" if script.own.text and not runner else ""
+            chained = "; what was there still runs" if script.custom.text and not runner else ""
             outcome.done.append(f"Installed the {stage} hook in {name}{chained}")
         if changed and not scripts.is_private(repo, script):
             outcome.to_stage.append(name)
@@ -157,9 +158,9 @@ def caller(repo: Repo, stage: str) -> str:
     for hook in scripts.hooks_at(repo, stage):
         if not hook.can_start:
             continue
-        if hook.own.runner == DIRECT:
+        if hook.custom.runner == DIRECT:
             return DIRECT
-        if hook.own.runner == LEFTHOOK and stage in lefthook.stages(repo):
+        if hook.custom.runner == LEFTHOOK and stage in lefthook.stages(repo):
             return LEFTHOOK
         if configured and hook.runner in (*FRAMEWORKS, WRAPPER):
             return hook.runner
@@ -186,27 +187,28 @@ def uninstall(repo: Repo) -> list[str]:
         config = hookconfig.read(repo)
         # This raises before anything is changed, if the config cannot be edited.
         has_ours = hookconfig.without_hooks(config) != config
-        done = [line for script in scripts.find(repo).values() for line in _unhook(repo, script)]
+        done = list(_uninstall_direct(repo))
         done += [f"Uninstalled the {s} hook" for s in framework.uninstall_unneeded(repo, config)]
         if has_ours:
             done.append(_clear_config(repo, config))
         return done + lefthook.uninstall(repo)
 
 
-def _unhook(repo: Repo, script: Script) -> Iterator[str]:
-    name = scripts.name(repo, script.own.path)
-    if scripts.has_block(script):
-        scripts.remove_block(script)
-        shared = "" if scripts.is_private(repo, script) else "; stage that before you commit"
-        yield f"Uninstalled the {script.stage} hook from {name}{shared}"
-    for hook in scripts.hooks_at(repo, script.stage):
-        if hook.own.runner == DIRECT:
-            place = name if hook.path else f"the {hook.stage} hook in git's config"
-            yield f"Left {place}, which is yours; remove its `git mem hook` line"
+def _uninstall_direct(repo: Repo) -> Iterator[str]:
+    for stage, script in scripts.find(repo).items():
+        name = scripts.name(repo, script.custom.path)
+        if scripts.has_block(script):
+            scripts.remove_block(script)
+            shared = "" if scripts.is_private(repo, script) else "; stage that before you commit"
+            yield f"Uninstalled the {stage} hook from {name}{shared}"
+        for hook in scripts.hooks_at(repo, stage):
+            if hook.custom.runner == DIRECT:
+                place = name if hook.path else f"the {stage} hook in git's config"
+                yield f"Left {place}, which is yours; remove its `git mem hook` line"
 
 
 def _clear_config(repo: Repo, config: ConfigFile) -> str:
-    """Remove our hooks from the config, and the file too if no hook can still look for it.
+    """Remove our hooks from the config, and the file too if no installed hook still needs it.
 
     Without the file, a plain `pre-commit install` or `prek install` refuses every commit.
     """

@@ -35,11 +35,11 @@ def install(repo: Repo, config: ConfigFile, stages: list[str], outcome: SetupOut
         note = "; yours still runs" if script.text and script.runner not in FRAMEWORKS else ""
         outcome.done.append(f"Installed the {script.stage} hook{note}")
     for script in scripts.find(repo).values():
-        own = script.own
-        if script.runner in FRAMEWORKS and own.needs_its_name and scripts.is_private(repo, own):
-            scripts.move_aside(own)
-            kept = scripts.name(repo, own.kept_path)
-            outcome.done.append(f"Moved your {own.stage} hook to {kept}, where it keeps its name")
+        hook = script.custom
+        if script.runner in FRAMEWORKS and hook.needs_its_name and scripts.is_private(repo, hook):
+            scripts.move_aside(hook)
+            kept = scripts.name(repo, hook.kept_path)
+            outcome.done.append(f"Moved your {hook.stage} hook to {kept}, where it keeps its name")
     _add_rebase_guard(repo, config)
 
 
@@ -67,8 +67,9 @@ def _install_stages(repo: Repo, config: ConfigFile, lacking: list[scripts.Script
 def _choose_tool(repo: Repo, config: ConfigFile) -> str:
     """The framework that this clone uses, or else the one that can read the config."""
     tools = [PREK, FRAMEWORK] if _prek_hooks(repo) else [FRAMEWORK, PREK]
-    if tool := next((tool for tool in tools if _accepts(repo, tool, config)), None):
-        return tool
+    for tool in tools:
+        if _accepts(repo, tool, config):
+            return tool
     refusal = "neither pre-commit nor prek accepts" if _prek(repo) else "pre-commit cannot read"
     raise GitmemError(
         f"{refusal} {config.name}, so no git hook was installed",
@@ -77,7 +78,7 @@ def _choose_tool(repo: Repo, config: ConfigFile) -> str:
 
 
 def _accepts(repo: Repo, tool: str, config: ConfigFile) -> bool:
-    """Ask the tool itself, since prek keeps adding syntax of its own, such as `repo: builtin`."""
+    """Whether a tool can read the config. It is asked, as prek keeps adding its own syntax."""
     if not (_prek(repo) if tool == PREK else config.name == hookconfig.FILE):
         return False
     if tool == FRAMEWORK and not hookconfig.configured(config).other_stages:
@@ -99,7 +100,7 @@ def _prek(repo: Repo) -> str:
 
 def harmful_scripts(repo: Repo, config: ConfigFile) -> list[tuple[scripts.Script, str]]:
     """pre-commit's scripts in a clone that needs prek instead, each with what it does wrong."""
-    found = [s for s in scripts.find(repo).values() if s.runner == FRAMEWORK]
+    found = [script for script in scripts.find(repo).values() if script.runner == FRAMEWORK]
     if not found or scripts.redirection(repo):
         return []
     if not _accepts(repo, FRAMEWORK, config) and _accepts(repo, PREK, config):
@@ -126,13 +127,14 @@ def _add_rebase_guard(repo: Repo, config: ConfigFile) -> None:
 
 def uninstall_unneeded(repo: Repo, config: ConfigFile) -> list[str]:
     """Uninstall the frameworks from the stages at which they run only our hooks. Returns those."""
-    found, removed = hookconfig.configured(config), []
+    configured, removed = hookconfig.configured(config), []
     # A hook's own manifest may put it at pre-commit, whatever the config's default is.
-    needed = {PRE_COMMIT, *found.other_stages} if found.other_stages else set()
-    for stage in found.stages:
+    needed = {PRE_COMMIT, *configured.other_stages} if configured.other_stages else set()
+    for stage in configured.stages:
         before = scripts.hooks_at(repo, stage)
-        for hook in before if stage not in needed else ():
-            if hook.runner in FRAMEWORKS and hook.scope not in ("global", "system", "command"):
+        for hook in before:
+            is_shared = hook.scope in ("global", "system", "command")
+            if stage not in needed and hook.runner in FRAMEWORKS and not is_shared:
                 uninstall(repo, hook)
         if scripts.hooks_at(repo, stage) != before:
             removed.append(stage)
@@ -161,17 +163,15 @@ def outdated_version(repo: Repo) -> str:
         command = [program, *(["-mpre_commit"] if is_python else []), "--version"]
         with suppress(GitmemError):
             # Not in the repository, where a pre_commit.py would be imported.
-            said = run_program(FRAMEWORK, command, os.path.dirname(program))
-            if old := re.match(r"pre-commit ((?:[12]\.\d+|3\.[01])\.\d+)", said):
+            printed = run_program(FRAMEWORK, command, os.path.dirname(program))
+            if old := re.match(r"pre-commit ((?:[12]\.\d+|3\.[01])\.\d+)", printed):
                 return old[1]
     return ""
 
 
 def too_old(version: str) -> GitmemError:
-    return GitmemError(
-        f"pre-commit {version} rejects the stage names of our hooks",
-        "install pre-commit 3.2 or newer",
-    )
+    cause = f"pre-commit {version} rejects the stage names of our hooks"
+    return GitmemError(cause, "install pre-commit 3.2 or newer")
 
 
 def _run(repo: Repo, tool: str, *arguments: str) -> str:

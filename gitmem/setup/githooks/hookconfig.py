@@ -26,7 +26,7 @@ STAGE_OF = {
     "gitmem-self-improve": POST_COMMIT,
     "gitmem-retain": POST_COMMIT,
 }
-_TYPES, _DEFAULT = "default_install_hook_types", "default_stages"
+_TYPES, _DEFAULT_STAGES = "default_install_hook_types", "default_stages"
 _DEFAULT_COMMENT = "# Keeps hooks that name no stages from running again at post-commit."
 # Every other stage, because anyone may have installed any of them.
 _OTHER_STAGES = [
@@ -35,7 +35,7 @@ _OTHER_STAGES = [
 ]
 # Before pre-commit 3.2. Later versions take these names too, with a warning.
 _OLD_NAMES = {PRE_COMMIT: "commit", "pre-merge-commit": "merge-commit", "pre-push": "push"}
-_OLD_OTHER_STAGES = [_OLD_NAMES.get(each, each) for each in _OTHER_STAGES if each != "pre-rebase"]
+_OLD_OTHER_STAGES = [_OLD_NAMES.get(name, name) for name in _OTHER_STAGES if name != "pre-rebase"]
 # A hook that never runs at a commit. prek refuses every commit if a config has no hook at all.
 PLACEHOLDER = {"repo": "meta", "hooks": [{"id": "identity", "stages": ["manual"]}]}
 # Git sets GIT_INDEX_FILE for a real commit, and `pre-commit run` in a CI job does not.
@@ -80,8 +80,8 @@ def read(repo: Repo) -> ConfigFile:
 
 
 def configured(file: ConfigFile) -> Configured:
-    ids, pin, old, others = [], None, False, set[str]()
-    default = file.value.get(_DEFAULT) or file.value.get(_TYPES) or [PRE_COMMIT]
+    ids, pin, has_old_names, others = [], None, False, set[str]()
+    default = file.value.get(_DEFAULT_STAGES) or file.value.get(_TYPES) or [PRE_COMMIT]
     new_names = {old: new for new, old in _OLD_NAMES.items()}
     try:
         for source in file.value.get("repos") or []:
@@ -91,14 +91,13 @@ def configured(file: ConfigFile) -> Configured:
                     others.update(new_names.get(stage, stage) for stage in stages)
                     continue
                 ids.append(hook["id"])
-                old = old or "commit" in stages
+                has_old_names = has_old_names or "commit" in stages
                 if source.get("repo") != "local":
                     pin = Pin(source.get("repo", ""), source.get("rev", ""))
     except (AttributeError, TypeError):
-        raise GitmemError(
-            f"{file.name} is not a pre-commit config", "see what `pre-commit validate-config` says"
-        ) from None
-    return Configured(ids, pin, others, old and pin is None)
+        cause = f"{file.name} is not a pre-commit config"
+        raise GitmemError(cause, "see what `pre-commit validate-config` says") from None
+    return Configured(ids, pin, others, has_old_names and pin is None)
 
 
 def newly_active_stages(before: ConfigFile, after: ConfigFile) -> list[str]:
@@ -109,25 +108,23 @@ def newly_active_stages(before: ConfigFile, after: ConfigFile) -> list[str]:
 
 def with_hooks(file: ConfigFile, pin: Pin | None, *, old_names: bool = False) -> ConfigFile:
     """Add our hooks, or point those that are there at `pin`, keeping the team's choice of them."""
-    found = configured(file)
-    if found.ids and pin in (None, found.pin):
+    current = configured(file)
+    if current.ids and pin in (None, current.pin):
         return file
     next_step = "write each of `repos` as a block, or add the hooks gitmem and gitmem-post-commit"
-    if pin and found.pin:
-        repos = [
-            source | {"repo": pin.url, "rev": pin.rev}
-            if _our_hooks(source) and source.get("repo") != "local"
-            else source
-            for source in file.value["repos"]
-        ]
+    if pin and current.pin:
+        repos = []
+        for source in file.value["repos"]:
+            is_pinned = _our_hooks(source) and source.get("repo") != "local"
+            repos.append(source | {"repo": pin.url, "rev": pin.rev} if is_pinned else source)
         return file.with_value(file.value | {"repos": repos}, next_step)
-    if found.ids or file.value.get("repos") == [PLACEHOLDER]:
+    if current.ids or file.value.get("repos") == [PLACEHOLDER]:
         file = file.with_value(file.value | {"repos": _other_sources(file)}, next_step)
-    hooks = [{"id": each} for each in found.ids or _LOCAL_HOOKS]
-    source = {"repo": pin.url, "rev": pin.rev, "hooks": hooks} if pin else _local(old_names)
+    hooks = [{"id": id} for id in current.ids or _LOCAL_HOOKS]
+    source = {"repo": pin.url, "rev": pin.rev, "hooks": hooks} if pin else _local_source(old_names)
     repos = [*(file.value.get("repos") or []), source]
     file = file.with_value(file.value | {"repos": repos}, next_step)
-    return file if found.ids else _with_post_commit(file, old_names)
+    return file if current.ids else _with_post_commit(file, old_names)
 
 
 def without_hooks(file: ConfigFile, *, keep_stages: bool = False) -> ConfigFile:
@@ -136,14 +133,14 @@ def without_hooks(file: ConfigFile, *, keep_stages: bool = False) -> ConfigFile:
     `keep_stages` leaves our `default_stages`, without which a post-commit script that is still
     installed would run the other hooks twice.
     """
-    found = configured(file)
-    if not found.ids:
+    current = configured(file)
+    if not current.ids:
         return file
     value = file.value | {"repos": _other_sources(file)}
-    if POST_COMMIT not in found.other_stages:
-        is_ours = value.get(_DEFAULT) in (_OTHER_STAGES, _OLD_OTHER_STAGES)
-        if is_ours and not (keep_stages and found.other_stages):
-            del value[_DEFAULT]
+    if POST_COMMIT not in current.other_stages:
+        we_wrote_it = value.get(_DEFAULT_STAGES) in (_OTHER_STAGES, _OLD_OTHER_STAGES)
+        if we_wrote_it and not (keep_stages and current.other_stages):
+            del value[_DEFAULT_STAGES]
             file = file.with_text(re.sub(rf"{re.escape(_DEFAULT_COMMENT)}\r?\n", "", file.text))
         if POST_COMMIT in value.get(_TYPES, []):
             value[_TYPES] = [stage for stage in value[_TYPES] if stage != POST_COMMIT]
@@ -160,7 +157,9 @@ def _our_hooks(source: dict[str, Any]) -> list[dict[str, Any]]:
 def _other_sources(file: ConfigFile) -> list[dict[str, Any]]:
     """The value of `repos` without our hooks, and without each source that had only those."""
     kept = []
-    for source in (each for each in file.value["repos"] if each != PLACEHOLDER):
+    for source in file.value["repos"]:
+        if source == PLACEHOLDER:
+            continue
         if not (ours := _our_hooks(source)):
             kept.append(source)
         elif others := [hook for hook in source["hooks"] if hook not in ours]:
@@ -168,7 +167,7 @@ def _other_sources(file: ConfigFile) -> list[dict[str, Any]]:
     return kept
 
 
-def _local(old_names: bool) -> dict[str, Any]:
+def _local_source(old_names: bool) -> dict[str, Any]:
     hooks = []
     for id, (name, entry) in _LOCAL_HOOKS.items():
         stage = _OLD_NAMES.get(STAGE_OF[id], STAGE_OF[id]) if old_names else STAGE_OF[id]
@@ -181,12 +180,12 @@ def _with_post_commit(file: ConfigFile, old_names: bool) -> ConfigFile:
     """Have a plain `pre-commit install` set up both stages, without moving other hooks."""
     types = file.value.get(_TYPES) or []
     settings = {_TYPES: [*types, *(stage for stage in STAGES if stage not in types)]}
-    if _DEFAULT not in file.value and POST_COMMIT not in types:
-        settings[_DEFAULT] = _OLD_OTHER_STAGES if old_names else _OTHER_STAGES
+    if _DEFAULT_STAGES not in file.value and POST_COMMIT not in types:
+        settings[_DEFAULT_STAGES] = _OLD_OTHER_STAGES if old_names else _OTHER_STAGES
     # The order of the keys puts new settings above `repos`.
     others = {key: item for key, item in file.value.items() if key != "repos"}
     file = file.with_value(others | settings | {"repos": file.value["repos"]})
-    if _DEFAULT not in settings:
+    if _DEFAULT_STAGES not in settings:
         return file
     comment = _DEFAULT_COMMENT + files.newline_of(file.text)
-    return file.with_text(re.sub(rf"(?m)^(?={_DEFAULT}\b)", comment, file.text))
+    return file.with_text(re.sub(rf"(?m)^(?={_DEFAULT_STAGES}\b)", comment, file.text))

@@ -4,11 +4,11 @@ import os
 import re
 import shutil
 from contextlib import suppress
-from functools import partial
 
 from gitmem.errors import GitmemError
 from gitmem.git.repo import Repo
 from gitmem.setup import SetupOutcome, configfile, run_program
+from gitmem.setup.configfile import value_at, with_key
 from gitmem.setup.githooks import scripts
 from gitmem.setup.githooks.scripts import LEFTHOOK, POST_COMMIT, PRE_COMMIT, STAGES
 from gitmem.system import files
@@ -48,10 +48,9 @@ def filtered_stages(repo: Repo) -> list[str]:
     """The stages whose `files` decides whether our command runs."""
     for name in list(configs(repo))[:1]:
         with suppress(GitmemError):
-            at = partial(configfile.value_at, configfile.read(repo.path(name), name).value)
-            ours = {
-                stage: at(stage, "commands", "gitmem") for stage in STAGES if at(stage, "files")
-            }
+            value = configfile.read(repo.path(name), name).value
+            filtered = [stage for stage in STAGES if value_at(value, stage, "files")]
+            ours = {stage: value_at(value, stage, "commands", "gitmem") for stage in filtered}
             return [stage for stage, command in ours.items() if command and "files" not in command]
     return []
 
@@ -68,23 +67,23 @@ def install(repo: Repo, outcome: SetupOutcome) -> None:
         value = file.value
         for stage in lacking:
             file.require_mapping(stage, "commands")
-            command = configfile.value_at(value, stage, "commands", "gitmem") or _COMMANDS[stage]
-            if configfile.value_at(value, stage, "files"):
-                # Lefthook skips a command when its stage's `files` lists none. Its own comes first.
+            command = value_at(value, stage, "commands", "gitmem") or _COMMANDS[stage]
+            if value_at(value, stage, "files"):
+                # Lefthook skips a command whose `files` lists none. This overrides the stage's.
                 command = {**command, "files": f"git diff --cached --name-only && echo {name}"}
-            value = configfile.with_key(value, (stage, "commands", "gitmem"), command)
+            value = with_key(value, (stage, "commands", "gitmem"), command)
         steps = " and ".join(f"`git mem hook {stage}` under {stage}" for stage in lacking)
         file.with_value(value, f"add commands that run {steps}, then run `lefthook install`").save()
         outcome.done.append(f"Put our commands in {name}")
         outcome.to_stage.append(name)
-    if absent := [s for s in scripts.find(repo).values() if s.own.runner != LEFTHOOK]:
+    if absent := [s for s in scripts.find(repo).values() if s.custom.runner != LEFTHOOK]:
         outcome.warnings.extend(
             f"lefthook renames {scripts.name(repo, script.path)} to {script.stage}.old, and does "
             f"not run it; move what you need of it to {name}"
             for script in absent
-            if script.own.text and script.own.runner != scripts.DIRECT
+            if script.custom.text and script.custom.runner != scripts.DIRECT
         )
-        # Only from PATH: a program inside a cloned repository is not ours to start.
+        # Only from PATH: a program inside a cloned repository is not trusted.
         if not (program := shutil.which(LEFTHOOK)):
             cause = "lefthook is not on PATH, so a git hook is missing"
             raise GitmemError(cause, "run `lefthook install`")
@@ -98,9 +97,10 @@ def uninstall(repo: Repo) -> list[str]:
         with suppress(GitmemError):
             file = configfile.read(repo.path(name), name)
             value = file.value
-            for keys in ((stage, "commands", "gitmem") for stage in STAGES):
-                if configfile.value_at(value, *keys):
-                    value = configfile.with_key(value, keys, {})
+            for stage in STAGES:
+                keys = (stage, "commands", "gitmem")
+                if value_at(value, *keys):
+                    value = with_key(value, keys, {})
             if file.with_value(value).save():
                 done.append(f"Removed our commands from {name}; stage it before you commit")
         if _stages_in(configs(repo)[name]):

@@ -32,10 +32,10 @@ _RUNNER_PATTERNS = (
     (WRAPPER, RUNS_FRAMEWORK),
 )
 _READS_ITS_NAME = r"\$\{?0|BASH_SOURCE|argv\[[01]\]|__(?i:file)|PROGRAM_NAME|\x00"
-# Husky generates this folder, whose scripts hand the user's own, one level up, to sh.
+# Husky generates this folder, whose scripts run the user's, one level up, with sh.
 _HUSKY_FOLDER = "_"
-# Beside hooks/, so that a path which a script or a symlink takes from there still holds.
-_KEPT = "hooks.kept"
+# Beside hooks/, so that the relative paths in a moved script or symlink still work.
+_KEPT_FOLDER = "hooks.kept"
 _STAND_IN = """\
 #!/bin/sh
 # gitmem moved the hook that was here. Some hooks go by their file name, so it keeps that.
@@ -66,7 +66,7 @@ _CALLS = {
 _SHEBANG = "#!/bin/sh\n"
 # Husky 8 has each script source a file that starts the script again.
 _HEAD = re.compile(r"(?:#!.*\n)?(?:\s*\. .*/_/husky\.sh.*\n)?")
-# Git hands text without a shebang to sh. Quotes on the next line hide sh from another language,
+# Git runs text without a shebang with sh. Quotes on the next line hide sh from another language,
 # as in the scripts that pip writes.
 _SHELL = re.compile(
     r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:\S*/)?(?:a|ba|da|k|z)?sh(?=\s)(?!.*\n['\"](?:['\"]|exec))"
@@ -87,8 +87,8 @@ class Script(NamedTuple):
 
     @property
     def runner(self) -> str:
-        """What it starts, if that could lead to us."""
-        return next((name for name, sign in _RUNNER_PATTERNS if re.search(sign, self.text)), "")
+        """The tool that it starts, if that could lead to gitmem, and otherwise ""."""
+        return next((name for name, regex in _RUNNER_PATTERNS if re.search(regex, self.text)), "")
 
     @property
     def legacy(self) -> "Script":
@@ -96,13 +96,13 @@ class Script(NamedTuple):
         return _read(self.stage, f"{self.path}.legacy")
 
     @property
-    def own(self) -> "Script":
-        """The script of this stage that no framework generates."""
+    def custom(self) -> "Script":
+        """The stage's script that no framework generated: this one, or its `.legacy`."""
         return self.legacy if self.path and self.runner in FRAMEWORKS else self
 
     @property
     def program(self) -> str:
-        """A framework's script names it by path, and falls back to PATH. "" if both fail."""
+        """The framework's program: the path in the script, or else the one on PATH, or ""."""
         named = re.search(r"""(?m)^(?:INSTALL_PYTHON|PREK)=["']?([^"';\n]+)""", self.text)
         if named and os.access(named[1], os.X_OK):
             return named[1]
@@ -110,22 +110,22 @@ class Script(NamedTuple):
 
     @property
     def can_start(self) -> bool:
-        """False if it names a framework that is gone. A command may also fetch one, as uvx does."""
-        is_custom = bool(self.scope) and "PREK=" not in self.text
-        return self.runner not in FRAMEWORKS or is_custom or bool(self.program)
+        """Whether its framework, if it has one, is still installed or is fetched, as by uvx."""
+        is_users_command = bool(self.scope) and "PREK=" not in self.text
+        return self.runner not in FRAMEWORKS or is_users_command or bool(self.program)
 
     @property
     def stand_in(self) -> str:
-        return _STAND_IN.format(folder=_KEPT, stage=self.stage)
+        return _STAND_IN.format(folder=_KEPT_FOLDER, stage=self.stage)
 
     @property
     def kept_path(self) -> str:
-        return os.path.join(os.path.dirname(os.path.dirname(self.path)), _KEPT, self.stage)
+        return os.path.join(os.path.dirname(os.path.dirname(self.path)), _KEPT_FOLDER, self.stage)
 
     @property
     def needs_its_name(self) -> bool:
         """Whether it may do nothing under another name, as the scripts of husky 4 do."""
-        return _KEPT not in self.text and bool(re.search(_READS_ITS_NAME, self.text))
+        return _KEPT_FOLDER not in self.text and bool(re.search(_READS_ITS_NAME, self.text))
 
 
 def hooks_at(repo: Repo, *stages: str) -> list[Script]:
@@ -153,22 +153,19 @@ def switched_off(repo: Repo) -> GitmemError | None:
         return None
     folder = existing = repo.hooks_folder()
     if os.path.basename(folder) == _HUSKY_FOLDER and not os.path.isdir(folder):
-        return GitmemError(
-            f"husky has not made {name(repo, folder)} in this work tree, so git runs no hook",
-            "run `npx husky`",
-        )
+        cause = f"husky has not made {name(repo, folder)} in this work tree, so git runs no hook"
+        return GitmemError(cause, "run `npx husky`")
     while not os.path.exists(existing) and existing != os.path.dirname(existing):
         existing = os.path.dirname(existing)
     if os.path.isdir(existing):
         return None
-    return GitmemError(
-        f"core.hooksPath leads to {folder}, which is no folder, so git runs no hook",
-        "unset it, or make it an absolute path to a folder",
-    )
+    cause = f"core.hooksPath leads to {folder}, which is no folder, so git runs no hook"
+    return GitmemError(cause, "unset it, or make it an absolute path to a folder")
 
 
 def find(repo: Repo) -> dict[str, Script]:
-    above, last = os.path.split(folder := repo.hooks_folder())
+    folder = repo.hooks_folder()
+    above, last = os.path.split(folder)
     husky = last == _HUSKY_FOLDER
     folder = os.path.realpath(above if husky else folder)
     return {stage: _read(stage, os.path.join(folder, stage), any_mode=husky) for stage in STAGES}
@@ -197,10 +194,8 @@ def move_aside(script: Script) -> None:
     It is copied first and replaced in one step, so that it runs wherever we are interrupted.
     """
     if os.path.lexists(script.kept_path) and _content(script.kept_path) != _content(script.path):
-        raise GitmemError(
-            f"moving {script.path} aside would overwrite {script.kept_path}",
-            "remove the one that you no longer need",
-        )
+        cause = f"moving {script.path} aside would overwrite {script.kept_path}"
+        raise GitmemError(cause, "remove the one that you no longer need")
     folder, kept = os.path.dirname(script.path), os.path.dirname(script.kept_path)
     os.makedirs(kept, exist_ok=True)
     # It may also look for files beside itself.
@@ -225,7 +220,7 @@ def _content(path: str) -> str:
 
 
 def move_back(script: Script) -> None:
-    """Undo `move_aside`, unless the script that stands in has come to do more."""
+    """Undo `move_aside`, unless the stand-in script has been changed since."""
     if script.text != script.stand_in or not os.path.lexists(script.kept_path):
         return
     os.replace(script.kept_path, script.path)
@@ -238,7 +233,7 @@ def move_back(script: Script) -> None:
 
 
 def has_block(script: Script) -> bool:
-    return _BLOCK.search(script.own.text) is not None
+    return _BLOCK.search(script.custom.text) is not None
 
 
 def with_block(repo: Repo) -> list[Script]:
@@ -247,17 +242,17 @@ def with_block(repo: Repo) -> list[Script]:
 
 def add_block(repo: Repo, script: Script) -> bool:
     """Add our block, or bring it up to date. False if nothing changed."""
-    script = script.own
+    script = script.custom
     private = is_private(repo, script)
     block = _START + _CALLS[script.stage].format(path=_path_line() if private else "") + _END
     if script.runner == DIRECT:
         updated = _BLOCK.sub(lambda _: block, _content(script.path))
         return private and has_block(script) and files.write(script.path, os.fsencode(updated))
-    shown, tracked = name(repo, script.path), files.inside(repo.root, script.path)
-    is_link = os.path.islink(script.path) or (tracked and listing.plain_target(repo, shown))
+    shown, in_work_tree = name(repo, script.path), files.inside(repo.root, script.path)
+    is_link = os.path.islink(script.path) or (in_work_tree and listing.plain_target(repo, shown))
     takes_block = script.text and _SHELL.match(script.text) and not is_link
     foreign = os.path.lexists(script.path) and not takes_block
-    if not private and (foreign or not tracked):
+    if not private and (foreign or not in_work_tree):
         raise GitmemError(
             f"{shown} is not a shell script of this repository alone, "
             f"so the {script.stage} hook was not installed",
@@ -274,7 +269,7 @@ def add_block(repo: Repo, script: Script) -> bool:
 
 def remove_block(script: Script) -> None:
     """Take our block out, and the script with it if that is all there was."""
-    script = script.own
+    script = script.custom
     rest = _BLOCK.sub("", _content(script.path))
     if rest == _SHEBANG:
         os.unlink(script.path)
