@@ -55,7 +55,7 @@ COULD_NOT_RUN, OUR_BUG, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
 
 
 def build_parser(names: Collection[str] = COMMANDS) -> "argparse.ArgumentParser":
-    """Only the commands in `names` are imported and given their arguments."""
+    """Build the parser. Only the commands in `names` are imported and given their arguments."""
     import argparse
     from importlib import import_module
 
@@ -67,8 +67,8 @@ def build_parser(names: Collection[str] = COMMANDS) -> "argparse.ArgumentParser"
     )
     parser.add_argument("--version", action="version", version=f"gitmem {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
-    # The others matter only to the help, and adding them is a tenth of a quick command.
-    for name in [each for each in COMMANDS if each in names] or COMMANDS:
+    # Only the help needs every command, and adding them all slows a quick command by a tenth.
+    for name in [name for name in COMMANDS if name in names] or COMMANDS:
         subject, summary = COMMANDS[name]
         command = add_command(commands, name, summary)
         if name in names:
@@ -88,7 +88,7 @@ def add_command(
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Without `argv`, this is the whole process."""
+    """Run a command and return its exit code. Without `argv`, it may exec or exit the process."""
     if argv is not None:
         return _run(argv)
     # A large store is many small objects and no cycles: collecting often only costs time.
@@ -99,7 +99,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.execv(sys.executable, [*PYTHON, "gitmem", *argv])
     code = _run(argv)
     if argv[:1] in (["hook"], ["check"]):
-        # All is written and flushed, and taking the interpreter apart would add a twentieth.
+        # Everything is flushed, and the interpreter's shutdown would add 5% to the time.
         os._exit(code)
     gc.freeze()
     return code

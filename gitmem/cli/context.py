@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Args(argparse.Namespace):
-    """A command's arguments, and what it works on, which is looked for when it is first used."""
+    """A command's arguments, and its repository and settings, which load on first use."""
 
     @cached_property
     def repo_if_any(self) -> Repo | None:
@@ -49,7 +49,7 @@ class Args(argparse.Namespace):
         return config
 
     def has(self, name: str) -> bool:
-        """Whether an argument was given. `name` is as the help has it, such as `--dry-run`."""
+        """Whether an argument was given. `name` is spelled as in the help, such as `--dry-run`."""
         value = getattr(self, name.lstrip("-").replace("-", "_").lower())
         return value is not False and value not in (None, "", [])
 
@@ -62,7 +62,7 @@ class Args(argparse.Namespace):
             output.note(*retire_duplicates(repo))
 
     def asked_model(self) -> "Model | None":
-        """The model that --llm or --with asks for. It says what it sends before it first does."""
+        """The model that --llm or --with chose, or None. It prints a notice before it sends."""
         from gitmem.llm.proposals import Model
 
         if host := getattr(self, "with"):
@@ -75,7 +75,6 @@ def entry(repo: Repo, store: Store, typed: str, *, records: bool = False) -> Ent
 
 
 def text_or_stdin(value: str) -> str:
-    """An argument's value, where `-` means standard input."""
     if value != "-":
         return value
     with progress.paused():

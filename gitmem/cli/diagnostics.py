@@ -34,7 +34,8 @@ class Annotations(NamedTuple):
                 output.say_line(self.total)
 
     def _sarif_run(self) -> dict[str, object]:
-        rules = [{"id": id, "shortDescription": {"text": x}} for id, x in self.summaries.items()]
+        summaries = self.summaries.items()
+        rules = [{"id": id, "shortDescription": {"text": text}} for id, text in summaries]
         return {
             "tool": {"driver": {"name": "gitmem", "version": __version__, "rules": rules}},
             # Code scanning keeps one upload for each tool and category, the part before the slash.
@@ -71,11 +72,11 @@ def _github_command(finding: Finding) -> str:
 
 
 def _escaped(text: str, also: str = "") -> str:
-    return text.translate({ord(each): f"%{ord(each):02X}" for each in f"%\r\n{also}"})
+    return text.translate({ord(char): f"%{ord(char):02X}" for char in f"%\r\n{also}"})
 
 
 def _gitlab_issues(findings: Sequence[Finding]) -> Iterator[dict[str, object]]:
-    """GitLab compares branches by fingerprint, so each is unique, and holds no line number."""
+    """Yield the issues. GitLab matches them by fingerprint, so that is unique and has no line."""
     seen: Counter[tuple[str, str, str]] = Counter()
     for path, line, _, rule, severity, message in findings:
         seen[path, rule, message] += 1

@@ -26,7 +26,7 @@ class Hint(str):
 
 
 class ExitCode(int):
-    """The last one counts. A command that yields none exits 0."""
+    """The command's exit code. The last one that it yields counts, and the default is 0."""
 
 
 Output = Iterable[dict[str, Any] | str | Annotations | ExitCode]
@@ -45,40 +45,40 @@ class Declaration:
         return command
 
 
-def argument(name: str, metavar: str | None, help: str, **how: Any) -> Declaration:
-    """A positional argument, or a flag that takes a value. `how` is as for `add_argument`."""
-    return Declaration(lambda parser: parser.add_argument(name, metavar=metavar, help=help, **how))
+def argument(name: str, metavar: str | None, help: str, **kw: Any) -> Declaration:
+    """A positional argument, or a flag that takes a value. `kw` goes to `add_argument`."""
+    return Declaration(lambda parser: parser.add_argument(name, metavar=metavar, help=help, **kw))
 
 
 def switch(flag: str, help: str, action: Any = "store_true") -> Declaration:
     return Declaration(lambda parser: parser.add_argument(flag, action=action, help=help))
 
 
-def number(flag: str, help: str, least: int = 1, metavar: str = "N", **how: Any) -> Declaration:
+def number(flag: str, help: str, least: int = 1, metavar: str = "N", **kw: Any) -> Declaration:
     def integer(typed: str) -> int:
         if int(typed) < least:
             raise GitmemError(f"{flag} cannot be {typed}", f"give {least} or more")
         return int(typed)
 
-    return argument(flag, metavar, help, type=integer, **how)
+    return argument(flag, metavar, help, type=integer, **kw)
 
 
 def formats(*names: str) -> Declaration:
-    """The choices of `--format` beside text, if they are not just JSON."""
+    """Declare the choices of `--format` besides text. The default is just JSON."""
     return Declaration(lambda parser: parser.set_defaults(formats=names))
 
 
 def at_most_one(*choices: Declaration) -> Declaration:
     def add_group(parser: argparse.ArgumentParser) -> None:
         group = parser.add_mutually_exclusive_group()
-        for each in choices:
-            each.add_to(group)
+        for choice in choices:
+            choice.add_to(group)
 
     return Declaration(add_group)
 
 
 def excludes(flag: str, *others: str) -> Declaration:
-    """For arguments that conflict, but are in different groups of `at_most_one`."""
+    """Refuse `flag` with any of `others`, where `at_most_one` cannot express the conflict."""
 
     def check(args: Args) -> None:
         for other in others:
@@ -89,7 +89,7 @@ def excludes(flag: str, *others: str) -> Declaration:
 
 
 def needs(flag: str, *others: str) -> Declaration:
-    """For a flag that means nothing without one of the others."""
+    """Refuse `flag` unless one of `others` is given too."""
 
     def check(args: Args) -> None:
         if args.has(flag) and not any(map(args.has, others)):
@@ -132,8 +132,8 @@ def configure(parser: argparse.ArgumentParser, module: ModuleType, name: str) ->
 
 def _add_arguments(parser: argparse.ArgumentParser, command: Command) -> None:
     parser.set_defaults(run=command, rules=[], format="text", formats=("json",))
-    for each in _declared[command]:
-        each.add_to(parser)
+    for declaration in _declared[command]:
+        declaration.add_to(parser)
     if others := parser.get_default("formats"):
         parser.add_argument("--format", choices=("text", *others), help="how to print")
 

@@ -30,33 +30,33 @@ def prepare() -> None:
 
 
 def safe(text: str) -> str:
-    """Return redacted text that neither a terminal nor a CI log obeys. Give it whole lines."""
-    return _inert(redact(text))
+    """Redact whole lines, and escape what a terminal or a CI log would take for a command."""
+    return _escape_commands(redact(text))
 
 
-def _inert(text: str) -> str:
+def _escape_commands(text: str) -> str:
     text = re.sub(_LINE_COMMAND, r"\1\\", text.translate(_ESCAPES))
     return re.sub(_INLINE_COMMAND, r"\1\\[", text)
 
 
 def one_line(text: str) -> str:
     """Like `safe`, for a name or a title, in which a line break is shown as an escape."""
-    return _inert(redact(text).replace("\n", "\\n"))
+    return _escape_commands(redact(text).replace("\n", "\\n"))
 
 
 def wrap(line: str, indent: int) -> list[str]:
-    """Break a line for the terminal, once it is safe. A name stays whole, so it can be copied."""
+    """Make a line safe, and wrap it for the terminal. A name is never split, to allow copying."""
     import shutil
     from unicodedata import east_asian_width
 
-    room = max(20, min(shutil.get_terminal_size().columns, 100) - indent)
-    broken: list[str] = []
+    width = max(20, min(shutil.get_terminal_size().columns, 100) - indent)
+    lines: list[str] = []
     for piece in re.findall(_PIECE, one_line(line).expandtabs(4)):
-        if broken and sum(1 + (east_asian_width(c) in "WF") for c in broken[-1] + piece) <= room:
-            broken[-1] += piece
+        if lines and sum(1 + (east_asian_width(c) in "WF") for c in lines[-1] + piece) <= width:
+            lines[-1] += piece
         else:
-            broken.append(piece.lstrip() if broken else piece)
-    return broken
+            lines.append(piece.lstrip() if lines else piece)
+    return lines
 
 
 def verbatim(text: str) -> None:
@@ -66,23 +66,22 @@ def verbatim(text: str) -> None:
 
 
 def say(text: str = "") -> None:
-    """A result, on standard output."""
+    """Print a result on standard output."""
     verbatim(safe(text))
 
 
-def say_line(*texts: str) -> None:
-    """Results that must each stay on one line."""
-    for text in texts:
-        verbatim(one_line(text))
+def say_line(text: str) -> None:
+    """Print a result that must stay on one line."""
+    verbatim(one_line(text))
 
 
 def command_for_ci(text: str) -> None:
-    """A line of ours that the log is meant to obey."""
+    """Print a command of ours for the CI log, which `say` would escape."""
     verbatim(redact(text).translate(_ESCAPES))
 
 
 def note(*texts: str, label: str = "") -> None:
-    """Remarks beside the result, on standard error. Empty ones are left out."""
+    """Print remarks on standard error. Empty ones are left out."""
     for text in filter(None, texts):
         to_stderr(f"gitmem: {label}{text}")
 
@@ -133,8 +132,8 @@ def section(heading: str, lines: Iterable[str]) -> list[str]:
 def print_json(value: object) -> None:
     import json
 
-    unicode = (sys.stdout.encoding or "").lower() == "utf-8"
-    text = json.dumps(redact_json(value), indent=2, ensure_ascii=not unicode)
+    is_utf8 = (sys.stdout.encoding or "").lower() == "utf-8"
+    text = json.dumps(redact_json(value), indent=2, ensure_ascii=not is_utf8)
     text = text.translate({code: f"\\u{code:04x}" for code in _ESCAPES})
     verbatim(re.sub(_INLINE_COMMAND, r"\1\\u005b", text))
 

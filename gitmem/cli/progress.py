@@ -71,20 +71,20 @@ def stop() -> None:
 
 @contextmanager
 def paused() -> Iterator[None]:
-    """No spinner, while something else uses the terminal or we wait for the user."""
+    """Hide the spinner while something else uses the terminal, or we wait for the user."""
     global _spinner
     current = _spinner
     stop()
     try:
         yield
     finally:
-        _spinner = current and _Spinner(*current.state)
+        _spinner = _Spinner(*current.state) if current else None
 
 
 def bar(label: str) -> Progress:
-    """Have the spinner say how much is done.
+    """Return a callback that shows on the spinner how much is done.
 
-    Off a terminal it is a line now and then, so that a log or an agent does not see a run as hung.
+    Off a terminal it prints a line now and then, so that the run does not look hung.
     """
     last = time.monotonic()
 

@@ -26,8 +26,10 @@ from gitmem.text.redact import redact_json
 from gitmem.text.wording import one_of
 
 # A result must stay under the server's limit, so a plan comes a part at a time.
-_ROOM, _MOST_CHARACTERS = 40_000, 36_000
-# A plan, and what is left to do once its proposals are proved, which returns the outcome as JSON.
+_MAX_CHARACTERS = 36_000
+# The characters of evidence that a plan may use.
+_ROOM = 40_000
+# A plan, and the function that saves its proved proposals and returns the outcome as JSON.
 Task = tuple[Plan[Any], Callable[[Answers[Any]], dict[str, Any]]]
 
 
@@ -45,10 +47,10 @@ def _refine(repo: Repo, paths: Sequence[str], _: object) -> Task:
     reviewer = review.Reviewer(config, Evidence(repo, store, entries))
 
     def finish(answers: Answers[Suggestion]) -> dict[str, Any]:
-        verdicts = [own[0].verdict for own in answers.proved.values() if own[0].verdict]
+        verdicts = [first.verdict for first, *_ in answers.proved.values() if first.verdict]
         applied = review.apply(repo, config, verdicts, "refine --apply")
         return {
-            "done": [each.headline for each in applied.outcomes],
+            "done": [outcome.headline for outcome in applied.outcomes],
             "rejected": answers.rejected,
             "warnings": applied.saved.warnings,
         }
@@ -82,10 +84,12 @@ def plan(repo: Repo, task: _Name, paths: _Only = []) -> str:  # noqa: B006
     """
     asked, _ = _task(repo, task, paths, None)
     shown = redact_json(asked.as_json())
-    questions, part = shown[f"{asked.key}s"], shown[f"{asked.key}s"][: 2 * asked.batch]
+    questions = shown[f"{asked.key}s"]
+    part = questions[: 2 * asked.batch]
     while True:
         shown |= {f"{asked.key}s": part, "more": len(questions) - len(part)}
-        if len(text := json.dumps(shown, ensure_ascii=False)) <= _MOST_CHARACTERS or not part[1:]:
+        text = json.dumps(shown, ensure_ascii=False)
+        if len(text) <= _MAX_CHARACTERS or len(part) <= 1:
             return text
         part.pop()
 

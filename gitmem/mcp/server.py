@@ -33,11 +33,9 @@ _INSTRUCTIONS = (
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 _CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
-# Clients refuse, or cut without a word, a result much longer than this.
+# Clients refuse, or silently cut, a result much longer than this.
 _MAX_CHARACTERS = 40_000
-_USUAL_GC_THRESHOLD = 10_000
 _PROBE, _HANDSHAKE = "server/discover", "initialize"
-_PROBE_SECONDS = 0.1
 
 _Incoming = SessionMessage | Exception
 
@@ -50,7 +48,7 @@ class _Server(MCPServer):
     """
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
-        """Refuse a key that the tool does not take. The SDK would drop it without a word."""
+        """Refuse a key that the tool does not take. The SDK would silently drop it."""
         for tool in await self.list_tools():
             known = tool.input_schema["properties"]
             if tool.name == name and (unknown := sorted(arguments.keys() - known)):
@@ -77,10 +75,12 @@ async def _skip_abandoned_probe(
     async with relay:
         with suppress(StopAsyncIteration, anyio.BrokenResourceError):
             waiting = [await anext(messages)]
-            with anyio.move_on_after(_PROBE_SECONDS), suppress(StopAsyncIteration):
+            with anyio.move_on_after(0.1), suppress(StopAsyncIteration):
                 while method(waiting[0]) == _PROBE and method(waiting[-1]) != _HANDSHAKE:
                     waiting.append(await anext(messages))
-            for item in waiting[-1:] if method(waiting[-1]) == _HANDSHAKE else waiting:
+            if method(waiting[-1]) == _HANDSHAKE:
+                del waiting[:-1]
+            for item in waiting:
                 await relay.send(item)
             async for item in messages:
                 await relay.send(item)
@@ -89,7 +89,7 @@ async def _skip_abandoned_probe(
 def serve(folder: str) -> None:
     """Serve until the client closes standard input."""
     # Unlike a command, this process lives long enough to have garbage.
-    gc.set_threshold(_USUAL_GC_THRESHOLD)
+    gc.set_threshold(10_000)
     server = _Server("gitmem", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR")
     folder, one_at_a_time = os.path.abspath(folder), threading.Lock()
     offered = (tools.recall, tools.why, tools.show, tools.check, tools.remember)

@@ -26,12 +26,12 @@ from gitmem.store.snapshot import Snapshot, load_disk
 from gitmem.system import files
 from gitmem.text.wording import one_of
 
-_USUAL_RESULTS, _MOST_RESULTS, _MOST_COMMITS, _MOST_FINDINGS = 5, 100, 10, 20
-_MOST_BYTES, _WHOLE_CHARACTERS = 35_000, 12_000
+_DEFAULT_RESULTS, _MAX_RESULTS, _MAX_COMMITS, _MAX_FINDINGS = 5, 100, 10, 20
+_MAX_ANSWER_BYTES, _MAX_FULL_TEXT_CHARACTERS = 35_000, 12_000
 # Models send null for what they leave out, and one path for a list of them. The schema cannot say
 # so, since some clients refuse one in which a value may be null.
 _Limit = Annotated[
-    int, Field(ge=1), BeforeValidator(lambda given: _USUAL_RESULTS if given is None else given)
+    int, Field(ge=1), BeforeValidator(lambda given: _DEFAULT_RESULTS if given is None else given)
 ]
 Paths = Annotated[
     list[str],
@@ -45,7 +45,7 @@ def recall(
     repo: Repo,
     context: Context[Any, Any],
     query: Annotated[str, Field(description="A question, or a few keywords")],
-    limit: Annotated[_Limit, Field(description="The most results to return")] = _USUAL_RESULTS,
+    limit: Annotated[_Limit, Field(description="The most results to return")] = _DEFAULT_RESULTS,
 ) -> str:
     """Search the project's decisions, rules, known traps and commit history.
 
@@ -53,9 +53,9 @@ def recall(
     whole, and `show` gives an entry that is only named. Check one that is unreviewed, proposed or
     stale against the code. One that is weak only shares a few words with the query.
     """
-    limit, reader = min(limit, _MOST_RESULTS), _reader(repo, context)
+    limit, reader = min(limit, _MAX_RESULTS), _reader(repo, context)
     answer = recall_action.for_question(repo, load(repo.root), query, limit, reader=reader)
-    parts = [_written(repo, answer.results) or "Nothing relevant is recorded."]
+    parts = [_as_text(repo, answer.results) or "Nothing relevant is recorded."]
     if answer.results and answer.missing:
         parts.append(f"No result mentions {one_of(answer.missing, 6)}.")
     return _paragraphs([*parts, answer.warning and f"Warning: {answer.warning}"])
@@ -74,28 +74,28 @@ def why(
     changing or removing code whose purpose is unclear.
     """
     place, answers, nearby = why_action.why(
-        repo, in_work_tree(repo, target), _MOST_COMMITS, _reader(repo, context)
+        repo, in_work_tree(repo, target), _MAX_COMMITS, _reader(repo, context)
     )
     nothing = f"No entry covers {target}, and no commit that shaped it gives a reason."
     more = f"Other parts of this file have {nearby} more; ask about {place.path}."
-    return _paragraphs([_written(repo, answers) or nothing, more if nearby else ""])
+    return _paragraphs([_as_text(repo, answers) or nothing, more if nearby else ""])
 
 
 def _reader(repo: Repo, context: Context[Any, Any]) -> Reader | None:
-    """Kept turns go only to a host that keeps its own. A client's name holds that of its host."""
+    """The reader of kept conversations, or None unless this client's own are kept too."""
     client = context.session.client_params
     name = client.client_info.name.lower() if client else ""
-    # Claude's desktop app is no host of ours.
+    # A client's name contains its host's. Plain "claude" would match the desktop app too.
     hosts = (host.replace("claude", "claude-code") for host in load(repo.root).agents.keep_hosts)
     return OWNER if any(host in name for host in hosts) else None
 
 
-def _written(repo: Repo, found: list[Reason]) -> str:
-    """As a hook writes them, but with more room, since they were asked for."""
-    usage.record(repo, [each.ref for each in found if each.kind in (ENTRY, RECORD)])
-    block = ContextBlock(most=_MOST_BYTES, share=_WHOLE_CHARACTERS)
-    store = Snapshot.disk(repo).store if any(each.path for each in found) else None
-    block.add_reasons(store, found, whole=len(found), named=len(found))
+def _as_text(repo: Repo, reasons: list[Reason]) -> str:
+    """Record the reasons as used, and format them as a hook does, but with more room."""
+    usage.record(repo, [reason.ref for reason in reasons if reason.kind in (ENTRY, RECORD)])
+    block = ContextBlock(most=_MAX_ANSWER_BYTES, share=_MAX_FULL_TEXT_CHARACTERS)
+    store = Snapshot.disk(repo).store if any(reason.path for reason in reasons) else None
+    block.add_reasons(store, reasons, whole=len(reasons), named=len(reasons))
     return block.text()
 
 
@@ -125,21 +125,23 @@ def check(
             folder = os.path.dirname(folder)
         # The path may be in another worktree of this clone.
         tree = Repo.find(folder) or repo
-        tree = tree if tree.common_dir == repo.common_dir and tree.root != repo.root else repo
+        if tree.common_dir != repo.common_dir or tree.root == repo.root:
+            tree = repo
         inside = in_work_tree(tree, path if tree is repo else os.path.abspath(path))
-        trees.setdefault(tree.root, (tree, []))[1].append(tree.relative(inside))
-    said = [_check_in(*each) for each in trees.values()]
-    if os.path.isdir(os.path.join(repo.common_dir, "worktrees")):
-        # The host starts us once, and does not say when its agent moves.
-        said = [f"In the worktree {root}:\n{text}" for root, text in zip(trees, said, strict=True)]
-        said.append("To check another worktree, give its full path.")
-    return _paragraphs(said)
+        _, chosen = trees.setdefault(tree.root, (tree, []))
+        chosen.append(tree.relative(inside))
+    reports = {tree.root: _check_in(tree, chosen) for tree, chosen in trees.values()}
+    if not os.path.isdir(os.path.join(repo.common_dir, "worktrees")):
+        return _paragraphs(reports.values())
+    # The host starts us once, and does not say when its agent moves.
+    parts = [f"In the worktree {root}:\n{text}" for root, text in reports.items()]
+    return _paragraphs([*parts, "To check another worktree, give its full path."])
 
 
 def _check_in(repo: Repo, chosen: list[str]) -> str:
     paths = [check_action.known_path(repo, path) for path in chosen]
     checked = check_action.on_disk(load_disk(repo), [] if "." in paths else paths)
-    lines = [*explain(checked.violations, _MOST_FINDINGS), *map(str, checked.other_findings)]
+    lines = [*explain(checked.violations, _MAX_FINDINGS), *map(str, checked.other_findings)]
     return "\n".join([*lines, *(f"Warning: {each}" for each in checked.warnings), checked.total()])
 
 

@@ -34,7 +34,7 @@ def _adopt(adoption: Adoption, asked: list[str], args: Args) -> Output:
     layout.require_store(args.repo)
     config = args.config
     if model := args.asked_model():
-        asked = [each for each in asked if not adoption.enforcing(adoption.rules[each])]
+        asked = [id for id in asked if not adoption.enforcing(adoption.rules[id])]
         show = progress.bar(f"Asking about {count(len(asked), 'statement')}")
         answers = model.answer(adoption.plan(asked, input_limit(config)), show)
     else:
@@ -64,14 +64,15 @@ def _outcome_lines(adoption: Adoption, outcome: dict[str, Any]) -> Output:
     for row in outcome["adopted"]:
         yield f"Drafted {place(row['statement'])}: {row['title']}"
         yield from (f"  {row['path']}", f"  {row['summary']}")
-        yield from (f"  | {each}" for each in row["matches"][:3])
-    drafts, skipped, rejected = (len(outcome[x]) for x in ("adopted", "skipped", "rejected"))
+        yield from (f"  | {match}" for match in row["matches"][:3])
+    drafts, skipped, rejected = (len(outcome[key]) for key in ("adopted", "skipped", "rejected"))
     advice = " Review with `git mem refine --short-term`." if drafts else ""
     yield f"Wrote {count(drafts, 'draft')}; {skipped} skipped, {rejected} rejected.{advice}"
 
 
 def _report(adoption: Adoption) -> Output:
-    yield (report := adoption.report())
+    report = adoption.report()
+    yield report
     guides = report["guides"]
     total = {key: sum(row[key] for row in guides) for key in ("written", *STATES)}
     if guides:

@@ -16,8 +16,6 @@ from gitmem.store.entry import LIVE, STORE
 from gitmem.text.redact import redact_json
 from gitmem.text.wording import count, first_few
 
-_WIDEST_NAME = 56
-
 
 @switch("--all", "also decision records and instruction files")
 @argument("--type", None, "only this layer", type=layout.layer_named, choices=layout.FOLDERS)
@@ -26,14 +24,14 @@ _WIDEST_NAME = 56
 @switch("--due", "only entries due for review")
 def run_list(args: Args) -> Output:
     args.retire_duplicates()
-    found, unreadable = browse.listing(args.repo, args.config, args.all, args.type, args.tag)
+    rows, unreadable = browse.listing(args.repo, args.config, args.all, args.type, args.tag)
     output.warn(*(f"{entry.path}: {entry.problems[0][2]}" for entry in unreadable))
     for key in filter(args.has, ("short_term", "due")):
-        found = [row for row in found if row[key]]
-    yield {"entries": found}
-    width = min(max((len(row["entry"]) for row in found), default=0), _WIDEST_NAME)
-    yield from (f"{row['entry']:{width}}  {row['title']}{_mark(row)}" for row in found)
-    if not found:
+        rows = [row for row in rows if row[key]]
+    yield {"entries": rows}
+    width = min(max((len(row["entry"]) for row in rows), default=0), 56)
+    yield from (f"{row['entry']:{width}}  {row['title']}{_mark(row)}" for row in rows)
+    if not rows:
         yield Hint("no entry matches; `git mem add` writes one")
 
 
@@ -48,35 +46,36 @@ def _mark(row: dict[str, Any]) -> str:
 
 @argument("entry", "ENTRY", "anything that a link could say, or a path")
 def run_show(args: Args) -> Output:
-    yield (shown := browse.show(args.repo, args.config, args.entry))
-    yield Block(browse.as_text(shown))
+    shown = browse.show(args.repo, args.config, args.entry)
+    return [shown, Block(browse.as_text(shown))]
 
 
 def run_status(args: Args) -> Output:
     args.retire_duplicates()
-    found, queue = browse.status(args.repo, args.config), outbox.status(args.repo, args.config)
-    yield found | {"hindsight": queue._asdict()}
-    yield from output.rows([*_status_rows(found), *queue.rows()])
+    status, queue = browse.status(args.repo, args.config), outbox.status(args.repo, args.config)
+    yield status | {"hindsight": queue._asdict()}
+    yield from output.rows([*_status_rows(status), *queue.rows()])
 
 
-def _status_rows(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    kinds = [count(n, layer, layout.FOLDERS[layer]) for layer, n in found["layers"].items()]
-    retired = f", {found['retired']} retired" if found["retired"] else ""
-    yield "Entries", f"{found['entries']} ({', '.join(kinds)}){retired}"
-    outside = {"decision record": found["records"], "instruction file": found["instructions"]}
+def _status_rows(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    kinds = [count(n, layer, layout.FOLDERS[layer]) for layer, n in status["layers"].items()]
+    retired = f", {status['retired']} retired" if status["retired"] else ""
+    yield "Entries", f"{status['entries']} ({', '.join(kinds)}){retired}"
+    outside = {"decision record": status["records"], "instruction file": status["instructions"]}
     if counts := [count(number, noun) for noun, number in outside.items() if number]:
         yield "Also read", f"{', '.join(counts)}; see `git mem list --all`"
-    command = "git mem refine" if found["due"] else "git mem refine --short-term"
-    review = f"{found['short_term']}, {found['due']} due; review with `{command}`"
-    yield "Short-term", review if found["short_term"] else "none"
-    yield "Stale", f"{found['stale']}; see why with `git mem verify`" if found["stale"] else "none"
-    if found["unreadable"]:
-        yield "Unreadable", f"{found['unreadable']}; see why with `git mem lint`"
-    if used := found["usage"]["counts"]:
+    command = "git mem refine" if status["due"] else "git mem refine --short-term"
+    review = f"{status['short_term']}, {status['due']} due; review with `{command}`"
+    yield "Short-term", review if status["short_term"] else "none"
+    stale = status["stale"]
+    yield "Stale", f"{stale}; see why with `git mem verify`" if stale else "none"
+    if status["unreadable"]:
+        yield "Unreadable", f"{status['unreadable']}; see why with `git mem lint`"
+    if used := status["usage"]["counts"]:
         total = count(sum(used.values()), "time")
-        yield "Used", f"{len(used)}, handed to agents {total} since {found['usage']['since']}"
+        yield "Used", f"{len(used)}, handed to agents {total} since {status['usage']['since']}"
         yield "Most used", first_few([f"{name} ({times})" for name, times in used.items()])
-    if never := found["usage"]["never"]:
+    if never := status["usage"]["never"]:
         yield "Never used", f"{len(never)}: {first_few(never)}"
 
 

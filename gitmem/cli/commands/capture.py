@@ -19,11 +19,11 @@ from gitmem.text.wording import count
 def _add_options(parser: argparse.ArgumentParser) -> None:
     check = parser.add_argument_group("a check, which stops the change that breaks the entry")
     for option in (*ENTRY_OPTIONS, *CHECK_OPTIONS):
-        how: dict[str, Any] = {"action": "store_true"}
+        extra: dict[str, Any] = {"action": "store_true"}
         if option.metavar:
-            how = {"metavar": option.metavar, "action": "append" if option.repeated else "store"}
+            extra = {"metavar": option.metavar, "action": "append" if option.repeated else "store"}
         group = check if option in CHECK_OPTIONS else parser
-        group.add_argument(option.flag, dest=option.key, help=option.meaning, **how)
+        group.add_argument(option.flag, dest=option.key, help=option.meaning, **extra)
 
 
 @argument("type", "TYPE", ", ".join(layout.FOLDERS), nargs="?")
@@ -33,8 +33,8 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
 def run_add(args: Args) -> Output:
     repo, config = args.repo, args.config
     # With --into there is no type to give, so a lone word is a heading.
-    title = args.title or (args.into and args.type) or ""
-    typed = Addition.of(args.type or "", title, context.text_or_stdin(args.body), vars(args))
+    title = (args.title or args.type) if args.into else args.title
+    typed = Addition.of(args.type or "", title or "", context.text_or_stdin(args.body), vars(args))
     added = add(repo, config, typed)
     output.note(*added.notes)
     output.warn(*added.warnings)
@@ -67,7 +67,8 @@ def run_add(args: Args) -> Output:
 def run_self_improve(args: Args) -> Output:
     if args.transcript and _is_range(args.rev):
         raise GitmemError("a conversation goes with one change", "name one commit, or none")
-    if not (is_dry := args.dry_run or args.plan):
+    is_dry = args.dry_run or args.plan
+    if not is_dry:
         args.retire_duplicates()
     writer = Writer(args.repo, dry_run=is_dry, force=args.force)
     setup = (writer, args.config, args.limit, args.asked_model())

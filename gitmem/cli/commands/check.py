@@ -9,19 +9,10 @@ import sys
 from gitmem.actions import check
 from gitmem.checks import INVALID, UNCHECKED, explain, where
 from gitmem.checks.weakening import WEAKENED
-from gitmem.cli import output
+from gitmem.cli import frame, output
 from gitmem.cli.context import Args
 from gitmem.cli.diagnostics import FORMATS, Annotations
-from gitmem.cli.frame import (
-    ExitCode,
-    Output,
-    argument,
-    at_most_one,
-    excludes,
-    formats,
-    number,
-    switch,
-)
+from gitmem.cli.frame import ExitCode, Output, argument, at_most_one, excludes, formats, switch
 from gitmem.errors import GitmemError
 from gitmem.store.findings import ERROR, Finding, tally
 from gitmem.store.snapshot import load_disk
@@ -34,7 +25,6 @@ _SUMMARIES = {
     WEAKENED: "A change removes or weakens a check",
     check.UNUSED: "A waiver waives nothing",
 }
-_MOST_FOR_A_COMMIT = 5
 
 
 @at_most_one(
@@ -52,8 +42,8 @@ def run_lint(args: Args) -> Output:
     from gitmem.lint import rules
 
     if args.root is None:
-        how = {"staged": args.staged, "since": args.since, "repair": args.fix}
-        linted = lint.lint(args.repo, args.config, select=args.select, **how)
+        options = {"staged": args.staged, "since": args.since, "repair": args.fix}
+        linted = lint.lint(args.repo, args.config, select=args.select, **options)
     else:
         linted = lint.folder(args.root, args.select)
     store, found, warnings, repaired = linted
@@ -83,7 +73,7 @@ def _since(args: Args) -> str:
     switch("--staged", "read the index, not the work tree"),
     argument("--since", "REV", "all that came after leaving REV"),
     switch("--all", "old violations too, and every waiver"),
-    number("--replay", "which of the last N commits would be flagged"),
+    frame.number("--replay", "which of the last N commits would be flagged"),
 )
 @at_most_one(
     argument("--path", "PATH", "only these files or folders", nargs="+", action="extend"),
@@ -129,14 +119,14 @@ def _report(checked: check.Checked, args: Args) -> Output:
     for path, line, entry, reason in checked.waived:
         yield f"{where(path, line)}: waived: {reason} [{entry}]"
     yield total
-    # An annotation stands beside the code, and has to say everything itself.
-    found = [
-        each.finding._replace(message="\n".join([each.message, *each.advice()]))
-        for each in checked.violations
+    # An annotation is shown alone beside the code, so it includes the advice.
+    findings = [
+        violation.finding._replace(message="\n".join([violation.message, *violation.advice()]))
+        for violation in checked.violations
     ]
-    titles = {each.entry: each.check.title for each in checked.violations}
-    yield Annotations("check", found + others, _SUMMARIES | titles, total)
-    yield ExitCode(_fails(found + others, args) or bool(args.strict and checked.warnings))
+    titles = {violation.entry: violation.check.title for violation in checked.violations}
+    yield Annotations("check", findings + others, _SUMMARIES | titles, total)
+    yield ExitCode(_fails(findings + others, args) or bool(args.strict and checked.warnings))
 
 
 def _replay(args: Args) -> Output:
@@ -150,7 +140,7 @@ def _replay(args: Args) -> Output:
         for commit, found in rule.flagged:
             yield f"  {commit.id[:10]} {commit.date[:10]} {commit.subject}"
             lines = [f"{where(*each.place)}: {each.excerpt or each.message}" for each in found]
-            yield from output.indented(lines, 6, _MOST_FOR_A_COMMIT)
+            yield from output.indented(lines, by=6, most=5)
     if not replayed:
         yield check.NO_CHECKS
     yield ExitCode(args.strict and any(each.flagged for each in replayed))

@@ -36,10 +36,10 @@ def run_completion(args: Args) -> Output:
 
 
 def _candidates(parser: argparse.ArgumentParser, words: list[str], current: str) -> dict[str, str]:
-    """What may follow `words`, each with its description. argparse has no public way to say."""
-    options = {flag: each for each in parser._actions for flag in each.option_strings}
-    with_value = {flag: each for flag, each in options.items() if each.nargs != 0}
-    positionals = [each for each in parser._actions if not each.option_strings]
+    """What may follow `words`, with descriptions. argparse has no public API for this."""
+    options = {flag: arg for arg in parser._actions for flag in arg.option_strings}
+    with_value = {flag: arg for flag, arg in options.items() if arg.nargs != 0}
+    positionals = [arg for arg in parser._actions if not arg.option_strings]
     commands = next((p for p in positionals if isinstance(p, argparse._SubParsersAction)), None)
     option, given = None, 0
     for at, word in enumerate(words):
@@ -55,10 +55,10 @@ def _candidates(parser: argparse.ArgumentParser, words: list[str], current: str)
     if equals and flag in with_value:
         return _values(with_value[flag], f"{flag}=")
     if current.startswith("-") or not positionals:
-        helps = {flag: (each.help or "") % vars(each) for flag, each in options.items()}
+        helps = {flag: (arg.help or "") % vars(arg) for flag, arg in options.items()}
         return {flag: text for flag, text in helps.items() if text != argparse.SUPPRESS}
     if commands:
-        return {each.dest: each.help or "" for each in commands._choices_actions}
+        return {arg.dest: arg.help or "" for arg in commands._choices_actions}
     if given < len(positionals):
         return _values(positionals[given])
     return _values(positionals[-1]) if positionals[-1].nargs in ("*", "+") else {}
@@ -67,14 +67,14 @@ def _candidates(parser: argparse.ArgumentParser, words: list[str], current: str)
 def _values(argument: argparse.Action, prefix: str = "") -> dict[str, str]:
     """An argument's choices, or else what its placeholder names."""
     kind = re.split(r"\W", str(argument.metavar or argument.dest.upper()))[0]
-    found = dict.fromkeys(map(str, argument.choices or ()), "")
+    values = dict.fromkeys(map(str, argument.choices or ()), "")
     if re.fullmatch(r"[a-z]+(?:, [a-z]+){2,}", listed := argument.help or ""):
-        # A command that words its own refusal lists its choices in the help instead.
-        found = dict.fromkeys(listed.split(", "), "")
+        # An argument with its own error message has no `choices`, and lists them in its help.
+        values = dict.fromkeys(listed.split(", "), "")
     if kind in ("FILE", "PATH", "DIR", "FOLDER"):
         return {_FILES: ""}
     if kind in ("ENTRY", "OLD") and (repo := Repo.find()):
-        found = {entry.name: entry.title for entry in load_store(repo)}
+        values = {entry.name: entry.title for entry in load_store(repo)}
     if kind in ("REV", "RANGE") and (repo := Repo.find()):
-        found = dict.fromkeys(["HEAD", *history.ref_names(repo)], "")
-    return {prefix + word: summary for word, summary in found.items()}
+        values = dict.fromkeys(["HEAD", *history.ref_names(repo)], "")
+    return {prefix + word: summary for word, summary in values.items()}

@@ -12,8 +12,6 @@ from gitmem.store import conversations
 from gitmem.store.conversations import OWNER, Conversation, minute_of
 from gitmem.text.wording import count, excerpt
 
-_LONGEST_TITLE = 60
-
 
 def _summary(conversation: Conversation) -> dict[str, Any]:
     return {
@@ -21,7 +19,7 @@ def _summary(conversation: Conversation) -> dict[str, Any]:
         "host": conversation.host,
         "session": conversation.session,
         "date": minute_of(conversation.turns[-1].time),
-        "title": excerpt(conversation.turns[0].prompt, _LONGEST_TITLE),
+        "title": excerpt(conversation.turns[0].prompt, 60),
         "turns": len(conversation.turns),
     }
 
@@ -33,8 +31,8 @@ def run_conversations_list(args: Args) -> Output:
     for id in conversations.listed(args.repo):
         with output.only_warning():
             found.append(conversations.read(args.repo, id))
-    found = sorted((each for each in found if each.turns), key=lambda each: -each.turns[-1].time)
-    rows = list(map(_summary, found))
+    with_turns = [kept for kept in found if kept.turns]
+    rows = list(map(_summary, sorted(with_turns, key=lambda kept: -kept.turns[-1].time)))
     yield {"conversations": rows}
     for row in rows:
         size = count(row["turns"], "turn")
@@ -46,9 +44,9 @@ def run_conversations_list(args: Args) -> Output:
 @argument("id", "ID", "its id, or the start of that")
 def run_conversations_show(args: Args) -> Output:
     """Print one conversation."""
-    found, turns = conversations.read(args.repo, importing.resolve(args.repo, args.id)), []
-    yield f"Conversation {found.id} with {found.host}"
-    for number, turn in enumerate(found.turns, 1):
+    kept, turns = conversations.read(args.repo, importing.resolve(args.repo, args.id)), []
+    yield f"Conversation {kept.id} with {kept.host}"
+    for number, turn in enumerate(kept.turns, 1):
         date = minute_of(turn.time)
         code = list(dict.fromkeys([*(turn.named or ()), *turn.edited, *turn.read]))
         turns.append({"date": date, "prompt": turn.prompt, "reply": turn.reply, "code": code})
@@ -56,7 +54,7 @@ def run_conversations_show(args: Args) -> Output:
         for speaker, text in (("User", turn.prompt), ("Agent", turn.reply)):
             if text:
                 yield Block(f"  {speaker}: " + output.safe(text).replace("\n", "\n    "))
-    yield _summary(found) | {"turns": turns}
+    yield _summary(kept) | {"turns": turns}
 
 
 @argument("ids", "ID", "as `list` shows it", nargs="*")
@@ -65,7 +63,7 @@ def run_conversations_forget(args: Args) -> Output:
     """Delete conversations, and every copy that gitmem has."""
     if bool(args.ids) == args.all:
         raise GitmemError("it is not clear what to forget", "give either ids or --all")
-    named = {importing.resolve(args.repo, each) for each in args.ids}
+    named = {importing.resolve(args.repo, typed) for typed in args.ids}
     ids = sorted(named or conversations.listed(args.repo))
     importing.forget(args.repo, ids)
     yield {"forgotten": ids}

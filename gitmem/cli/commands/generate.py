@@ -27,19 +27,19 @@ _TARGET = "CLAUDE.md, AGENTS.md or both (default: auto, those that exist, else b
 @number("--depth", "follow N links from the focus (default: 1)", least=0)
 @needs("--depth", "--focus")
 def run_graph(args: Args) -> Output:
-    usual = graph.path(args.repo, args.config)
+    default_path = graph.path(args.repo, args.config)
     if args.output != "-" and (args.output or not args.focus):
         with nullcontext() if args.check else args.repo.lock():
-            return list(_write_graph(usual, args))
+            return list(_write_graph(default_path, args))
     if args.check:
         raise GitmemError("--check needs a file to compare with", "name it with --output FILE")
     drawing = _draw(load_store(args.repo), args, tracked=False)
     return [{"markdown": drawing}, Block(drawing.removesuffix("\n"))]
 
 
-def _write_graph(usual: str, args: Args) -> Output:
+def _write_graph(default_path: str, args: Args) -> Output:
     repo, store = args.repo, load_store(args.repo)
-    path = repo.relative(os.path.realpath(args.output)) if args.output else usual
+    path = repo.relative(os.path.realpath(args.output)) if args.output else default_path
     outside = files.is_outside(path)
     if args.output and not outside:
         path = listing.real_path(repo, path)
@@ -47,10 +47,10 @@ def _write_graph(usual: str, args: Args) -> Output:
     outputs.require_regular(absolute, path)
     file = files.read_text(absolute, path)
     current = file.encode(file.text) if file else None
-    if path != usual:
+    if path != default_path:
         outputs.require_room(path, current, block.GRAPH)
     tracked = not outside and path != layout.GRAPH_FILE
-    tracked = tracked and (path == usual or listing.is_tracked(repo, path))
+    tracked = tracked and (path == default_path or listing.is_tracked(repo, path))
     drawn = outputs.committable(repo, store) if tracked else store
     data = graph.contents(path, current, _draw(drawn, args, tracked=tracked))
     if not args.check and outside:
@@ -117,8 +117,8 @@ def run_site(args: Args) -> Output:
     built = site(args.repo, args.config, options, progress.bar("Rendering"))
     output.warn(*built.warnings)
     yield {key: value for key, value in built._asdict().items() if key != "warnings"}
-    near = files.relative(built.path)
-    path = built.path if files.is_outside(near) else near
+    relative = files.relative(built.path)
+    path = built.path if files.is_outside(relative) else relative
     entries = count(built.entries, "entry", "entries")
     yield f"Wrote {path}: {entries}" if built.changed or built.removed else f"{path} is up to date"
     if built.drafts_left_out:

@@ -26,8 +26,8 @@ _RANGE = (
     switch("--discard", "first drop what was set aside, or queued for an earlier server or key"),
 )
 def run_retain(args: Args) -> Output:
-    repo, config = args.repo if args.range else args.repo_if_any, args.config
-    server = require(config)
+    repo = args.repo if args.range else args.repo_if_any
+    config, server = args.config, require(args.config)
     http.check_url(server.url)
     total = history.count(args.repo, args.range) if args.range else 0
     if args.discard:
@@ -43,9 +43,8 @@ def run_retain(args: Args) -> Output:
         yield {"stored": 0, **status(repo, config)._asdict()}
         yield f"Queued {count(total, 'commit')}, to be sent in the background."
         return
-    stored, error = delivery.send_now(
-        repo, server, bank_name(repo, config), progress.bar("Sending")
-    )
+    bank = bank_name(repo, config)
+    stored, error = delivery.send_now(repo, server, bank, progress.bar("Sending"))
     left = status(repo, config)
     yield {"stored": stored, **left._asdict()}
     if stored:
@@ -111,11 +110,11 @@ def run_hindsight_disconnect(args: Args) -> Output:
 
 def run_hindsight_status(args: Args) -> Output:
     """Check the server, and show the bank, the queue and the last error."""
-    found, problem = status(args.repo_if_any, args.config), connection.problem(args.config)
-    rows = found.rows()
-    if found.enabled:
+    queue, problem = status(args.repo_if_any, args.config), connection.problem(args.config)
+    rows = queue.rows()
+    if queue.enabled:
         rows.insert(1, ("Server", problem or "up"))
-    yield {**found._asdict(), "reachable": found.enabled and not problem, "problem": problem}
+    yield {**queue._asdict(), "reachable": queue.enabled and not problem, "problem": problem}
     yield from output.rows(rows)
 
 

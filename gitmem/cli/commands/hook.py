@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from gitmem.cli import output, progress
+from gitmem.cli import COULD_NOT_RUN, OUR_BUG, output, progress
 from gitmem.errors import GitmemError
 
 if TYPE_CHECKING:
@@ -66,8 +66,9 @@ def _git_hook(stage: str, only: list[str]) -> int:
             _run_stage(repo, stage, ["check"], report, in_commit)
     _print(report, in_commit)
     if report.failures and not in_commit:
-        return 2 if all(isinstance(f, GitmemError | OSError) for f in report.failures) else 3
-    return int(report.refuses)
+        expected = all(isinstance(error, GitmemError | OSError) for error in report.failures)
+        return COULD_NOT_RUN if expected else OUR_BUG
+    return 1 if report.refuses else 0
 
 
 def _run_stage(
@@ -116,6 +117,6 @@ def _lacks_the_command() -> bool:
         return False
     import shutil
 
-    own = os.path.realpath(os.path.dirname(sys.executable))
-    others = [folder for folder in os.get_exec_path() if os.path.realpath(folder) != own]
+    hook_bin = os.path.realpath(os.path.dirname(sys.executable))
+    others = [folder for folder in os.get_exec_path() if os.path.realpath(folder) != hook_bin]
     return not shutil.which("git-mem", path=os.pathsep.join(others))

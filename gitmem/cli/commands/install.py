@@ -47,7 +47,7 @@ def run_install(args: Args) -> Output:
 
 
 def _targets(args: Args) -> list[Target]:
-    """One config that cannot be edited stops the command before it changes another."""
+    """Return the hosts' targets, all checked first so that a bad config changes no other."""
     project = args.repo if args.project else None
     targets = [Target(named(name), project) for name in dict.fromkeys(args.hosts) if name != GIT]
     for target in targets:

@@ -38,7 +38,8 @@ def run_refine(args: Args) -> Output:
         entries = review.due(repo, config, store, drafts=args.short_term, everything=args.all)
     evidence = Evidence(repo, store, entries)
     reviewer = review.Reviewer(config, evidence, args.asked_model(), output.warn)
-    return (_compress if args.compress else _review)(reviewer, entries, args)
+    run = _compress if args.compress else _review
+    return run(reviewer, entries, args)
 
 
 def _review(reviewer: review.Reviewer, entries: Sequence[Entry], args: Args) -> Output:
@@ -49,7 +50,7 @@ def _review(reviewer: review.Reviewer, entries: Sequence[Entry], args: Args) -> 
         Walk(reviewer).review(entries)
     else:
         reviews = reviewer.plan(entries, progress.bar("Asking the model"))
-        yield {"entries": [view.review_json(store, each) for each in reviews]}
+        yield {"entries": [view.review_json(store, item) for item in reviews]}
         if is_text:
             view.View().plan(store, reviews)
 
@@ -58,7 +59,8 @@ def _compress(reviewer: review.Reviewer, entries: Sequence[Entry], args: Args) -
     store = reviewer.evidence.store
     found = compress.candidates(store, entries)
     if args.format == "json":
-        yield {"candidates": [view.candidate_json(store, x, reviewer.compose(x)) for x in found]}
+        rows = [view.candidate_json(store, item, reviewer.compose(item)) for item in found]
+        yield {"candidates": rows}
     elif not found:
         yield "Nothing to compress: no entries share a pattern or repeat a passage."
     elif terminal.is_interactive() and not args.plan:

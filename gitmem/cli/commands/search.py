@@ -16,8 +16,8 @@ from gitmem.text.reasons import pull_request
 from gitmem.text.redact import redact
 from gitmem.text.wording import count, one_of, shortened
 
-_LONGEST_MEMORY = 600
-_LIMIT = "show at most N results, linked entries included (default: %(default)s)"
+_MAX_TEXT_LENGTH = 600
+_LIMIT_HELP = "show at most N results, linked entries included (default: %(default)s)"
 _NOUNS = {
     results.ENTRY: ("entry", "entries"),
     results.RECORD: ("decision record", "decision records"),
@@ -29,16 +29,16 @@ _NOUNS = {
 
 
 @argument("query", "QUERY", "a question or keywords; - reads standard input", nargs="+")
-@number("--limit", _LIMIT, default=results.DEFAULT_LIMIT)
+@number("--limit", _LIMIT_HELP, default=results.DEFAULT_LIMIT)
 @number("--budget", "show only whole results that fit in TOKENS", metavar="TOKENS")
 @switch("--deep", "go on even after a confident hit")
 @switch("--local", "do not ask Hindsight")
 def run_recall(args: Args) -> Output:
     from gitmem.actions import recall
 
-    question = context.text_or_stdin(" ".join(args.query))
-    how = {"deep": args.deep, "local": args.local, "progress": progress.bar("Indexing")}
-    answer = recall.for_question(args.repo, args.config, question, args.limit, reader=OWNER, **how)
+    query = context.text_or_stdin(" ".join(args.query))
+    options = {"deep": args.deep, "local": args.local, "progress": progress.bar("Indexing")}
+    answer = recall.for_question(args.repo, args.config, query, args.limit, reader=OWNER, **options)
     output.warn(answer.warning)
     found = answer.results
     shown = results.pack(found, args.budget, _as_text) if args.budget else found
@@ -65,8 +65,8 @@ def _as_text(result: Reason) -> str:
         text = text.removeprefix(result.title).strip()
     elif text.rstrip(".").casefold() == result.title.rstrip(".").casefold():
         text = ""
-    is_talk = result.kind == CONVERSATION
-    parts = result.text.split("\n") if is_talk else [shortened(text, _LONGEST_MEMORY)]
+    is_conversation = result.kind == CONVERSATION
+    parts = result.text.split("\n") if is_conversation else [shortened(text, _MAX_TEXT_LENGTH)]
     lines = [line for part in parts for line in output.wrap(part, indent=4)]
     return "\n    ".join(map(output.one_line, [result.heading, *lines, result.source]))
 
@@ -134,9 +134,9 @@ def run_index(args: Args) -> Output:
     output.warn(built.warning)
     size = {kind: built.size.get(kind, 0) for kind in _NOUNS}
     yield {"indexed": size, "semantic": built.semantic, "embedded": built.embedded}
-    held = [count(n, *_NOUNS[kind]) for kind, n in size.items() if n]
+    indexed = ", ".join(count(n, *_NOUNS[kind]) for kind, n in size.items() if n)
     by = f"words and meaning ({config.recall.model})" if built.semantic else "words"
-    yield from output.rows([("Indexed", ", ".join(held) or "nothing yet"), ("Search", f"by {by}")])
+    yield from output.rows([("Indexed", indexed or "nothing yet"), ("Search", f"by {by}")])
 
 
 def _require_semantic_extra() -> None:

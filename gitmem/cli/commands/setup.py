@@ -18,7 +18,6 @@ from gitmem.store.snapshot import load_store
 from gitmem.system import files
 
 _HEADINGS = {ERROR: "Must fix", WARNING: "Should fix", INFO: "Info"}
-_MAX_PER_RULE = 8
 _URL = "gitmem's git URL, for pre-commit (default: the one it was installed from)"
 
 
@@ -54,15 +53,15 @@ def run_init(args: Args) -> Output:
 def run_doctor(args: Args) -> Output:
     """It changes no entry, and ends with the command to run next."""
     diagnosis = examine(args.repo)
-    yield diagnosis._asdict() | {"findings": [each._asdict() for each in diagnosis.findings]}
+    yield diagnosis._asdict() | {"findings": [issue._asdict() for issue in diagnosis.findings]}
     yield from (f"State:  {diagnosis.state}", f"Status: {diagnosis.status}", "")
     yield from (f"{name:<13}{line}" for name, line in diagnosis.checks.items())
     for severity, heading in _HEADINGS.items():
-        found = [each for each in diagnosis.findings if each.severity == severity]
+        found = [issue for issue in diagnosis.findings if issue.severity == severity]
         yield from ("", f"{heading} ({len(found)})")
-        for rule in dict.fromkeys(each.rule for each in found):
-            lines = [_issue_line(each) for each in found if each.rule == rule]
-            yield from output.indented(lines, 2, _MAX_PER_RULE, "; --format json lists them all")
+        for rule in dict.fromkeys(issue.rule for issue in found):
+            lines = [_issue_line(issue) for issue in found if issue.rule == rule]
+            yield from output.indented(lines, most=8, see="; --format json lists them all")
     by_hand = "nothing to do" if diagnosis.status == "PASS" else "fix the above"
     yield from ("", f"Next: {diagnosis.next or by_hand}")
     yield ExitCode(args.strict and diagnosis.status == "FAIL")
@@ -70,7 +69,8 @@ def run_doctor(args: Args) -> Output:
 
 def _issue_line(issue: Issue) -> str:
     place = f"{issue.path}:{issue.line}" if issue.line else issue.path
-    return f"{f'{place}: ' if place else ''}{issue.message} [{issue.rule}]"
+    text = f"{issue.message} [{issue.rule}]"
+    return f"{place}: {text}" if place else text
 
 
 @switch("--dry-run", "list the changes; make none")
@@ -85,7 +85,7 @@ def run_migrate(args: Args) -> Output:
     actions = [action._asdict() for action in migration.actions]
     yield {"dry_run": args.dry_run, "actions": actions, "backup": backup or None}
     for verb, path, why, to in migration.actions:
-        yield f"{verb:6}  {path}{to and f' -> {to}'}{why and f'  ({why})'}"
+        yield f"{verb:6}  {path}" + (f" -> {to}" if to else "") + (f"  ({why})" if why else "")
     if not migration.needed:
         yield "Nothing to migrate."
     elif args.dry_run:

@@ -23,7 +23,7 @@ from gitmem.store.snapshot import load_store
 from gitmem.store.store import Store
 from gitmem.text.wording import count
 
-_MOST_HUNK_LINES, _MOST_BRIEF_ROWS = 24, 80
+_MAX_BRIEF_ROWS = 80
 _ACCEPT = "record that you checked ENTRY against the code as it is now"
 _BASE = "the branch that this one left (default: the pull request's base, or the default one)"
 _NEXT_STEPS = {
@@ -55,7 +55,7 @@ def run_verify(args: Args) -> Output:
     output.warn(*(f"{e.path} was not checked: {e.problems[0][2]}" for e in store if not e.readable))
     if args.format == "markdown":
         brief = briefs.of_verification(repo, store, problems, base)
-        text = markdown(brief, briefs.files_url(repo) or ".", _MOST_BRIEF_ROWS)
+        text = markdown(brief, briefs.files_url(repo) or ".", _MAX_BRIEF_ROWS)
         yield Block(text or "No entry was added, retired, touched or made stale.")
     else:
         yield from _report(store, found, base, args)
@@ -64,7 +64,7 @@ def run_verify(args: Args) -> Output:
 
 
 def _accept(repo: Repo, typed: list[str]) -> bool:
-    """Whether every entry could be accepted."""
+    """Accept the named entries. Returns whether all of them could be accepted."""
     with repo.lock():
         store = load_store(repo)
         accepted, left = accept(repo, store, [context.entry(repo, store, name) for name in typed])
@@ -89,21 +89,21 @@ def _report(store: Store, found: list[Verdict], base: str, args: Args) -> Output
     watched = [*store.instructions, *dead_names.watched(store)]
     dead = dead_names.find(args.repo, store, watched, base)
     listed = {(each.entry.path, each.item) for each in found if each.is_prose}
-    unlisted = [x for x in dead if (x.entry.path, x.item) not in listed]
+    unlisted = [name for name in dead if (name.entry.path, name.item) not in listed]
     if args.format in FORMATS:
         severity = ERROR if args.strict else WARNING
         marks = [_finding(store, each, severity) for each in found if each.state != FRESH]
         yield Annotations("verify", [*marks, *map(_dead_finding, unlisted)], code.RULES)
         return
     culprits = find_culprits(args.repo, found)
-    in_guides = (x for x in unlisted if x.kind == PATH and not x.entry.layer)
-    verdicts = [*found, *{(x.entry.path, x.item): x for x in in_guides}.values()]
+    in_guides = (name for name in unlisted if name.kind == PATH and not name.entry.layer)
+    verdicts = [*found, *{(name.entry.path, name.item): name for name in in_guides}.values()]
     sources = [_verdict_json(each, culprits.get(each.source)) for each in verdicts]
     yield {"sources": sources, "dead_names": [*map(dead_names.as_json, dead)]}
     noteworthy = (each for each in found if each.state != FRESH or each.detail)
-    for path, own in groupby(noteworthy, lambda verdict: verdict.entry.path):
+    for path, group in groupby(noteworthy, lambda verdict: verdict.entry.path):
         yield path
-        for verdict in own:
+        for verdict in group:
             yield f"  {verdict.summary}"
             if culprit := culprits.get(verdict.source):
                 yield from _culprit_lines(culprit)
@@ -140,7 +140,7 @@ def _verdict_json(verdict: Verdict, culprit: Culprit | None) -> dict[str, object
 
 
 def _finding(store: Store, verdict: Verdict, severity: str) -> Finding:
-    """Changed code is marked where it is, since that line is in the pull request's diff."""
+    """Make a finding. Changed code is marked in the code, as that line is in the diff."""
     entry = verdict.entry
     if verdict.state == CHANGED and verdict.current:
         path, line = verdict.current.path, verdict.line
@@ -157,7 +157,7 @@ def _culprit_lines(culprit: Culprit) -> Output:
         yield "    not committed yet"
     # Whole, since a private key is not recognized line by line.
     lines = output.safe("\n".join(culprit.hunk)).splitlines()
-    yield from output.indented([line[:200] for line in lines], 4, _MOST_HUNK_LINES)
+    yield from output.indented([line[:200] for line in lines], by=4, most=24)
 
 
 def _summary(verdicts: list[Verdict]) -> Output:

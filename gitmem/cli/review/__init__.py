@@ -48,7 +48,7 @@ Keys = dict[str, tuple[str, str]]
 
 
 class Walk:
-    """Asks for a decision on each item and saves it at once. One `--undo` takes back all."""
+    """An interactive review, which saves each decision at once. One `--undo` takes all back."""
 
     def __init__(self, reviewer: actions.Reviewer) -> None:
         self.reviewer, self.config, self.evidence = reviewer, reviewer.config, reviewer.evidence
@@ -56,9 +56,9 @@ class Walk:
         self.view, self.terminal = View(), Terminal()
         self.at = 0
         self.queue: list[str] = []
-        # Each decision, and the place and queue from before it.
+        # Each decision, and the values of `at` and `queue` from before it.
         self.done: list[actions.Applied] = []
-        self.places: list[tuple[int, list[str]]] = []
+        self.undo_points: list[tuple[int, list[str]]] = []
 
     def review(self, entries: Sequence[Entry]) -> None:
         self.queue = [entry.path for entry in entries]
@@ -82,12 +82,12 @@ class Walk:
                     continue
                 verdict = self.reviewer.compose(candidate)
                 self.view.candidate(candidate, verdict, f"[{self.at + 1}/{len(candidates)}]")
-                keys = {k: v for k, v in _COMPRESS_KEYS.items() if k != "y" or verdict.title}
+                keys = _COMPRESS_KEYS if verdict.title else {"e": _COMPRESS_KEYS["e"]}
                 self._ask(keys, candidate.entries, partial(self._compose, candidate, verdict))
 
     @contextmanager
     def _session(self) -> Iterator[None]:
-        """Take over the keyboard, and sum up at the end, however that comes."""
+        """Take over the keyboard, and print a summary at the end, even after an error."""
         try:
             with self.terminal, suppress(EOFError):
                 yield
@@ -95,13 +95,13 @@ class Walk:
             output.say()
             raise
         finally:
-            if tally := verbs.tally([outcome for each in self.done for outcome in each.outcomes]):
+            if tally := verbs.tally([outcome for run in self.done for outcome in run.outcomes]):
                 self.view.line(f"{tally}.", "bold")
-            changed = any(each.saved.number for each in self.done)
+            changed = any(run.saved.number for run in self.done)
             self.view.line(f"{view.UNDO_HINT}." if changed else "Nothing was changed.")
 
     def _ask(self, keys: Keys, entries: Sequence[Entry], act: Callable[[str], bool]) -> None:
-        """Prompt until a key settles something. `act` returns whether its key did."""
+        """Prompt until a key settles the item. `act` handles `keys`, and returns whether it did."""
         common = {key: text for key, text in _COMMON_KEYS.items() if key != "u" or self.done}
         offered = keys | common
         labels = [label for label, _ in offered.values() if label]
@@ -121,8 +121,8 @@ class Walk:
                 elif key == "v":
                     self.view.quote("\n".join(map(self.store.text, entries)))
                 else:
-                    for each, (_, meaning) in offered.items():
-                        self.view.line(meaning, lead=f"{each} - ")
+                    for letter, (_, meaning) in offered.items():
+                        self.view.line(meaning, lead=f"{letter} - ")
             except GitmemError as error:
                 self.view.line(str(error), "red")
         self.view.line()
@@ -133,10 +133,10 @@ class Walk:
             return self._edit(entry)
         if key == "m":
             other = self._choose_other(review, "Merge into", records=False)
-            verdict = other and Verdict("merge", [entry.path], other.path)
+            verdict = Verdict("merge", [entry.path], other.path) if other else None
         elif key == "r":
             other = self._choose_other(review, "Supersede", records=True)
-            verdict = other and Verdict("supersede", [entry.path], older=[other.path])
+            verdict = Verdict("supersede", [entry.path], older=[other.path]) if other else None
         elif key == "l":
             layer = _LAYERS.get(self.terminal.key("[m]axim [d]ecision [k]nowledge [p]ipeline"))
             verdict = Verdict("retype", [entry.path], layer=layer) if layer else None
@@ -157,13 +157,13 @@ class Walk:
         return True
 
     def _choose_other(self, review: EntryReview, verb: str, *, records: bool) -> Entry | None:
-        fit = self.evidence.candidates(review.entry, review.neighbours, records=records)
-        near = {str(number): entry for number, entry in enumerate(fit, 1)}
-        for number, entry in near.items():
+        candidates = self.evidence.candidates(review.entry, review.neighbours, records=records)
+        numbered = {str(number): entry for number, entry in enumerate(candidates, 1)}
+        for number, entry in numbered.items():
             self.view.line(f"{entry.name}: {entry.title}", lead=f"{number} - ")
-        prompt = f"{verb} [{','.join(near)}], [/] to type a name, or [n]one"
-        if near and (key := self.terminal.key(prompt)) != "/":
-            return near.get(key)
+        prompt = f"{verb} [{','.join(numbered)}], [/] to type a name, or [n]one"
+        if numbered and (key := self.terminal.key(prompt)) != "/":
+            return numbered.get(key)
         typed = self.terminal.line(f"{verb} (a name, or nothing to go back):")
         return context.entry(self.repo, self.store, typed, records=records) if typed else None
 
@@ -215,7 +215,7 @@ class Walk:
 
     def _record(self, applied: actions.Applied) -> None:
         self.done.append(applied)
-        self.places.append((self.at, list(self.queue)))
+        self.undo_points.append((self.at, list(self.queue)))
         self.store = self.evidence.store = load_store(self.repo)
         frame.show(view.report(applied))
 
@@ -223,6 +223,6 @@ class Walk:
     def _undo(self) -> None:
         if number := self.done[-1].saved.number:
             output.warn(*workspace.undo(self.repo, self.config, only=number)[1])
-        self.at, self.queue = self.places.pop()
+        self.at, self.queue = self.undo_points.pop()
         self.store = self.evidence.store = load_store(self.repo)
         self.view.line(f"Undone: {self.done.pop().outcomes[0].headline}", "green")

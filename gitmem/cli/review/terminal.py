@@ -91,7 +91,7 @@ def _show(prompt: str) -> None:
 
 
 class Terminal:
-    """Keys stay unbuffered for the whole walk, so that none typed ahead is lost."""
+    """The keyboard. It stays unbuffered for the whole review, so no key typed ahead is lost."""
 
     def __enter__(self) -> None:
         progress.stop()

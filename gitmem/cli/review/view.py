@@ -38,20 +38,20 @@ _MOVES = {
     EXTRACT: "{} entries repeat a passage: extract it, and link to it",
     PRINCIPLE: "{} special cases: replace them with their principle",
 }
-_MOST_SHARED_LINES, _MOST_BODY_LINES = 14, 16
+_MAX_SHARED_LINES, _MAX_BODY_LINES = 14, 16
 # A line end inside a paragraph or a quotation, but not before a new item, row or heading.
 _SOFT_BREAK = r"(?<![>\n])\n>?+ *+(?![-*+] |[#|\n]|\d+[.)] )"
 
 
 class View:
-    """Colour only on a terminal. Text from entries is never read as markup."""
+    """Prints reviews, in colour on a terminal. Text from entries is never read as markup."""
 
     def __init__(self) -> None:
         progress.stop()
         self.console = Console(highlight=False, soft_wrap=True)
 
     def line(self, text: str = "", style: str = "", lead: Text | str = "") -> None:
-        """Wrap under the end of `lead`."""
+        """Print `lead` and `text`. Wrapped lines are indented to the end of `lead`."""
         lead = Text(lead) if isinstance(lead, str) else lead
         for row in output.wrap(text, lead.cell_len) or [""]:
             whole = lead + Text(output.safe(row), style)
@@ -69,7 +69,7 @@ class View:
         self.line()
         if review.body:
             # Whoever promotes a check has to see all of it.
-            most = None if review.trial else _MOST_BODY_LINES
+            most = None if review.trial else _MAX_BODY_LINES
             self.quote(_reflowed(output.safe(review.body)), most)
             self.line()
         if review.trial:
@@ -87,14 +87,14 @@ class View:
         label = "Model suggests: " if suggestion.by_model else "Suggested: "
         verdict = suggestion.verdict or Verdict("you decide", [])
         targets = map(layout.name_of, verdict.older)
-        into = verdict.into and f"into {layout.name_of(verdict.into)}"
-        said = " ".join(filter(None, [verdict.action, into, verdict.layer, *targets]))
-        self.line(f"{said} ({suggestion.reason})", lead=Text(label, "bold"))
+        into = f"into {layout.name_of(verdict.into)}" if verdict.into else ""
+        advice = " ".join(filter(None, [verdict.action, into, verdict.layer, *targets]))
+        self.line(f"{advice} ({suggestion.reason})", lead=Text(label, "bold"))
 
     def plan(self, store: Store, reviews: Sequence[EntryReview]) -> None:
         """Show every review, then count the suggestions and the entries that agents were handed."""
-        for number, each in enumerate(reviews, 1):
-            self.review(store, each, f"[{number}/{len(reviews)}]")
+        for number, review in enumerate(reviews, 1):
+            self.review(store, review, f"[{number}/{len(reviews)}]")
             self.line()
         counts = Counter(review.suggestion.action for review in reviews)
         self.line(f"In all: {', '.join(f'{n} {action}' for action, n in counts.items())}.")
@@ -110,7 +110,7 @@ class View:
         if candidate.words:
             self.line(", ".join(candidate.words), lead=Text("Shared words: ", "bold"))
         self.line("Shared text:" if candidate.move == EXTRACT else "They conclude:", "bold")
-        self.quote(candidate.shared, _MOST_SHARED_LINES)
+        self.quote(candidate.shared, _MAX_SHARED_LINES)
         if verdict.title:
             self.line(f"{verdict.title} ({verdict.layer})", lead=Text("Model proposes: ", "bold"))
             self.quote(verdict.body)
@@ -132,7 +132,7 @@ def _reflowed(body: str) -> str:
 
 
 def report(applied: Applied) -> Output:
-    """What a run changed. Its warnings are printed at once."""
+    """Yield what a run changed. Its warnings are printed at once."""
     outcomes, saved, replays = applied
     output.warn(*saved.warnings)
     results = []
@@ -143,16 +143,16 @@ def report(applied: Applied) -> Output:
         yield outcome.headline
         yield from dict.fromkeys(f"  {link_verb} {e.path}:{link.line}" for e, link in outcome.links)
         yield from (f"  {file_verb} {path}" for path in outcome.files)
-    for each in replays:
-        see = f"; see `git mem check {each.entry} --replay {each.commits}`" if each.flagged else ""
-        yield f"The check of {each.entry} is now enforced, and {each.summary}{see}"
+    for rule in replays:
+        see = f"; see `git mem check {rule.entry} --replay {rule.commits}`" if rule.flagged else ""
+        yield f"The check of {rule.entry} is now enforced, and {rule.summary}{see}"
     yield from (f"Updated {path}" for path in saved.generated)
     done = {"changed": bool(saved.number), "results": results, "generated": saved.generated}
-    yield {**done, "replay": [each.as_json() for each in replays]}
+    yield {**done, "replay": [rule.as_json() for rule in replays]}
 
 
 def review_json(store: Store, review: EntryReview) -> dict[str, Any]:
-    entry, suggestion = review.entry, review.suggestion
+    entry, suggestion, trial = review.entry, review.suggestion, review.trial
     verdict = verdicts.as_json(store, suggestion.verdict) if suggestion.verdict else {}
     return {
         "entry": verdicts.reference(store, entry.path),
@@ -160,9 +160,7 @@ def review_json(store: Store, review: EntryReview) -> dict[str, Any]:
         "title": entry.title,
         "body": review.body,
         "used": review.used,
-        "trial": {"summary": review.trial[0], "matches": review.trial[1:]}
-        if review.trial
-        else None,
+        "trial": {"summary": trial[0], "matches": trial[1:]} if trial else None,
         "suggested": suggestion.action,
         **{key: verdict[key] for key in ("into", "type", "supersedes") if key in verdict},
         "reason": suggestion.reason,
