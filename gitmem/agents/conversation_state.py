@@ -20,33 +20,26 @@ _VERSION = 1
 
 
 class ConversationState:
-    """`shown` names what was injected, and `spent` counts its characters since the last prompt.
-
-    `task_terms` are checksums from the last prompt that set a task.
-    `prompts` wait for a reply, and `batch` for the outbox.
-    `recent` holds the last messages as [role, text]. `session`, `folder`, `server` and
-    `bank` say where the batch belongs. `reply` is the checksum of the last reply, and `answered`
-    has those of the last events that got an answer. `violations` were in the work tree when it had
-    the checksum `work_tree`, and `may_send_back` is false once we have prolonged this turn.
-    """
+    """What was injected into one conversation, and its turns that wait to go to Hindsight."""
 
     def __init__(self, fields: dict[str, Any]) -> None:
-        self.session: str = fields.get("session", "")
-        self.shown: list[str] = fields.get("shown", [])
-        self.spent: int = fields.get("spent", 0)
-        self.task_terms: list[int] = fields.get("task_terms", [])
+        self.shown: list[str] = fields.get("shown", [])  # the keys of what was injected
+        self.spent: int = fields.get("spent", 0)  # its characters since the last prompt
+        self.answered: list[int] = fields.get("answered", [])  # checksums of the last events
+        self.task_terms: list[int] = fields.get("task_terms", [])  # of the last task: see `Task`
         self.compacted: bool = fields.get("compacted", False)
-        self.prompts: list[str] = fields.get("prompts", [])
-        self.recent: list[list[str]] = fields.get("recent", [])
+        self.prompts: list[str] = fields.get("prompts", [])  # those that wait for a reply
+        self.reply: int = fields.get("reply", 0)  # the last reply's checksum
+        self.recent: list[list[str]] = fields.get("recent", [])  # messages, as [role, text]
+        # The turns that wait for the outbox, and where they belong.
         self.batch: list[list[list[str]]] = fields.get("batch", [])
+        self.session: str = fields.get("session", "")
         self.folder: str = fields.get("folder", "")
         self.server: str = fields.get("server", "")
         self.bank: str = fields.get("bank", "")
-        self.reply: int = fields.get("reply", 0)
-        self.answered: list[int] = fields.get("answered", [])
-        self.work_tree: int = fields.get("work_tree", 0)
-        self.violations: list[str] = fields.get("violations", [])
-        self.may_send_back: bool = fields.get("may_send_back", True)
+        self.work_tree: int = fields.get("work_tree", 0)  # its checksum when last checked
+        self.violations: list[str] = fields.get("violations", [])  # what that check found
+        self.may_send_back: bool = fields.get("may_send_back", True)  # at most once in a turn
 
 
 def private_folder(name: str) -> str:
@@ -58,7 +51,7 @@ def private_folder(name: str) -> str:
 
 
 def path_of(host: str, session: str, subagent: str = "") -> str:
-    """A subagent has a context of its own, so it is a conversation of its own."""
+    """Return the state's file. A subagent has a separate context, and so a separate file."""
     plain = re.sub(r"[^A-Za-z0-9-]", "", session)[:64]
     checksum = zlib.crc32(f"{session}\0{subagent}".encode())
     return os.path.join(private_folder("conversations"), f"{host}-{plain}-{checksum:08x}.json")
@@ -70,7 +63,7 @@ def read(path: str) -> ConversationState:
 
 @contextmanager
 def edit(path: str, log: Callable[[str], None]) -> Iterator[ConversationState]:
-    """Hosts run hooks side by side, so hold this briefly. Where it fails, hooks do without."""
+    """Lock, read and save the state, or yield an empty one. Be brief: hooks run in parallel."""
     with ExitStack() as stack:
         try:
             stack.enter_context(files.user_lock(wait=2))
@@ -106,15 +99,15 @@ def prune(host: str = "", keep_days: int = KEEP_DAYS) -> None:
 
 def delete(host: str, session: str) -> None:
     """Delete the state of a conversation and of its subagents, and what a killed hook left."""
-    own = path_of(host, session).rpartition("-")[0]
+    prefix = path_of(host, session).rpartition("-")[0]
     with files.user_lock():
         for path in paths(""):
-            if path.rpartition("-")[0] == own or path.endswith(".tmp"):
+            if path.rpartition("-")[0] == prefix or path.endswith(".tmp"):
                 os.unlink(path)
 
 
 def clear_tasks(host: str = "") -> None:
-    """Drop what is noted of the last prompts, which is noted even for a host that keeps none."""
+    """Drop the last prompts' checksums, which are saved even if conversations are not kept."""
     for path in paths(host):
         with edit(path, lambda error: None) as state:
             state.task_terms = []

@@ -21,7 +21,7 @@ _HANDLERS = {
     **dict.fromkeys((hosts.STOP, hosts.TURN_END, hosts.END), "turns"),
 }
 # Seconds left for Python to start and stop within the host's timeout.
-_MARGIN = 1
+_STARTUP_SECONDS = 1
 _MAX_NOTICE = 500
 
 
@@ -38,18 +38,18 @@ class _Debug:
             self._log(text)
 
 
-def handle(registered_for: str, its_event: str, stdin: bytes, log: Callable[[str], None]) -> str:
-    """What to print, which may be nothing. It never raises."""
+def handle(host_name: str, host_event: str, stdin: bytes, log: Callable[[str], None]) -> str:
+    """Answer an event, and return what to print, which may be nothing. It never raises."""
     debug = _Debug(log)
-    host = hosts.named(registered_for) if registered_for in hosts.NAMES else None
-    event = host.event_called(its_event) if host else ""
+    host = hosts.named(host_name) if host_name in hosts.NAMES else None
+    event = host.event_called(host_event) if host else ""
     if not host or event not in _HANDLERS:
-        debug(f"nothing to do for the event {its_event!r} of {registered_for!r}")
+        debug(f"nothing to do for the event {host_event!r} of {host_name!r}")
         return ""
     if os.environ.get("GITMEM_IN_MODEL_CALL"):
         debug("this conversation is gitmem's own call to a model")
         return ""
-    seconds = hosts.TIMEOUTS[event] - _MARGIN
+    seconds = hosts.TIMEOUTS[event] - _STARTUP_SECONDS
     try:
         with time_limit(seconds):
             return _answer(host, event, stdin, time.monotonic() + seconds, debug)
@@ -113,7 +113,7 @@ def _answer(host: hosts.Host, name: str, stdin: bytes, deadline: float, debug: _
 
 
 def _repo_of(payload: Payload) -> Repo | None:
-    """An agent may edit another worktree of the clone without changing folder."""
+    """Find the event's repository. An agent may edit another worktree from the same folder."""
     repo = Repo.find(payload.cwd) if os.path.isdir(payload.cwd) else None
     if not (repo and payload.files and os.path.isdir(f"{repo.common_dir}/worktrees")):
         return repo
@@ -126,5 +126,6 @@ def _caller_of_claudes_hook(payload: Payload) -> hosts.Host:
     if "cursor_version" in payload.fields:
         return hosts.CURSOR
     # Either agent can start the other and pass its variable on, so no one sign is enough.
-    variables = "COPILOT_CLI" in os.environ, "CLAUDECODE" not in os.environ
-    return hosts.COPILOT if sum(["timestamp" in payload.fields, *variables]) >= 2 else hosts.CLAUDE
+    env = os.environ
+    signs = ["timestamp" in payload.fields, "COPILOT_CLI" in env, "CLAUDECODE" not in env]
+    return hosts.COPILOT if signs.count(True) >= 2 else hosts.CLAUDE

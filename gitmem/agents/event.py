@@ -19,13 +19,12 @@ from gitmem.store import usage
 from gitmem.store.snapshot import Disk
 
 # Seconds kept back from a slow step, to answer with what the others found.
-_RESERVE = 0.7
+_RESERVE_SECONDS = 0.7
 _MAX_ANSWERED = 20
-_TOOL_EVENTS = (BEFORE_TOOL, AFTER_TOOL, AFTER_FAILURE)
 
 
 class Event(NamedTuple):
-    """`store` is `repo` if that has a store. `deadline` is on the monotonic clock.
+    """One call of a hook. `store` is `repo` if that has a store, and `deadline` is monotonic.
 
     Every step reads the same `disk`, because finding its records walks the whole work tree.
     """
@@ -43,7 +42,7 @@ class Event(NamedTuple):
     @property
     def seconds_left(self) -> float:
         """How long a step can take, and still leave time to answer without it."""
-        return max(self.deadline - time.monotonic() - _RESERVE, 0.001)
+        return max(self.deadline - time.monotonic() - _RESERVE_SECONDS, 0.001)
 
     @property
     def caller(self) -> server.Caller:
@@ -56,7 +55,7 @@ class Event(NamedTuple):
 
     @contextmanager
     def block(self) -> Iterator[ContextBlock]:
-        """A block that skips what this conversation has seen, and records what it takes."""
+        """Yield a block that skips what this conversation has seen, and records what it takes."""
         event_id = self.payload.event_id if self.name in (PROMPT, AFTER_TOOL, AFTER_FAILURE) else 0
         unnamed = nullcontext(ConversationState({}))
         with self.conversation() if self.payload.session else unnamed as state:
@@ -71,7 +70,8 @@ class Event(NamedTuple):
             if names and self.repo:
                 usage.record(self.repo, names)
             state.shown = sorted(block.shown)
-            state.spent += len(block.text()) if self.name in (PROMPT, *_TOOL_EVENTS) else 0
+            if self.name in (PROMPT, BEFORE_TOOL, AFTER_TOOL, AFTER_FAILURE):
+                state.spent += len(block.text())
             if event_id and block.text():
                 state.answered = [*state.answered, event_id][-_MAX_ANSWERED:]
 
@@ -88,7 +88,7 @@ def settings(host: Host, repo: Repo | None) -> Config:
 
 
 def wants_retaining(host: Host, config: Config) -> bool:
-    """Conversations are a separate opt-in from commits, and each host's from the others'."""
+    """Whether the user opted in to sending this host's conversations to Hindsight."""
     if config.is_set("agents.auto_retain"):
         return bool(config.agents.auto_retain)
     if host.hindsight_zcode and os.path.exists(os.path.expanduser(ZCODE_FILE)):

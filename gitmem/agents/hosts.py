@@ -18,7 +18,7 @@ BEFORE_TOOL, AFTER_TOOL, STOP, END = "PreToolUse", "PostToolUse", "Stop", "Sessi
 AFTER_FAILURE, COMPACT = "PostToolUseFailure", "PreCompact"
 # For a host whose event with the reply, our STOP, cannot send the agent back to work.
 TURN_END = "TurnEnd"
-# Seconds. Codex allows a SessionEnd hook no more than three.
+# In seconds. Codex allows a SessionEnd hook no more than three.
 TIMEOUTS = {START: 5, PROMPT: 12, BEFORE_TOOL: 10, AFTER_TOOL: 10, SUBAGENT: 5, STOP: 15, END: 3}
 TIMEOUTS |= {AFTER_FAILURE: 10, COMPACT: 5, TURN_END: 15}
 # Not under XDG_DATA_HOME, which an agent started from a desktop icon does not inherit.
@@ -37,7 +37,7 @@ Json = dict[str, Any]
 
 
 class ConfigPlace(NamedTuple):
-    """A path from the user's home, and its like from the repository's root."""
+    """A path from the user's home, and its counterpart from the repository's root."""
 
     user: str
     project: str
@@ -55,7 +55,7 @@ def _typed_server(command: list[str]) -> Json:
 
 
 def _codex_server(command: list[str]) -> Json:
-    """Codex passes a server little more than HOME and PATH, and the variables that are named."""
+    """Describe the server with the variables that it needs, as Codex passes on few others."""
     from gitmem.config.load import SETTINGS
 
     used = [each for key, each in SETTINGS.items() if key.startswith(_SERVER_SECTIONS)]
@@ -68,7 +68,7 @@ def _nested_output(event: str, context: str) -> Json:
 
 
 def _copilot_output(event: str, context: str) -> Json:
-    """Its CLI reads only the first form. VS Code runs the same hooks, and reads Claude Code's."""
+    """Return both forms: Copilot CLI's, and Claude Code's for VS Code, which shares the hooks."""
     return {"additionalContext": context, **_nested_output(COPILOT.event_called(event), context)}
 
 
@@ -124,18 +124,18 @@ class Instructions(NamedTuple):
 
 
 class Host(NamedTuple):
+    """A coding agent: where its settings are, which events it sends, and what it accepts."""
+
     name: str
     title: str
-    # Holds skills/ and agents/.
-    folder: ConfigPlace
+    folder: ConfigPlace  # has skills/ and agents/
     # The events that we answer, each with the host's name for it.
     events: Mapping[str, str]
-    # None where hooks are a script, PLUGIN_SCRIPT.
-    hooks: HookConfig | None
+    hooks: HookConfig | None  # None where hooks are a script, PLUGIN_SCRIPT
     server: ServerConfig
     instructions: Instructions
-    next_step: str
-    project_step: str
+    next_step: str  # what to do after installing for the user
+    project_step: str  # and after installing in a project
     # A variable, and the start of the user's paths that its value replaces.
     moved_by: tuple[str, str] = ("", "")
     syntax: str = STRICT
@@ -187,7 +187,7 @@ class Host(NamedTuple):
         return [value for value in found if value is not None]
 
     def event_called(self, name: str) -> str:
-        """Our name for one of its events."""
+        """Translate the host's name for an event to ours."""
         return next((ours for ours, its in self.events.items() if its == name), name)
 
 
@@ -203,18 +203,18 @@ def _as_in_claude(*events: str) -> dict[str, str]:
     return {event: event for event in events}
 
 
-def _both(path: str) -> ConfigPlace:
+def _same(path: str) -> ConfigPlace:
     return ConfigPlace(path, path)
 
 
 CLAUDE = Host(
     name="claude",
     title="Claude Code",
-    folder=_both(".claude"),
+    folder=_same(".claude"),
     moved_by=("CLAUDE_CONFIG_DIR", ".claude/"),
     # A shell line that fails, as `sed -i … && make` may, has still read or changed its files.
     events=_as_in_claude(START, PROMPT, AFTER_TOOL, AFTER_FAILURE, SUBAGENT, STOP, END),
-    hooks=HookConfig(_both(".claude/settings.json"), "Bash|Read|Edit|Write|MultiEdit|NotebookEdit"),
+    hooks=HookConfig(_same(".claude/settings.json"), "Bash|Read|Edit|Write|MultiEdit|NotebookEdit"),
     server=ServerConfig(ConfigPlace(".claude.json", ".mcp.json")),
     instructions=Instructions(
         ("**/CLAUDE.md", "**/CLAUDE.local.md", "**/.claude/rules/**"),
@@ -229,12 +229,12 @@ CLAUDE = Host(
 CODEX = Host(
     name="codex",
     title="Codex",
-    folder=_both(".codex"),
+    folder=_same(".codex"),
     moved_by=("CODEX_HOME", ".codex/"),
     events=_as_in_claude(START, PROMPT, AFTER_TOOL, SUBAGENT, STOP, END),
     # It reads files through the shell, and Edit|Write stands for its apply_patch.
-    hooks=HookConfig(_both(".codex/hooks.json"), "Bash|Edit|Write"),
-    server=ServerConfig(_both(".codex/config.toml"), ("mcp_servers",), _codex_server),
+    hooks=HookConfig(_same(".codex/hooks.json"), "Bash|Edit|Write"),
+    server=ServerConfig(_same(".codex/config.toml"), ("mcp_servers",), _codex_server),
     instructions=Instructions(
         ("**/AGENTS.override.md",), fallback=("AGENTS.md", "AGENTS.override.md"), folders="above"
     ),
@@ -245,7 +245,7 @@ CODEX = Host(
 GEMINI = Host(
     name="gemini",
     title="Gemini CLI",
-    folder=_both(".gemini"),
+    folder=_same(".gemini"),
     moved_by=("GEMINI_CLI_HOME", ""),
     syntax=COMMENTS,
     # Its PreCompress fires before every request, so it cannot tell us of a compaction.
@@ -257,11 +257,11 @@ GEMINI = Host(
         END: END,
     },
     hooks=HookConfig(
-        _both(".gemini/settings.json"),
+        _same(".gemini/settings.json"),
         "^(read_file|write_file|replace|run_shell_command)$",
         lambda line, s: {"name": "gitmem", "type": "command", "command": line, "timeout": s * 1000},
     ),
-    server=ServerConfig(_both(".gemini/settings.json")),
+    server=ServerConfig(_same(".gemini/settings.json")),
     instructions=Instructions(
         ("**/GEMINI.md",), expands_imports=True, setting=("context", "fileName")
     ),
@@ -336,7 +336,7 @@ OPENCODE = Host(
 CURSOR = Host(
     name="cursor",
     title="Cursor",
-    folder=_both(".cursor"),
+    folder=_same(".cursor"),
     syntax=JSONC,
     # Its `stop` does not say what the reply was, and its `subagentStart` takes no context.
     events={
@@ -349,13 +349,13 @@ CURSOR = Host(
         END: "sessionEnd",
     },
     hooks=HookConfig(
-        _both(".cursor/hooks.json"),
+        _same(".cursor/hooks.json"),
         "Shell|Read|Write|Delete",
         lambda line, seconds: {"command": line, "timeout": seconds},
         flat=True,
     ),
     server=ServerConfig(
-        _both(".cursor/mcp.json"), entry=_typed_server, workspace="${workspaceFolder}"
+        _same(".cursor/mcp.json"), entry=_typed_server, workspace="${workspaceFolder}"
     ),
     output=lambda _event, text: {"additional_context": text},
     send_back=lambda text: {"followup_message": text},
@@ -370,7 +370,7 @@ _ZCODE_CONFIG = ConfigPlace(".zcode/cli/config.json", ".zcode/config.json")
 ZCODE = Host(
     name="zcode",
     title="ZCode",
-    folder=_both(".zcode"),
+    folder=_same(".zcode"),
     events=_as_in_claude(START, PROMPT, AFTER_TOOL, AFTER_FAILURE, STOP),
     hooks=HookConfig(
         _ZCODE_CONFIG,

@@ -32,14 +32,14 @@ _TRANSCRIPTS = {
     CODEX.name: ("sessions/**/*.jsonl", "archived_sessions/**/*.jsonl"),
 }
 # A hook and a transcript date the same prompt within this many seconds.
-_SAME_MOMENT = 5
+_CLOCK_SLACK = 5
 _LOOKUP_SECONDS = 60
 # Claude Code makes its worktrees here, and deletes them afterwards.
-_OWN_WORKTREE = r"^\.claude/worktrees/[^/]+/"
+_CLAUDE_WORKTREE = r"^\.claude/worktrees/[^/]+/"
 
 
 class Imported(NamedTuple):
-    """`conversations` gained the `turns`. The `forgotten` ones were left out."""
+    """What an import counted. `conversations` gained `turns`; `forgotten` ones were left out."""
 
     transcripts: int
     conversations: int
@@ -50,7 +50,7 @@ class Imported(NamedTuple):
 
 def import_transcripts(repo: Repo, named: list[str]) -> Imported:
     """Add the turns that are not kept yet, from these files or from all of this repository's."""
-    root_of = _roots(repo)
+    root_of = _worktree_finder(repo)
     found, warnings = [], []
     for path in named or _transcripts(root_of):
         try:
@@ -63,8 +63,8 @@ def import_transcripts(repo: Repo, named: list[str]) -> Imported:
     # The original comes before a fork of it, which starts with a copy of its turns.
     wanted = [each for each in found if each.turns and each.id not in forgotten]
     wanted.sort(key=lambda each: each.turns[-1].time)
-    said = [turn for each in wanted for turn in each.turns]
-    located = iter(keeping.with_code(Snapshot.disk(repo), said, _LOOKUP_SECONDS))
+    all_turns = [turn for conversation in wanted for turn in conversation.turns]
+    located = iter(keeping.with_code(Snapshot.disk(repo), all_turns, _LOOKUP_SECONDS))
     gone = {tuple(mark) for marks in forgotten.values() for mark in marks}
     seen = _owners(repo)
     added = []
@@ -80,14 +80,14 @@ def import_transcripts(repo: Repo, named: list[str]) -> Imported:
             added.append(max(len(kept.turns) - before, 0))
         except GitmemError as error:
             warnings.append(str(error))
-        seen.update({turn[:2]: each.id for turn in new})
+        seen.update({(turn.time, turn.prompt): each.id for turn in new})
     conversations.prune(repo)
     left_out = sum(each.id in forgotten for each in found)
     return Imported(len(found), sum(map(bool, added)), sum(added), left_out, warnings)
 
 
-def _roots(repo: Repo) -> Callable[[str], str | None]:
-    """Gives the worktree that a folder is in: "" if it is another clone's, None if unknown."""
+def _worktree_finder(repo: Repo) -> Callable[[str], str | None]:
+    """Return a function from a folder to its worktree: "" for another clone, None if unknown."""
     worktrees = sorted(listing.worktrees(repo), reverse=True)
 
     @cache
@@ -111,7 +111,7 @@ def _transcripts(root_of: Callable[[str], str | None]) -> Iterator[str]:
 
 
 def _read(path: str, root_of: Callable[[str], str | None], *, is_named: bool) -> Conversation:
-    """A file that the user names may come from where this repository used to be."""
+    """Read a transcript. One that the user names may be from where this clone used to be."""
     said: list[Turn] = []
     step, is_foreign = Step(None, [], CLAUDE.name, "", "", ""), False
     first_folder = ""
@@ -125,12 +125,12 @@ def _read(path: str, root_of: Callable[[str], str | None], *, is_named: bool) ->
             said.append(Turn(_time_of(step, path), prompt))
         elif role == turns.ASSISTANT and said:
             said[-1] = said[-1]._replace(reply=text)
-        for payload in _tool_calls(step) if said else ():
-            paths = [
-                files.relative(os.path.realpath(p), root or first_folder or ".")
-                for p in payload.files
-            ]
-            inside = [re.sub(_OWN_WORKTREE, "", each) for each in paths]
+        if not said:
+            continue
+        for payload in _tool_calls(step):
+            start = root or first_folder or "."
+            paths = [files.relative(os.path.realpath(file), start) for file in payload.files]
+            inside = [re.sub(_CLAUDE_WORKTREE, "", each) for each in paths]
             said[-1] = keeping.touching(said[-1], inside, payload.edits)
     if is_foreign and is_named and not said:
         raise GitmemError(f"{path} is of another repository", f"import it in {step.folder}")
@@ -149,7 +149,7 @@ def _time_of(step: Step, path: str) -> float:
 
 
 def _tool_calls(step: Step) -> Iterator[Payload]:
-    """Each call as its hook would have heard of it."""
+    """Yield each tool call as the payload that its hook would have got."""
     for name, arguments in step.calls:
         if isinstance(arguments, str):
             # Only its transcript has these spellings of Codex's shell tool.
@@ -162,25 +162,25 @@ def _tool_calls(step: Step) -> Iterator[Payload]:
 
 
 def _owners(repo: Repo) -> dict[object, str]:
-    """The conversation that has each time and prompt."""
+    """Map the time and prompt of each kept turn to its conversation's id."""
     found: dict[object, str] = {}
     for id in conversations.listed(repo):
         with suppress(GitmemError):
-            found |= {turn[:2]: id for turn in conversations.read(repo, id).turns}
+            found |= {(turn.time, turn.prompt): id for turn in conversations.read(repo, id).turns}
     return found
 
 
 def _is_copy(turn: Turn, id: str, owners: dict[object, str], gone: Collection[object]) -> bool:
     """Whether another conversation, kept or forgotten, had this turn."""
-    near = range(int(turn.time) - _SAME_MOMENT, int(turn.time) + _SAME_MOMENT + 1)
-    return owners.get(turn[:2], id) != id or any((at, turn.checksum) in gone for at in near)
+    near = range(int(turn.time) - _CLOCK_SLACK, int(turn.time) + _CLOCK_SLACK + 1)
+    owner = owners.get((turn.time, turn.prompt), id)
+    return owner != id or any((at, turn.checksum) in gone for at in near)
 
 
 def _merged(kept: list[Turn], new: list[Turn]) -> Iterator[Turn]:
-    """Both in order, with each prompt that they share once."""
-    old_prompts, new_prompts = (
-        ["".join(turn.prompt.split()) for turn in each] for each in (kept, new)
-    )
+    """Yield the turns of both lists in order, and those with the same prompt only once."""
+    old_prompts = ["".join(turn.prompt.split()) for turn in kept]
+    new_prompts = ["".join(turn.prompt.split()) for turn in new]
     matcher = SequenceMatcher(None, old_prompts, new_prompts, autojunk=False)
     for how, start, end, new_start, new_end in matcher.get_opcodes():
         ours, theirs = kept[start:end], new[new_start:new_end]
@@ -193,7 +193,7 @@ def _merged(kept: list[Turn], new: list[Turn]) -> Iterator[Turn]:
 
 
 def resolve(repo: Repo, typed: str) -> str:
-    """The id that starts like this, or that of the host's session with this id."""
+    """Return the id of the kept conversation that a prefix, or a host's session id, names."""
     ids = conversations.listed(repo)
     of_session = [conversations.id_of(host, typed) for host in NAMES]
     found = [id for id in ids if (typed and id.startswith(typed)) or id in of_session]

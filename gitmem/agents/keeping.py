@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from operator import attrgetter
 
 from gitmem.agents.event import Event
 from gitmem.agents.hosts import COMPACT, END, PROMPT, START, STOP
@@ -13,17 +14,16 @@ from gitmem.store.snapshot import Snapshot
 from gitmem.system import files
 
 _LOCK_SECONDS, _LOOKUP_SECONDS = 2, 0.5
-_MOST_FILES = 50
-# A name that means more places than this is ambiguous.
-_MOST_MEANINGS = 3
+_MAX_FILES = 50
+_MAX_MEANINGS = 3  # a name that means more places is ambiguous
 
 
 def reader(event: Event) -> Reader | None:
-    """None unless this host's conversations are kept. A subagent has seen no turn."""
+    """Return who reads kept turns, or None if this host keeps none. A subagent has seen none."""
     if event.host.name not in event.config.agents.keep_hosts:
         return None
-    own = conversations.id_of(event.host.name, event.payload.session)
-    return Reader("" if event.payload.subagent else own)
+    id = conversations.id_of(event.host.name, event.payload.session)
+    return Reader("" if event.payload.subagent else id)
 
 
 def forgets(event: Event) -> bool:
@@ -65,30 +65,30 @@ def _record(event: Event, repo: Repo, id: str) -> None:
             kept.compacted = time.time()
         elif last and reply not in last.reply:
             # The agent goes on after a background task, or when a hook sends it back.
-            kept.turns[-1] = last._replace(
-                reply=turns.cleaned(f"{last.reply}\n\n{reply}"), named=None
-            )
+            reply = turns.cleaned(f"{last.reply}\n\n{reply}")
+            kept.turns[-1] = last._replace(reply=reply, named=None)
         elif last:
             kept.turns[-1] = touching(last, map(repo.relative, payload.files), payload.edits)
 
 
 def touching(turn: Turn, paths: Iterable[str], edits: bool) -> Turn:
-    """The turn, with these files among those that the agent read or edited."""
+    """Return the turn with these files added to those that the agent read or edited."""
     inside = [path for path in paths if not files.is_outside(path)]
-    touched = list(dict.fromkeys([*(turn.edited if edits else turn.read), *inside]))[:_MOST_FILES]
+    touched = list(dict.fromkeys([*(turn.edited if edits else turn.read), *inside]))[:_MAX_FILES]
     return turn._replace(edited=touched) if edits else turn._replace(read=touched)
 
 
 def _look_up(disk: Snapshot, id: str) -> None:
-    """Outside the lock, as a search of a large repository is slow."""
+    """Fill in the code that new turns name. The search is slow, so it runs outside the lock."""
     waiting = [turn for turn in conversations.read(disk.repo, id).turns if turn.named is None]
-    found = {turn[:3]: turn.named for turn in with_code(disk, waiting, _LOOKUP_SECONDS)}
+    key = attrgetter("time", "prompt", "reply")
+    found = {key(turn): turn.named for turn in with_code(disk, waiting, _LOOKUP_SECONDS)}
     with conversations.edit(disk.repo, id, _LOCK_SECONDS) as kept:
-        kept.turns = [turn._replace(named=found.get(turn[:3], turn.named)) for turn in kept.turns]
+        kept.turns = [turn._replace(named=found.get(key(turn), turn.named)) for turn in kept.turns]
 
 
 def with_code(disk: Snapshot, turns: list[Turn], seconds: float) -> list[Turn]:
-    """The turns, each with the files and symbols of the work tree that it names.
+    """Return the turns, each with the files and symbols of the work tree that it names.
 
     A symbol that is not found in `seconds` is later matched by its name alone.
     """
@@ -100,13 +100,14 @@ def with_code(disk: Snapshot, turns: list[Turn], seconds: float) -> list[Turn]:
     wanted = {name for each in names for name in each}
     meanings = named_code.meanings(disk, wanted, seconds) if wanted else {}
 
-    def named(turn: Turn, own: list[str]) -> list[str]:
-        near = {*turn.read, *turn.edited}
-        near.update(items[0] for name in own if len(items := meanings[name]) == 1)
+    def locate(turn: Turn, its_names: list[str]) -> Turn:
+        places = [meanings[name] for name in its_names]
+        near = {*turn.read, *turn.edited, *(items[0] for items in places if len(items) == 1)}
         found = []
-        for items in map(meanings.__getitem__, own):
+        for items in places:
             likely = [item for item in items if item.partition("#")[0] in near] or items
-            found += likely if len(likely) <= _MOST_MEANINGS else []
-        return list(dict.fromkeys(found))
+            if len(likely) <= _MAX_MEANINGS:
+                found += likely
+        return turn._replace(named=list(dict.fromkeys(found)))
 
-    return [turn._replace(named=named(turn, own)) for turn, own in zip(turns, names, strict=True)]
+    return list(map(locate, turns, names))

@@ -21,14 +21,13 @@ _EDITORS = {
 # A payload with one of these describes one event, and no other has the same bytes.
 _EVENT_IDS = ("tool_use_id", "prompt_id", "generation_id", "timestamp")
 # Gemini CLI and Copilot put what a hook said at the start in front of the prompt.
-_ECHO = r"(?s)\A(?:<(hook_context|gitmem_memory)>.*?</\1>\s*)+"
+_ECHOED_CONTEXT = r"(?s)\A(?:<(hook_context|gitmem_memory)>.*?</\1>\s*)+"
 _COMMIT = r"\bgit\s[^;&|\n]{0,300}?\bcommit\b"
 _MAX_FILES = 20
-_FIRST_AND_LAST = ("start_line", "end_line")
 
 
 class Payload:
-    """A field that is missing, or of the wrong type, is empty.
+    """A hook's standard input, parsed. A field that is missing, or of the wrong type, is empty.
 
     `files` are the absolute paths that a tool call reads or, if it `edits`, may have changed.
     `ranges` has the first and last lines that it read of each, unless that was the whole file.
@@ -42,7 +41,7 @@ class Payload:
         self.session = self.text("session_id", "sessionId", "conversation_id")[:200]
         self.subagent = self.text("agent_id", "agentId")[:200]
         self.event_id = zlib.crc32(stdin) if any(map(self.fields.get, _EVENT_IDS)) else 0
-        self.prompt = re.sub(_ECHO, "", self.text("prompt", "user_prompt"))
+        self.prompt = re.sub(_ECHOED_CONTEXT, "", self.text("prompt", "user_prompt"))
         self.reply = self.text("responseText", "last_assistant_message", "prompt_response", "text")
         self.transcript = self.text("transcript_path", "transcriptPath")
         roots = self.fields.get("workspace_roots")
@@ -56,7 +55,7 @@ class Payload:
         self.files = list(paths)[:_MAX_FILES]
 
     def text(self, *names: str) -> str:
-        """The first of these fields that holds any."""
+        """Return the first of these fields that has any text."""
         return _text(self.fields, *names)
 
     @cached_property
@@ -75,19 +74,19 @@ class Payload:
 
     @property
     def quotes_what_it_replaces(self) -> bool:
-        """Unlike a tool that writes a whole file, or a shell line."""
+        """Whether the call has the old text, unlike one that writes a whole file."""
         has_old_text = any(key.startswith(("old", "edits")) for key in self._arguments())
         return has_old_text or "*** Update File:" in self.quoted
 
     def _tool_call(self) -> tuple[list[str], bool]:
+        """Return the paths that a tool call names and whether it edits, and fill in `ranges`."""
         arguments = self._arguments()
         edits = self.text("tool_name", "toolName").lower() in _EDITORS
         if path := _text(arguments, "file_path", "filePath", "notebook_path", "path"):
             self.ranges[os.path.join(self.cwd, path)] = _range(arguments)
             return [path], edits
-        if edits and isinstance(
-            listed := arguments.get("files") or arguments.get("replacements"), list
-        ):
+        listed = arguments.get("files") or arguments.get("replacements")
+        if edits and isinstance(listed, list):
             items = (each if isinstance(each, dict) else {"path": each} for each in listed)
             return list(filter(None, (_text(item, "filePath", "path") for item in items))), True
         text = _text(arguments, "command", "patch", "patchText", "input")
@@ -115,10 +114,11 @@ class Payload:
 
 
 def _range(arguments: dict[str, Any]) -> list[tuple[int, int]]:
-    """Hosts give a first and a last line, or a first line and a count."""
-    pair = arguments.get("view_range")
-    given = [*pair, 0, 0][:2] if isinstance(pair, list) else map(arguments.get, _FIRST_AND_LAST)
-    numbers = (*given, arguments.get("offset"), arguments.get("limit"))
+    """Return the lines read, from a first and a last line or from an offset and a count."""
+    first, last = arguments.get("start_line"), arguments.get("end_line")
+    if isinstance(pair := arguments.get("view_range"), list):
+        first, last, *_ = [*pair, 0, 0]
+    numbers = (first, last, arguments.get("offset"), arguments.get("limit"))
     first, last, offset, limit = (max(n, 0) if isinstance(n, int) else 0 for n in numbers)
     first = first or offset or 1
     last = last or (first + limit - 1 if limit else sys.maxsize)

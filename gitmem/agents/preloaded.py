@@ -1,4 +1,4 @@
-"""Which instruction files a host loads by itself, and so must not be handed again."""
+"""Which instruction files a host loads by itself, and so need not be injected."""
 
 import os
 import posixpath
@@ -11,15 +11,15 @@ from gitmem.system import files
 from gitmem.text import globs
 
 _MAIN_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
-# Imports may go round in a circle.
-_MOST_FILES = 40
+_MAX_FILES = 40  # imports may form a cycle
 
 
 def is_loaded(host: Host, repo: Repo, cwd: str, path: str) -> bool:
     """Whether the host loads the file: itself, as a copy or a link, or through an `@` import."""
     start = files.relative(os.path.realpath(cwd), repo.root).removesuffix(".")
     rules, expands = host.instructions, host.instructions.expands_imports
-    *_, also = [[], *_configured(host, repo, rules.setting)]
+    configured = _configured(host, repo, rules.setting)
+    extra_names = configured[-1] if configured else []
     excluded = [glob for each in _configured(host, repo, rules.exclusions) for glob in each]
 
     def is_excluded(each: str) -> bool:
@@ -27,7 +27,7 @@ def is_loaded(host: Host, repo: Repo, cwd: str, path: str) -> bool:
         return globs.matches([glob for glob in excluded if "/" in glob], f"{repo.root}/{each}")
 
     def loads(each: str) -> bool:
-        is_named = _loads(host, repo.root, start, each) or posixpath.basename(each) in also
+        is_named = _loads(host, repo.root, start, each) or posixpath.basename(each) in extra_names
         return is_named and not is_excluded(each)
 
     if is_excluded(path):
@@ -36,16 +36,17 @@ def is_loaded(host: Host, repo: Repo, cwd: str, path: str) -> bool:
         return True
     folders = {posixpath.dirname(path), "", ".claude" if expands else ""}
     reached = list(filter(loads, (posixpath.join(f, n) for f in folders for n in _MAIN_FILES)))
-    own_text = files.text_or_empty(os.path.join(repo.root, path))
-    for file in islice(reached, _MOST_FILES):
+    its_text = files.text_or_empty(os.path.join(repo.root, path))
+    for file in islice(reached, _MAX_FILES):
         text = files.text_or_empty(os.path.join(repo.root, file))
-        for each in re.findall(r"(?<!\S)@(\S+)", text) if expands else []:
+        imports = re.findall(r"(?<!\S)@(\S+)", text) if expands else []
+        for each in imports:
             imported = posixpath.normpath(posixpath.join(posixpath.dirname(file), each))
             if imported == path:
                 return True
             if imported.endswith(".md") and not files.is_outside(imported):
                 reached.append(imported)
-        if text and text == own_text:
+        if text and text == its_text:
             return True
     return False
 
@@ -66,6 +67,6 @@ def _loads(host: Host, root: str, start: str, path: str) -> bool:
 
 
 def _configured(host: Host, repo: Repo, keys: tuple[str, ...]) -> list[list[str]]:
-    """The names that each of the host's files gives under these keys, the one that wins last."""
+    """Return the names under these keys in each of the host's files. The last file wins."""
     values = host.setting(host.hook_file, *keys, root=repo.root) if keys else []
     return [list(map(str, each if isinstance(each, list) else [each])) for each in values]

@@ -38,18 +38,18 @@ def answer(event: Event) -> str:
     if not config.agents.auto_recall or len(prompt[:_MIN_BYTES].encode()) < _MIN_BYTES:
         event.log("no recall: it is switched off, or the prompt is too short")
         return ""
-    own_session = "" if state.compacted or event.payload.subagent else event.payload.session
+    excluded_session = "" if state.compacted or event.payload.subagent else event.payload.session
     loads = partial(_is_in_context, event, state.shown)
     options = Options(loads=loads, reader=reader, shown=state.shown)
     found = recall.for_prompt(
-        event.disk, config, query, event.seconds_left, event.caller, options, own_session
+        event.disk, config, query, event.seconds_left, event.caller, options, excluded_session
     )
     event.log(found.warning or f"{len(found.results)} memories clear the relevance floor")
     return _inject(event, found.results) if found.results else ""
 
 
 def _is_in_context(event: Event, shown: list[str], entry: Entry) -> bool:
-    """Whether the host has loaded an instruction file. For one with a scope, it awaits a file."""
+    """Whether the host has loaded an instruction file. A scoped one loads with a file in scope."""
     if not (event.repo and event.host_loads(entry.path)):
         return False
     start = event.repo.relative(os.path.realpath(event.payload.cwd))

@@ -24,11 +24,11 @@ from gitmem.store.store import Store
 from gitmem.system.process import OutOfTime, time_limit
 from gitmem.text.wording import count, first_few
 
-_KEY = "overview"
+_OVERVIEW_KEY = "overview"
 # Bytes of a block that the maxims, and then the index, leave unused. This text is paid for in
 # every conversation, so the index stops well short of what a host would take.
-_AFTER_MAXIMS, _AFTER_INDEX = 4_500, 2_500
-_MOST_MAXIMS = 40
+_FREE_AFTER_MAXIMS, _FREE_AFTER_INDEX = 4_500, 2_500
+_MAX_MAXIMS = 40
 _VERIFY_SECONDS, _VERIFY_BATCH = 0.4, 10
 # Codex calls its searching subagent explorer.
 _SEARCHERS = ("explore", "explorer", "plan", "gitmem-recall")
@@ -61,17 +61,17 @@ def answer(event: Event) -> str:
 
 
 def _overview(event: Event, repo: Repo, *, remind: bool) -> str:
-    """The overview, or nothing if this conversation already has it."""
+    """Return the overview, or nothing if this conversation already has it."""
     with event.conversation() as state:
         # A resumed conversation is spared the search for stale entries.
-        remind = remind and _KEY not in state.shown
+        remind = remind and _OVERVIEW_KEY not in state.shown
     store, program = load_store(repo), _program()
     entries = [each for each in store if each.readable and not store.is_retired(each)]
     offered = [each for each in entries if event.config.recall.inject_mined or not each.mined]
     reminders = _reminders(event, repo, entries, offered) if remind else []
     with event.block() as block:
-        if entries and _KEY not in block.shown:
-            block.shown.add(_KEY)
+        if entries and _OVERVIEW_KEY not in block.shown:
+            block.shown.add(_OVERVIEW_KEY)
             _add_maxims(block, store, entries)
             _add_index(block, offered, len(entries))
             block.section()
@@ -82,25 +82,24 @@ def _overview(event: Event, repo: Repo, *, remind: bool) -> str:
 
 
 def _add_maxims(block: ContextBlock, store: Store, entries: list[Entry]) -> None:
-    """Give as many as fit, whole. One with a scope can wait until the agent works there."""
+    """Add as many maxims as fit. One with a scope can wait until the agent works there."""
     block.section("Maxims, which hold in the whole project unless they say where they apply:")
     maxims = [each for each in entries if each.layer == "maxim" and each.reviewed]
     broad_first = sorted(maxims, key=lambda each: any(glob[0] != "!" for glob in each.scope))
-    for entry in broad_first[:_MOST_MAXIMS]:
-        block.add_whole(store, of_entry(entry), reserve=_AFTER_MAXIMS)
+    for entry in broad_first[:_MAX_MAXIMS]:
+        block.add_whole(store, of_entry(entry), reserve=_FREE_AFTER_MAXIMS)
 
 
 def _add_index(block: ContextBlock, entries: list[Entry], total: int) -> None:
-    """List as many as fit: maxims and pipelines first, drafts last, and else the newest."""
-    block.section(
-        f"Index. Where a line fits the task, read {layout.STORE}/NAME.md before the code:"
-    )
+    """List as many entries as fit: maxims and pipelines first, drafts last, and else the newest."""
+    folder = layout.STORE
+    block.section(f"Index. Where a line fits the task, read {folder}/NAME.md before the code:")
     unseen = [each for each in entries if entry_key(each.name) not in block.shown]
     unseen.sort(key=lambda each: each.field("updated"), reverse=True)
     unseen.sort(key=lambda each: (not each.reviewed, each.layer not in ("maxim", "pipeline")))
     left = total - len(entries) + len(unseen)
     for entry in unseen:
-        if not block.add(_index_line(entry), reserve=_AFTER_INDEX):
+        if not block.add(_index_line(entry), reserve=_FREE_AFTER_INDEX):
             break
         left -= 1
     if left:
@@ -114,18 +113,17 @@ def _index_line(entry: Entry) -> str:
     title = "" if in_title <= in_name else f": {as_data(entry.title, 100)}"
     tags = [tag for tag in entry.tags if tag not in in_name | in_title | _NOT_KEYWORDS]
     keywords = f" ({as_data(', '.join(tags[:5]), 80)})" if tags else ""
-    labels = [
-        "" if entry.reviewed else "unreviewed",
-        scope_of(entry) if entry.layer == "maxim" else "",
-    ]
-    label = f"[{', '.join(filter(None, labels))}] " if any(labels) else ""
+    labels = [] if entry.reviewed else ["unreviewed"]
+    if entry.layer == "maxim" and (scope := scope_of(entry)):
+        labels.append(scope)
+    label = f"[{', '.join(labels)}] " if labels else ""
     return f"- {label}{name}{title}{keywords}"
 
 
 def _program() -> str:
-    """How the agent's shell can run us. Its PATH lacks the folder that our hook line adds."""
-    own = os.path.expanduser(f"~/{LINK_FOLDER}")
-    path = os.pathsep.join(folder for folder in os.get_exec_path() if folder != own)
+    """Return our command for the agent's shell, whose PATH lacks the folder that hooks add."""
+    link_folder = os.path.expanduser(f"~/{LINK_FOLDER}")
+    path = os.pathsep.join(folder for folder in os.get_exec_path() if folder != link_folder)
     return "git mem" if shutil.which("git-mem", path=path) else shlex.quote(sys.argv[0])
 
 
@@ -141,7 +139,7 @@ def _reminders(event: Event, repo: Repo, entries: list[Entry], offered: list[Ent
 
 
 def _stale(repo: Repo, entries: list[Entry], seconds: float) -> list[str]:
-    """The names of as many stale entries as can be found in the time."""
+    """Return the names of as many stale entries as can be found in `seconds`."""
 
     def last_changed(entry: Entry) -> float:
         paths = [os.path.join(repo.root, items.parse(each).path) for each in entry.sources]

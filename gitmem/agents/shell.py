@@ -1,4 +1,4 @@
-"""Which files a shell line prints or writes, as far as its words tell."""
+"""Which files a shell line prints or writes, judging by its words alone."""
 
 import glob
 import os
@@ -16,7 +16,7 @@ _SCRIPTED = {"sed", "awk", "grep", "egrep", "fgrep", "rg", "ag", "perl"}
 _GIT_READERS = {"show", "blame", "diff", "grep"}
 _PREFIXES = {"command", "env", "time", "timeout", "sudo", "nice"}
 _PREFIXES |= {"if", "then", "else", "do", "while", "{"}
-_RANGES = {
+_LINE_RANGES = {
     "sed": r"(?<![^\s;])(\d{1,9})(?:, ?(\d{1,9}))? ?p\b",
     "awk": r"NR ?[>=]=? ?(\d{1,9})(?: ?(?:&&|,) ?NR ?[<=]=? ?(\d{1,9}))",
     "git": r"-L ?(\d{1,9}),(\d{1,9})",
@@ -35,6 +35,7 @@ class Files(NamedTuple):
 
 
 def files_in(line: str, folder: str) -> Files:
+    """Return the files that a shell line, started in `folder`, reads and writes."""
     found = Files([], [], {})
     piped: list[str] = []
     previous, outer = folder, list[str]()
@@ -52,7 +53,7 @@ def files_in(line: str, folder: str) -> Files:
             # A host that keeps its shell reports the folder where the line ended, so we are there.
             named = named if os.path.isdir(named) else folder
             folder, previous = previous if arguments == ["-"] else named, folder
-        elif program in ("sh", "bash", "zsh") and arguments[1:] and arguments[0].endswith("c"):
+        elif program in ("sh", "bash", "zsh") and len(arguments) > 1 and arguments[0].endswith("c"):
             inner = files_in(arguments[1], folder)
             inputs, outputs = inputs + inner.read, outputs + inner.written
             found.ranges.update(inner.ranges)
@@ -63,7 +64,7 @@ def files_in(line: str, folder: str) -> Files:
         else:
             inputs += _operands(program, arguments)
         read = list(_existing(inputs, folder))
-        # With no file of its own it filters the one before, as in `nl -ba FILE | sed -n 5,9p`.
+        # A command with no file filters the one before, as in `nl -ba FILE | sed -n 5,9p`.
         for path in read or piped:
             found.ranges.setdefault(path, []).extend(_lines(program, " ".join(arguments)))
         piped = read if program in ("cat", "nl") else []
@@ -73,7 +74,7 @@ def files_in(line: str, folder: str) -> Files:
 
 
 def _commands(line: str) -> Iterator[list[str]]:
-    """The words of each command. A parenthesis comes as one of its own."""
+    """Yield the words of each command, and each parenthesis as a separate command."""
     # A here-document's text is not commands, and often holds a lone quote.
     line = re.sub(r"""(?sm)<<-? ?(["']?)(\w++)\1([^\n]*+)\n.*?(?:^\t*\2$|\Z)""", r"\3", line)
     # So does a comment. To shlex, one would also start inside a word.
@@ -94,7 +95,7 @@ def _commands(line: str) -> Iterator[list[str]]:
 
 
 def _redirections(words: list[str]) -> tuple[list[str], list[str], list[str]]:
-    """The other words, then the files that they read from and write to."""
+    """Split a command into its other words, its input files and its output files."""
     plain, inputs, outputs = list[str](), list[str](), list[str]()
     remaining = iter(words)
     for word in remaining:
@@ -107,7 +108,7 @@ def _redirections(words: list[str]) -> tuple[list[str], list[str], list[str]]:
 
 def _lines(program: str, arguments: str) -> list[tuple[int, int]]:
     """The first and last lines that a command prints, if its words give them."""
-    found = re.findall(_RANGES[program], arguments) if program in _RANGES else []
+    found = re.findall(_LINE_RANGES[program], arguments) if program in _LINE_RANGES else []
     if program == "head":
         return [(1, int(count)) for count in found or [10]]
     pairs = ((int(first), int(last or first)) for first, last in found)

@@ -29,13 +29,11 @@ from gitmem.text.paths import is_test
 
 # For the history of all the files in one event. What is left is read in the background.
 _SECONDS = 0.65
-_MAX_ERRORS, _MOST_COMMITS, _MOST_WHOLE = 20, 6, 9
-# In a file with no more reasons than this, any of them may be the one that matters.
-_FEW = 8
+_MAX_ERRORS, _MAX_COMMITS, _MAX_WHOLE = 20, 6, 9
+_FEW_COMMITS = 8  # in a file with no more than this, any of them may be the one that matters
 # Unless the commits behind some lines are this brief together, each needs a share of the top score.
-_BRIEF, _RIVAL = 2_000, 0.3
-# The most passages that amend one another. More with one score are only a tie.
-_THREAD = 4
+_BRIEF_CHARACTERS, _MIN_SHARE = 2_000, 0.3
+_MAX_THREAD = 4  # passages that amend one another; more with one score are a coincidence
 _READ = "Reasons behind {}:"
 _CHANGED = "Reasons behind the lines that you changed in {}. Check the edit against them:"
 _BROKEN = (
@@ -45,7 +43,7 @@ _BROKEN = (
 
 
 def answer(event: Event) -> str:
-    """Say what is tied to the files. After an edit, also lint entries and run the checks."""
+    """Return the reasons for the files. After an edit, also lint entries and run the checks."""
     if not ((repo := event.repo) and event.disk):
         return ""
     paths = [repo.relative(path) for path in event.payload.files]
@@ -77,16 +75,16 @@ def answer(event: Event) -> str:
             block.shown.update(keys)
             block.section((_CHANGED if place.margin else _READ).format(place.path))
             more = f"git mem why {shlex.quote(place.path)}"
-            block.add_reasons(store, found, insist=bool(place.margin), whole=_MOST_WHOLE, more=more)
+            block.add_reasons(store, found, insist=bool(place.margin), whole=_MAX_WHOLE, more=more)
     return block.text()
 
 
 def _reasons(
     event: Event, repo: Repo, store: Store, paths: list[str], *, edited: bool
 ) -> Iterator[tuple[Place, list[str], list[Reason]]]:
-    """For each file: the lines, the keys that mark them as answered, and their reasons.
+    """Yield each file's lines, the keys that mark them as answered, and their reasons.
 
-    Lines that were answered before are passed over, so a second look brings no second best.
+    Lines that were answered before are skipped, so a second look brings no second best.
     """
     with event.conversation() as state:
         task, shown = Task(frozenset(state.task_terms)), set(state.shown)
@@ -115,7 +113,7 @@ def _reasons(
 def _changed(
     payload: Payload, repo: Repo, path: str, shown: Container[str]
 ) -> tuple[Place, list[str]] | None:
-    """The lines of HEAD that this edit changed. Asking git serves every tool and shell line."""
+    """Return the lines of HEAD that this edit changed, and their keys. Git knows for any tool."""
 
     def key(hunk: Hunk) -> str:
         return f"edit:{path}:{hunk.old_start}:{len(hunk.removed)}"
@@ -129,25 +127,25 @@ def _changed(
     with suppress(GitmemError):
         if (diff := commits.uncommitted_file(repo, path)) and diff.status != "A" and diff.hunks:
             # The user's own uncommitted changes are in the diff too.
-            own = list(filter(is_quoted, diff.hunks)) if payload.quotes_what_it_replaces else []
-            new = [hunk for hunk in own or diff.hunks if key(hunk) not in shown]
+            quoted = list(filter(is_quoted, diff.hunks)) if payload.quotes_what_it_replaces else []
+            new = [hunk for hunk in quoted or diff.hunks if key(hunk) not in shown]
             return reasons.changed_by(new, diff.old_path, "HEAD"), list(map(key, new))
     return None
 
 
 def _best_commits(found: list[Reason], place: Place, task: Task) -> list[Reason]:
-    """In a whole file the ranking is only a guess, so there even distant runners-up stay."""
+    """Choose the commits to show. In a whole file the ranking is a guess, so more stay."""
     past = [each for each in found if each.kind == COMMIT and not each.weak]
-    if len(past) > _FEW and (not task.terms or is_test(place.path)):
+    if len(past) > _FEW_COMMITS and (not task.terms or is_test(place.path)):
         past = [each for each in past if each.how != FILE]
-    past = past[:_MOST_COMMITS]
-    if place.spans and sum(len(each.text) for each in past) > _BRIEF:
-        return [each for each in past if each.score >= _RIVAL * past[0].score]
+    past = past[:_MAX_COMMITS]
+    if place.spans and sum(len(each.text) for each in past) > _BRIEF_CHARACTERS:
+        return [each for each in past if each.score >= _MIN_SHARE * past[0].score]
     return past
 
 
 def _chosen(event: Event, store: Store, found: list[Reason], past: list[Reason]) -> list[Reason]:
-    """The entries and kept turns that may be shown, with the commits `past` among them."""
+    """Return the entries and kept turns that may be shown, merged with the commits `past`."""
 
     def is_offered(reason: Reason) -> bool:
         if not (entry := store.at(reason.path)):
@@ -158,8 +156,8 @@ def _chosen(event: Event, store: Store, found: list[Reason], past: list[Reason])
         return event.config.recall.inject_mined or not entry.mined
 
     found = list(filter(is_offered, found))
-    said = [each for each in found if each.kind == CONVERSATION]
-    # An entry stands for the commit that it was drafted from only once someone has reviewed it.
+    passages = [each for each in found if each.kind == CONVERSATION]
+    # An entry replaces the commit that it was drafted from only once someone has reviewed it.
     entries = [
         each
         for each in found
@@ -168,8 +166,8 @@ def _chosen(event: Event, store: Store, found: list[Reason], past: list[Reason])
     ]
     # Kept turns and commits alternate, or a much discussed file would never show its history.
     # Turns that amend one another share a score, and stay together.
-    tied = [list(turns) for _, turns in groupby(said, lambda each: each.score)]
-    threads = [each[at : at + _THREAD] for each in tied for at in range(0, len(each), _THREAD)]
+    tied = [list(turns) for _, turns in groupby(passages, lambda each: each.score)]
+    threads = [run[at : at + _MAX_THREAD] for run in tied for at in range(0, len(run), _MAX_THREAD)]
     groups = alternate(threads, ([commit] for commit in past))
     return distinct(entries + [each for group in groups for each in group])
 
@@ -188,7 +186,7 @@ def _lint(event: Event, repo: Repo, store: Store, entries: list[str]) -> list[Fi
 def _add_violations(repo: Repo, block: ContextBlock, keyed: Violations, paths: list[str]) -> None:
     """Add each violation once, unless it is fixed and then comes back."""
     fresh = [each for key, each in keyed.items() if key not in block.shown]
-    theirs = tuple(f"broke:{path}:" for path in paths)
-    block.shown = {key for key in block.shown if not key.startswith(theirs)} | keyed.keys()
+    prefixes = tuple(f"broke:{path}:" for path in paths)
+    block.shown = {key for key in block.shown if not key.startswith(prefixes)} | keyed.keys()
     if fresh:
         turn_check.tell(repo, block, _BROKEN, fresh)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # Each under a key that stays the same while lines move around it.
 Violations = dict[str, "Violation"]
 
-_MAX_FOR_AN_ENTRY = 5
+_MAX_PER_ENTRY = 5
 _BEGIN_SECONDS = 3
 _HEADING = (
     "What changed during this turn breaks a rule of this project, and an error would stop the "
@@ -36,7 +36,7 @@ def begin(event: Event) -> None:
         return
     is_noted = False
     with suppress(GitmemError, OutOfTime), time_limit(min(_BEGIN_SECONDS, event.seconds_left)):
-        _look(event)
+        _new_violations(event)
         is_noted = True
     with event.conversation() as state:
         # If it is not known what was there before, nothing is blamed on this turn.
@@ -44,12 +44,12 @@ def begin(event: Event) -> None:
 
 
 def finish(event: Event) -> str:
-    """What the turn broke and the agent has not been told, at most once for each prompt."""
+    """Report what the turn broke and the agent has not been told, once for each prompt."""
     fields = event.payload.fields
     is_completed = fields.get("status", "completed") == "completed"
     if event.payload.subagent or not (event.store and is_completed):
         return ""
-    fresh = _look(event)
+    fresh = _new_violations(event)
     if not fresh or any(map(fields.get, ("stop_hook_active", "stopHookActive", "loop_count"))):
         return ""
     with event.conversation() as state:
@@ -63,17 +63,17 @@ def finish(event: Event) -> str:
 
 
 def tell(repo: Repo, block: ContextBlock, heading: str, violations: Sequence["Violation"]) -> None:
-    """Add the violations to what the agent is handed, and count that it was told."""
+    """Add the violations to the block, and count that the agent was told."""
     from gitmem.checks import explain
 
     usage.record(repo, {each.entry for each in violations}, usage.TOLD)
     block.section(heading)
-    for line in explain(violations, _MAX_FOR_AN_ENTRY):
+    for line in explain(violations, _MAX_PER_ENTRY):
         block.add(line)
 
 
 def broken(event: Event, disk: Disk, paths: list[str], focus: Sequence[str] = ()) -> Violations:
-    """What the uncommitted changes newly break, if a check covers one of these files."""
+    """Return what the uncommitted changes newly break, if a check covers one of these files."""
     from gitmem.checks import load
 
     if not any(each.covers(p) for each in load.live(disk.repo, disk.store).checks for p in paths):
@@ -90,11 +90,12 @@ def broken(event: Event, disk: Disk, paths: list[str], focus: Sequence[str] = ()
     return {f"{key}:{n}": each for key in alike for n, each in enumerate(alike[key], 1)}
 
 
-def _look(event: Event) -> Violations:
-    """Return the uncommitted violations that have come since the last look."""
+def _new_violations(event: Event) -> Violations:
+    """Return the uncommitted violations that are new since the last call."""
     if not (event.store and (disk := event.disk) and disk.store.has_checks):
         return {}
-    stamp = _stamp(disk.repo, paths := sorted(disk.modified.union(disk.untracked)))
+    paths = sorted(disk.modified.union(disk.untracked))
+    stamp = _stamp(disk.repo, paths)
     with event.conversation() as state:
         if stamp == state.work_tree:
             return {}

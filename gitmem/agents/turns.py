@@ -20,11 +20,10 @@ from gitmem.hindsight.server import bank_name, server_of
 from gitmem.text.redact import redact
 
 USER, ASSISTANT = "user", "assistant"
-# Characters. A batch that passes its limit by one turn still fits in one document.
+# In characters. A batch that passes its limit by one turn still fits in one document.
 MAX_MESSAGE, _MAX_BATCH = 40_000, 100_000
-_MAX_RECENT, _MAX_PASTED = 2_000, 1_000_000
+_MAX_RECENT, _MAX_PASTED = 2_000, 1_000_000  # a message in a query, and a prompt with its logs
 _MAX_UNANSWERED = 20
-_TRANSCRIPT_POLLS = 20
 
 
 def answer(event: Event) -> str:
@@ -63,8 +62,8 @@ def earlier_messages(event: Event) -> list[str]:
 
 def _finish(event: Event) -> None:
     """Close a turn with the agent's reply, and queue the batch if that fills it."""
-    config, keeps = event.config, event.config.agents.recall_context_turns - 1
-    if event.payload.subagent or not (retains(event.host, config) or keeps > 0):
+    config, context_turns = event.config, event.config.agents.recall_context_turns - 1
+    if event.payload.subagent or not (retains(event.host, config) or context_turns > 0):
         event.log("this agent's turns are not retained; see `git mem install -h`")
         return
     reply = cleaned(reply_of(event))
@@ -76,7 +75,7 @@ def _finish(event: Event) -> None:
         turn = _take_turn(event, state, reply)
         state.reply = checksum
         recent = state.recent + [[role, text[:_MAX_RECENT]] for role, text in turn]
-        state.recent = recent[-2 * keeps :] if keeps > 0 else []
+        state.recent = recent[-2 * context_turns :] if context_turns > 0 else []
         size = sum(len(text) for each in state.batch for _, text in each)
         if len(state.batch) >= config.agents.retain_every_n_turns or size > _MAX_BATCH:
             _queue(event.host, state, event.log)
@@ -102,8 +101,8 @@ def queue_leftovers(host: Host, log: Callable[[str], None]) -> None:
 
 
 def _take_turn(event: Event, state: ConversationState, reply: str) -> list[list[str]]:
-    said = ((USER, cleaned("\n\n".join(state.prompts))), (ASSISTANT, reply))
-    turn = [[role, text] for role, text in said if text]
+    messages = ((USER, cleaned("\n\n".join(state.prompts))), (ASSISTANT, reply))
+    turn = [[role, text] for role, text in messages if text]
     state.prompts = []
     kept = [message for message in turn if message[0] in event.config.agents.retain_roles]
     if kept and retains(event.host, event.config):
@@ -129,12 +128,14 @@ def reply_of(event: Event) -> str:
 
 
 def _await_transcript(event: Event) -> None:
-    """Until it has been written to since the event, for a moment at most."""
+    """Wait, for a second at most, until the transcript is newer than the event."""
+    if not event.payload.transcript:
+        return
     stamp, happened = event.payload.fields.get("timestamp"), time.time()
     with suppress(TypeError, ValueError):
         is_iso = isinstance(stamp, str)
         happened = datetime.fromisoformat(stamp).timestamp() if is_iso else stamp / 1000
-    for _ in range(_TRANSCRIPT_POLLS if event.payload.transcript else 0):
+    for _ in range(20):
         with suppress(OSError, ValueError):
             if os.path.getmtime(event.payload.transcript) >= happened:
                 return
@@ -142,8 +143,8 @@ def _await_transcript(event: Event) -> None:
 
 
 def own_words(prompt: str) -> str:
-    """What is kept of a prompt: neither a host's notices nor pasted logs."""
-    # Logs go before the last cut, which would lose a rule that stands between two.
+    """Return what is kept of a prompt: neither a host's notices nor pasted logs."""
+    # Logs go before the last cut, which would lose a rule between two of them.
     text = redact(_shortened(transcript.spoken(prompt), _MAX_PASTED))
     return cleaned(transcript.without_pasted(text))
 
@@ -156,12 +157,12 @@ def cleaned(text: str) -> str:
 
 
 def _shortened(text: str, most: int = MAX_MESSAGE) -> str:
-    """A question or a conclusion comes first or last; a pasted log fills the middle."""
+    """Cut out the middle, where pasted logs are. A question or conclusion is first or last."""
     return text if len(text) <= most else f"{text[: most // 2]}\n[…]\n{text[-most // 2 :]}"
 
 
 def _queue(host: Host, state: ConversationState, log: Callable[[str], None]) -> None:
-    """The batch goes to the server and bank that it was meant for, or else it waits."""
+    """Queue the batch for the server and bank that it was meant for, or leave it waiting."""
     if not state.batch:
         return
     from gitmem.hindsight import retain

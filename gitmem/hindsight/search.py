@@ -1,4 +1,4 @@
-"""Asking the server, under a deadline, for the memories that bear on a question."""
+"""Asking the server, under a deadline, for the memories that answer a question."""
 
 import re
 from collections.abc import Collection
@@ -15,16 +15,17 @@ from gitmem.text.redact import redact
 from gitmem.text.wording import shortened
 
 # Given a small limit, the server skips long, good results for short, bad ones. So we cut.
-_ASKED_TOKENS = 100_000
+_REQUESTED_TOKENS = 100_000
 _CHARS_PER_TOKEN = 4
 _MIN_RESULTS = 3
 _MAX_QUERY_CHARS = 20_000
-# A memory's minimum score: if it shares no specific word with the query, and if the query has none.
+# A memory's minimum score by the reranker, and else by cosine. In each pair, the first applies if
+# it shares no specific word with the query, and the second if the query has none.
 _MIN_RELEVANCE, _MIN_COSINE = (0.1, 0.9), (0.35, 0.7)
 
 
 class Memory(NamedTuple):
-    """`entry` and `commit` are set only for this repository's own documents.
+    """A fact from the server. `entry` and `commit` are set only if it is from this repository.
 
     `similarity` is the cosine by the server's embedding model; None for a match by words alone.
     """
@@ -53,7 +54,7 @@ def search(
     timeout: float | None = None,
     everyday: Collection[str] = (),
 ) -> SearchResult:
-    """The best memories first. It never starts the daemon, and a failure is only a warning.
+    """Return memories, best first. It never starts the daemon, and a failure is only a warning.
 
     `everyday` are those of the query's terms that turn up in text on any subject.
     """
@@ -68,7 +69,7 @@ def search(
         "query": query,
         "types": config.hindsight.recall_types,
         "budget": config.hindsight.recall_budget,
-        "max_tokens": _ASKED_TOKENS,
+        "max_tokens": _REQUESTED_TOKENS,
     }
     try:
         server = server_of(config)
@@ -83,40 +84,40 @@ def search(
     if all(_score(result, "reranker") is None for result in kept):
         kept.sort(key=lambda result: -(_score(result, "semantic") or 0))
     packed = _within_budget(kept, config.hindsight.recall_max_tokens * _CHARS_PER_TOKEN)
-    own = _own_documents(repo, packed) if repo else []
-    return SearchResult([_memory(result, is_ours=result in own) for result in packed])
+    local = _from_this_repo(repo, packed) if repo else []
+    return SearchResult([_memory(result, is_local=result in local) for result in packed])
 
 
 def _is_relevant(
     result: dict[str, Any], terms: set[str], specific: set[str], config: Config
 ) -> bool:
-    """Judge by the reranker or, since what a cosine means depends on the embedder, else by that."""
+    """Judge by the reranker's score, or else by the cosine, which depends on the embedder."""
     text, score = _text(result, "text").strip(), _score(result, "reranker")
     shared = terms.intersection(words.terms(text))
-    floor, (unshared, vague) = config.hindsight.recall_min_relevance, _MIN_RELEVANCE
+    floor, (if_unshared, if_vague) = config.hindsight.recall_min_relevance, _MIN_RELEVANCE
     if score is None:
         # Older servers give no scores, and the server's keyword search matches on any one word.
         has_most_words = 2 * len(shared) > len(terms) and shared & specific
         if text and specific and (has_most_words or not result.get("scores")):
             return True
         score = _score(result, "semantic")
-        floor, (unshared, vague) = config.hindsight.recall_min_similarity, _MIN_COSINE
+        floor, (if_unshared, if_vague) = config.hindsight.recall_min_similarity, _MIN_COSINE
     if not shared & specific:
-        floor = max(floor, unshared if specific else vague)
+        floor = max(floor, if_unshared if specific else if_vague)
     return bool(text) and score is not None and score >= floor
 
 
 def _within_budget(results: list[dict[str, Any]], room: int) -> list[dict[str, Any]]:
-    """The best of each of our documents, and all of others', cut so that several fit."""
+    """Fit results into `room` characters. Of an entry's or a commit's, only the best is kept."""
     longest = room // _MIN_RESULTS
     packed = []
     seen: set[str] = set()
     for result in results:
         text, document = _text(result, "text").strip(), _text(result, "document_id")
-        marks = {text, document} if re.match(r"gitmem:\w+:(?:commit|entry):", document) else {text}
-        if marks & seen:
+        keys = {text, document} if re.match(r"gitmem:\w+:(?:commit|entry):", document) else {text}
+        if keys & seen:
             continue
-        seen |= marks
+        seen |= keys
         text = shortened(text, longest)
         room -= len(text)
         if room < 0:
@@ -125,9 +126,9 @@ def _within_budget(results: list[dict[str, Any]], room: int) -> list[dict[str, A
     return packed
 
 
-def _own_documents(repo: Repo, results: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The results from this repository, as against others that share the bank."""
-    # Looking a first commit up is quick; walking to it is not.
+def _from_this_repo(repo: Repo, results: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return the results from this repository. Others may share the bank."""
+    # A document's id has its root commit. Looking that up is quick; walking to ours is not.
     has_commit, own_tag = cache(repo.commit_id), cache(origin_tag)
     return [
         result
@@ -137,17 +138,17 @@ def _own_documents(repo: Repo, results: list[dict[str, Any]]) -> list[dict[str, 
     ]
 
 
-def _memory(result: dict[str, Any], *, is_ours: bool) -> Memory:
+def _memory(result: dict[str, Any], *, is_local: bool) -> Memory:
     metadata = result.get("metadata")
-    own = metadata if is_ours else None
+    local = metadata if is_local else None
     return Memory(
         text=result["text"],
         type=_text(result, "type"),
         date=_text(result, "mentioned_at"),
         document=_text(result, "document_id"),
         similarity=_score(result, "semantic"),
-        entry=_text(own, "entry"),
-        commit=_text(own, "commit"),
+        entry=_text(local, "entry"),
+        commit=_text(local, "commit"),
         title=_text(metadata, "title") or result["text"].partition("\n")[0][:100],
         session=_text(metadata, "session_id"),
     )
