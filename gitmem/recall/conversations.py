@@ -186,9 +186,12 @@ def with_related(
         in_conversation = opened.at(CONVERSATIONS, reason.ref)
         itself = [passage for passage in in_conversation if passage.line == reason.line]
         related = [other for each in itself for other in _related(opened, reader, each, names)]
-        for at, passage in enumerate(sorted([*itself, *related], key=lambda each: -each.time)):
+        # A question can lead to a rule, but does not amend it.
+        thread = [each for each in itself if not passages.only_asks(each.text)] + related
+        for at, passage in enumerate(sorted(thread or itself, key=lambda each: -each.time)):
             rank = "later words amend it where they disagree" if at else "the latest, which stands"
-            note = f"said {conversations.minute_of(passage.time)}; {rank}" if related else ""
+            when = f"said {conversations.minute_of(passage.time)}"
+            note = f"{when}; {rank}" if len(thread) > 1 else ""
             member = _reason(passage, reason.score)._replace(note=note)
             found.setdefault((CONVERSATION, passage.ref, passage.line), member)
     return list(found.values())
@@ -205,6 +208,7 @@ def _related(
         for at, each in enumerate(islice(matching, _MAX_CANDIDATES))
         if may_read(reader, each) and not each.prior == document.prior == TASK
         if each.text not in document.text and document.text not in each.text
+        if not passages.only_asks(each.text)
     }
     similar = SimilarityIndex({key: passages.without_speakers(d.text) for key, d in others.items()})
     nearest = similar.nearest(passages.without_speakers(document.text), len(others))

@@ -64,6 +64,11 @@ def without_speakers(text: str) -> str:
     return re.sub(r"(?m)^(?:User|Agent): ", "", text)
 
 
+def only_asks(text: str) -> bool:
+    """Whether a passage's text has nothing but the person's questions."""
+    return all(map(_is_question, re.split(r"\n\n(?=User: |Agent: )", text)))
+
+
 def explains(text: str) -> bool:
     """Whether the words give a cause or a purpose."""
     return not _EXPLAINS.isdisjoint(cues(text))

@@ -158,6 +158,16 @@ def test_an_amendment_comes_with_what_it_amends_and_stands(agent, project, monke
     assert re.search(rf"(?s)the latest, which stands.*{change}.*2026-01-05.*{RULE}", given)
 
 
+def test_a_later_question_does_not_amend_a_rule(agent, project):
+    talk(agent, RULE, "Understood.")
+    question = "It's Friday, can round_cents send halves towards zero for the Quillbank ledger?"
+    talk(Agent(project.root, session="second"), question, "Yes.")
+    asked = Agent(project.root, session="third").ask(question)
+    for given in (read(project), asked):
+        assert RULE in given
+        assert "which stands" not in given and "amend it" not in given
+
+
 def test_notices_logs_and_routine_prompts_are_no_reasons(agent, project):
     notice = "<task-notification>\nround_cents failed because of a timeout\n</task-notification>"
     for prompt in (notice, "run the tests", LOG, "commit and push", "What does round_cents do?"):
