@@ -239,8 +239,13 @@ def _with_subsections(parts: list[Section], chosen: list[Section]) -> list[Secti
 
 
 def _joined(parts: list[Section], title: str) -> str:
-    texts = []
-    for part in parts:
-        is_named = part.level > 1 and part.key != sections.CONCLUSION and part.title != title
-        texts += [f"{part.title}:" if is_named else "", re.sub(sections.HIDDEN, "", part.text)]
-    return "\n\n".join(texts).strip()
+    """Join the sections' visible text, without any heading that has nothing under it."""
+    texts: list[str] = []
+    next_level = 0  # of the next section that is kept
+    for part in reversed(parts):
+        text = re.sub(sections.HIDDEN, "", part.text)
+        if text.strip() or next_level > part.level:
+            is_named = part.level > 1 and part.key != sections.CONCLUSION and part.title != title
+            texts += [text, f"{part.title}:" if is_named else ""]
+            next_level = part.level
+    return "\n\n".join(reversed(texts)).strip()
