@@ -36,6 +36,7 @@ _REPLACED_WEIGHT = 0.45  # if another commit has since replaced the line
 _NEAR_WEIGHT = 0.4  # if the line is only near those asked about
 _AMENDED_WEIGHT = 0.7  # the share of an amendment's score that the amended commit gets
 _SUBJECT_ONLY_WEIGHT, _UNEXPLAINED_WEIGHT = 0.6, 0.01  # if only the subject explains, or nothing
+_HALF_WEIGHT_SQUASHED, _MAX_SQUASHED = 4, 40  # subjects listed in a squashed message
 _AGE_DECAY = 0.1  # the score is divided by its rank in time, to this power
 _MESSAGE_BOOST, _CODE_BOOST = 10, 3  # times how well its message, or its code, matches the task
 _HALF_WEIGHT_LINES = 100  # for a whole file, a commit that changed this many lines counts half
@@ -275,7 +276,7 @@ def _weight(commit: Commit) -> float:
         return 1 if is_coding_agent and has_prose else 0
     if has_prose and messages.pull_request(commit.subject):
         # A squashed message lists the subjects that went into it, which describe work in progress.
-        return 1 / (1 + min(commit.message.count("\n* "), 40) / 4)
+        return 1 / (1 + min(commit.message.count("\n* "), _MAX_SQUASHED) / _HALF_WEIGHT_SQUASHED)
     if has_prose:
         return 1
     if messages.is_revert(commit.message) or messages.states_a_reason(commit.subject):

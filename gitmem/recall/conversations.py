@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 _FILE_ONLY_WEIGHT = 0.6  # it is tied to the file, and not to the symbol asked about
 _IN_PROMPT_WEIGHT, _IN_REPLY_WEIGHT = 0.85, 0.7  # it has the place's name only as plain words
 _OTHER_CODE_WEIGHT = 0.4  # and it is tied to other code
+_USES_DECAY = 0.4  # it is divided by the conversations that use those words, to this power
+_MAX_LENGTH_PENALTY = 1.5  # the most that its length divides it by
 _SPREAD_PENALTY = 0.25  # times the log of how much code it is about
 _MIN_SCORE = 0.35  # a passage below this is marked as weak
 _LONG_PASSAGE, _BRIEF_REPLY = 3_500, 600  # characters; a passage's include its amendments'
@@ -64,7 +66,8 @@ def about(
         scores = {}
         for passage, tie in ties.items():
             # Little of a long passage is about this place.
-            scores[passage] = tie * passage.prior / min(1 + len(passage.text) / _LONG_PASSAGE, 1.5)
+            penalty = min(1 + len(passage.text) / _LONG_PASSAGE, _MAX_LENGTH_PENALTY)
+            scores[passage] = tie * passage.prior / penalty
         best = sorted(scores, key=lambda each: (-scores[each], -each.time))[:_MAX_CANDIDATES]
         matches = task.matches({str(at): ("", each.text) for at, each in enumerate(best)})
         for passage, match in zip(best, matches.values(), strict=True):
@@ -100,7 +103,7 @@ class _Place:
         in_conversation = {(word, passage.key) for passage in plain for word in plain[passage]}
         uses = Counter(word for word, _ in in_conversation)
         for passage, by_word in plain.items():
-            best = max((tie / uses[word] ** 0.4 for word, tie in by_word.items()), default=0)
+            best = max((tie / uses[w] ** _USES_DECAY for w, tie in by_word.items()), default=0)
             if any(_ties(passage)[item] >= EDITED for item in _code(passage)):
                 best *= _OTHER_CODE_WEIGHT
             strengths[passage] = best / (1 + _SPREAD_PENALTY * math.log1p(len(_ties(passage))))

@@ -15,6 +15,7 @@ from gitmem.text import words
 _HEAD_CHARACTERS, _TAIL_CHARACTERS = 1200, 500
 # The prior share of documents with a common or a rare term, which counts as so many documents.
 _COMMON_RATE, _RARE_RATE, _PRIOR_DOCUMENTS = 0.2, 0.004, 100
+_MAX_RATE = 0.8  # so that a term in every document still has some weight
 _COMMON_IMPORTANCE = 0.35  # where a rare word has 1
 _CHINESE_PAIR_SHARE = 0.7  # pairs of characters overlap, so each is less than a word
 _SYNONYM_WEIGHT, _COMPOUND_WEIGHT = 0.6, 0.9  # where the word itself has 1
@@ -164,7 +165,7 @@ def _term(token: _Token, forms: dict[str, float], documents: float, size: int) -
     specific = is_code or not (stem in _lexicon().common or is_small_number)
     prior = _RARE_RATE if specific else _COMMON_RATE
     rate = (documents + prior * _PRIOR_DOCUMENTS) / (size + _PRIOR_DOCUMENTS)
-    weight = -math.log(min(rate, 0.8)) * share
+    weight = -math.log(min(rate, _MAX_RATE)) * share
     listed = _COMMON_IMPORTANCE if is_small_number else _lexicon().importance.get(stem, 1)
     importance = share if is_code else share * listed
     is_unknown_name = is_name and specific and not forms

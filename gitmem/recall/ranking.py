@@ -26,9 +26,9 @@ _INTERCEPT = 5.7
 _QUESTION_GAIN, _CHORE_COST = 2.1, 2.1  # by the kind of query
 _COMMIT_COST, _SEED_COST = 3.0, 4.7  # by the kind of document; a seed is a starter entry
 _LENGTH_COST = 0.75  # times the log of the document's length
-_MATCH_GAIN = 3.5  # times the log of the matched terms' importance
-_RARITY_GAIN = 2.7  # times their inverse document frequency, scaled to the index's size
-_TITLE_GAIN = 0.5  # for each of them in the title, up to three
+_MATCH_GAIN, _MATCH_OFFSET = 3.5, 0.1  # times the log of the matched terms' importance plus offset
+_RARITY_GAIN, _SIZE_OFFSET = 2.7, 100  # times their IDF, over log(documents + offset)
+_TITLE_GAIN, _MAX_TITLED = 0.5, 3  # for each of them in the title, up to a limit
 _MISS_COST = 0.5  # times the log of the unmatched terms' importance, in the query's best passage
 _OTHER_MISS_COST, _MAX_OTHER_MISSES = 1.1, 12  # likewise in its other passages, up to a limit
 _UNKNOWN_NAME_COST = 1.2  # if that passage has a proper name that no document has
@@ -132,9 +132,9 @@ def _evidence(query: Query, strength: dict[str, float], titled: frozenset[str]) 
     # "Use Kafka for the job queue" brings a new name to a subject that an entry has settled.
     is_foreign = len(titled) < 2 and any(term.is_unknown_name for term in passage.values())
     return (
-        _MATCH_GAIN * math.log(0.1 + matched(passage))
-        + _RARITY_GAIN * rarity / math.log(query.index_size + 100)
-        + _TITLE_GAIN * min(3, len(titled.intersection(passage)))
+        _MATCH_GAIN * math.log(_MATCH_OFFSET + matched(passage))
+        + _RARITY_GAIN * rarity / math.log(query.index_size + _SIZE_OFFSET)
+        + _TITLE_GAIN * min(_MAX_TITLED, len(titled.intersection(passage)))
         - _MISS_COST * math.log1p(here)
         - _OTHER_MISS_COST * math.log1p(min(_MAX_OTHER_MISSES, elsewhere))
         - (_UNKNOWN_NAME_COST if is_foreign else 0)
@@ -196,7 +196,7 @@ def for_question(query: Query, files: list[Hit], commits: list[Hit], pages: list
 
 
 def _mark_weak(query: Query, hits: list[Hit]) -> list[Hit]:
-    """Mark unlikely hits and those far behind the best. Drop mere mentions if that is confident."""
+    """Mark unlikely hits and those far behind the best. Beside a confident one, drop mentions."""
     floor = _MIN_RELEVANCE_IF_ASKED if query.asks else _MIN_RELEVANCE
     is_top_confident = bool(hits) and hits[0].relevance >= _CONFIDENT
     min_share = _MIN_CLOSE_SHARE if is_top_confident else _MIN_SHARE
