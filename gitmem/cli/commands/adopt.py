@@ -12,6 +12,9 @@ from gitmem.llm.backends import input_limit
 from gitmem.store import layout
 from gitmem.text.wording import count, shortened
 
+# A model skips most of a long guide, and a line for each would bury the drafts.
+_MAX_SKIPS_LISTED = 10
+
 
 @argument("paths", "PATH", "read these guides, not all instruction files", nargs="*")
 @at_most_one(
@@ -57,9 +60,11 @@ def _outcome_lines(adoption: Adoption, outcome: dict[str, Any]) -> Output:
         rule = adoption.rules.get(statement)
         return f"{rule.guide.path}:{rule.statement.line}" if rule else statement or "a proposal"
 
-    for kind in ("skipped", "rejected"):
-        for row in outcome[kind]:
-            yield f"{kind.capitalize()} {place(row['statement'])}: {row['reason']}"
+    if len(outcome["skipped"]) <= _MAX_SKIPS_LISTED:
+        for row in outcome["skipped"]:
+            yield f"Skipped {place(row['statement'])}: {row['reason']}"
+    for row in outcome["rejected"]:
+        yield f"Rejected {place(row['statement'])}: {row['reason']}"
     yield from (f"Removed the earlier draft {path}" for path in outcome["removed"])
     for row in outcome["adopted"]:
         yield f"Drafted {place(row['statement'])}: {row['title']}"

@@ -8,6 +8,7 @@ from gitmem.cli import output
 from gitmem.cli.context import Args
 from gitmem.cli.frame import Block, ExitCode, Output, argument, at_most_one, formats, switch
 from gitmem.git.repo import without_credentials
+from gitmem.markdown.statements import statements
 from gitmem.render import refresh
 from gitmem.setup import githooks, init, origin, upgrade
 from gitmem.setup.doctor import INFO, Issue, examine
@@ -40,13 +41,16 @@ def run_init(args: Args) -> Output:
     if not outcome.done:
         return
     yield from ("", "Next:")
+    store = load_store(repo)
+    if any(statements(store.text(guide)) for guide in store.instructions):
+        yield "  git mem adopt --with claude      # or codex, gemini: draft checks from your guides"
+        yield "  git mem refine --short-term      # promote the drafts that you agree with"
     if paths := [files.relative(os.path.join(repo.root, path)) for path in outcome.to_stage]:
         yield f"  git add {shlex.join(paths)}"
         yield "  git commit -m 'Add project memory'"
     if repo.commit_id("HEAD"):
         yield "  git mem self-improve --history   # draft entries from past commits"
     yield "  git mem install claude           # give an agent the memory; -h lists the others"
-    yield "  git mem adopt                    # turn the rules you have written into checks"
 
 
 @switch("--strict", "exit 1 if the status is FAIL")

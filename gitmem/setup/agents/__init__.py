@@ -171,15 +171,17 @@ def _describe_retaining(host: Host, config: Config) -> str:
     again, origin = f"git mem install {host.name}", config.origins["agents.auto_retain"]
     forced = config.is_set("agents.auto_retain") and origin != ZCODE_FILE
     if not wants_retaining(host, config):
-        step = f"{origin} says so" if forced else f"`{again} --retain` would send them to Hindsight"
-        return f"Conversations are not retained; {step}."
+        step = f"{origin} says so" if forced else f"`{again} --retain` starts that"
+        return f"Conversations are not sent to Hindsight; {step}."
     if not server.enabled(config):
-        return f"Conversations will be retained once there is a server: `{again} --api-url URL`."
+        return (
+            f"Conversations will go to Hindsight once there is a server: `{again} --api-url URL`."
+        )
     step = f"switch retaining off in {origin}" if forced else f"run `{again} --no-retain`"
     url = server.server_of(config).url
     return (
-        f"Conversations are retained: your prompts and {host.title}'s replies, from every folder "
-        f"that these hooks run in, go to {url} with secrets redacted. To stop that, {step}."
+        f"Conversations are sent to Hindsight: your prompts and {host.title}'s replies, from every "
+        f"folder that these hooks run in, go to {url} with secrets redacted. To stop that, {step}."
     )
 
 

@@ -33,6 +33,8 @@ def install(repo: Repo, config: ConfigFile, stages: list[str], outcome: SetupOut
         _install_stages(repo, config, lacking)
     for script in lacking:
         note = "; yours still runs" if script.text and script.runner not in FRAMEWORKS else ""
+        if script.stage in hookconfig.configured(config).other_stages:
+            note += f"; the other hooks in {config.name} now run at every commit too"
         outcome.done.append(f"Installed the {script.stage} hook{note}")
     for script in scripts.find(repo).values():
         hook = script.custom

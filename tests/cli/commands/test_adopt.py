@@ -43,7 +43,7 @@ def test_the_report_needs_no_store_and_changes_nothing(project):
     assert "3 rules and notes in 2 files, 0 enforced" in report.out
     assert (len(planned(project)), project.snapshot()) == (3, before)
     assert "git mem init" in project.mem("adopt", "--apply", "-", stdin="{}").err
-    assert "git mem adopt" in project.mem("init", "--no-hooks").out.splitlines()[-1]
+    project.mem("init", "--no-hooks")
     assert len(planned(project)) == 3
 
 
@@ -199,3 +199,15 @@ def test_a_linked_manual_is_left_out_until_it_is_named(team, length, left_out):
     assert team.mem("adopt", "--format", "json").json["left_out"] == left_out
     assert len(planned(team)) == (1 if left_out else 6)
     assert len(planned(team, "docs")) == length
+
+
+@pytest.mark.parametrize(("skips", "listed"), [(10, 10), (11, 0)])
+def test_many_skips_are_only_counted_but_a_rejection_is_still_listed(team, skips, listed):
+    team.write("AGENTS.md", "".join(f"- Be kind in review {n}.\n" for n in range(skips)))
+    answers = [{"statement": each["id"], "skip": "Taste."} for each in planned(team)]
+    stdin = json.dumps({"proposals": [*answers, {"statement": "invented", "skip": "Taste."}]})
+    out = team.mem("adopt", "--apply", "-", stdin=stdin).out
+    assert (out.count("Skipped AGENTS.md:"), out.count("Rejected ")) == (listed, 1)
+    assert f"{skips} skipped, 1 rejected" in out
+    report = team.mem("adopt", "--format", "json").json
+    assert [each["skip"] for each in report["statements"]] == ["Taste."] * skips

@@ -175,3 +175,27 @@ def test_a_teammate_without_gitmem_is_warned_and_ci_fails(project, tmp_path):
     assert (committed.code, committed.text.count("warning: git-mem is not on PATH")) == (0, 1)
     assert "Failed" not in committed.text
     assert project.run("pre-commit", "run", "--all-files", env=without).code == 1
+
+
+def test_written_rules_are_adopted_and_reviewed_before_the_first_commit(project):
+    project.commit(files={"AGENTS.md": "Never call `print` in the workers.\n"})
+    steps = project.mem("init", "--no-hooks").out.partition("Next:\n")[2].splitlines()
+    commands = [step.partition("#")[0].strip() for step in steps]
+    assert commands[:2] == ["git mem adopt --with claude", "git mem refine --short-term"]
+    assert commands[2].startswith("git add ")
+
+
+def test_our_own_routes_are_no_rules_to_adopt(project):
+    out = project.mem("init", "--no-hooks").out
+    assert "AGENTS.md" in out
+    assert "git mem adopt" not in out
+
+
+@pytest.mark.parametrize(("stage", "is_started"), [("pre-commit", True), ("pre-push", False)])
+def test_it_says_when_the_teams_other_hooks_start_to_run(project, stage, is_started):
+    hook = {"id": "tidy", "name": "tidy", "entry": "true", "language": "system", "stages": [stage]}
+    project.write(CONFIG, yaml.safe_dump({"repos": [{"repo": "local", "hooks": [hook]}]}))
+    lines = project.mem("init").out.splitlines()
+    note = f"; the other hooks in {CONFIG} now run at every commit too" if is_started else ""
+    assert f"Installed the pre-commit hook{note}" in lines
+    assert "Installed the post-commit hook" in lines

@@ -73,7 +73,7 @@ def test_install_replaces_its_hooks_and_keeps_its_bank(project, home, old_instal
     assert "scripts" not in old_install.read_text()
     switches = json.loads(old_install.read_text())["plugins"]["enabledPlugins"]
     assert switches == {"hindsight-zcode@hindsight": False, "other@market": True}
-    assert "Conversations are retained" in result.out
+    assert "Conversations are sent to Hindsight" in result.out
     assert (own.read_bytes(), own.stat().st_mode & 0o777) == (before, 0o600)
     assert settings(ZCODE, None)["hindsight.bank_id"] == "zcode"
     assert settings(CLAUDE, None)["hindsight.api_url"] == ""
@@ -97,7 +97,10 @@ def test_every_key_is_read_and_those_without_effect_are_named(project, home, mon
     assert "retainMode has no effect" in warnings[0]
     assert "daemonIdleTimeout has no effect" in warnings[1]
     monkeypatch.setenv("HINDSIGHT_AUTO_RETAIN", "false")
-    assert "not retained; $HINDSIGHT_AUTO_RETAIN says so" in project.mem("install", "zcode").out
+    assert (
+        "not sent to Hindsight; $HINDSIGHT_AUTO_RETAIN says so"
+        in project.mem("install", "zcode").out
+    )
 
 
 def test_a_new_server_replaces_the_old_one_and_never_gets_its_key(project, home):
@@ -113,10 +116,10 @@ def test_a_new_server_replaces_the_old_one_and_never_gets_its_key(project, home)
 def test_retain_and_no_retain_outrank_what_zcode_json_said(project, home):
     own = put(home / ".hindsight/zcode.json", {"hindsightApiUrl": "http://127.0.0.1:1"})
     assert "run `git mem install zcode --no-retain`" in project.mem("install", "zcode").out
-    assert "are not retained" in project.mem("install", "zcode", "--no-retain").out
+    assert "are not sent to Hindsight" in project.mem("install", "zcode", "--no-retain").out
     assert json.loads(own.read_text())["autoRetain"] is False
-    assert "are not retained" in project.mem("install", "zcode").out
-    assert "are retained" in project.mem("install", "zcode", "--retain").out
+    assert "are not sent to Hindsight" in project.mem("install", "zcode").out
+    assert "are sent to Hindsight" in project.mem("install", "zcode", "--retain").out
 
 
 def test_no_retain_creates_no_zcode_json_which_would_start_a_daemon(project, home):

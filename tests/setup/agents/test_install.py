@@ -188,15 +188,15 @@ def test_a_server_turns_retaining_on_for_that_host_only(project, home):
         said = project.mem(
             "install", "claude", "--api-url", server.url, "--api-token", "-", stdin="k\n"
         )
-    assert "Conversations are retained" in said.out
+    assert "Conversations are sent to Hindsight" in said.out
     assert server.url in said.out
     assert "their commits too" in said.out
     assert server.requests[0].headers["Authorization"] == "Bearer k"
     assert (home / ".config/gitmem/config.toml").stat().st_mode & 0o777 == 0o600
-    assert "Conversations are not retained" in project.mem("install", "codex").out
+    assert "Conversations are not sent to Hindsight" in project.mem("install", "codex").out
     project.mem("uninstall", "claude")
-    assert "Conversations are retained" in project.mem("install", "claude").out
-    assert "not retained" in project.mem("install", "claude", "--no-retain").out
+    assert "Conversations are sent to Hindsight" in project.mem("install", "claude").out
+    assert "not sent to Hindsight" in project.mem("install", "claude", "--no-retain").out
     assert project.config["hindsight.api_url"] == server.url
 
 
