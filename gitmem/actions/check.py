@@ -238,7 +238,7 @@ def _run(
     # Any long-term entry may hold a check, so one that cannot be read is not passed over.
     prefix = "any check in this entry did not run: "
     unread = (entry for entry in store.own if not (entry.readable or entry.short_term))
-    skipped = [Fault(e.path, 1, e.name, UNCHECKED, prefix + e.problems[0][2]) for e in unread]
+    skipped = [Fault(e.path, 1, e.name, UNCHECKED, prefix + e.read_error) for e in unread]
     with Enforcer(repo, earlier.checks, unsaved) as enforcer:
 
         def run(checks: Sequence[Check]) -> Enforced:

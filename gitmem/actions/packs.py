@@ -170,7 +170,7 @@ def _fetch(repo: Repo, url: str, rev: str, copied: Mapping[str, str], required: 
     digests = {}
     for entry in live:
         if not entry.readable:
-            faults[entry.name] = entry.problems[0][2]
+            faults[entry.name] = entry.read_error
         elif re.fullmatch(rb".*\.md", contents[entry.path]):
             faults[entry.name] = "it holds only a path, like a symlink"
         if entry.name not in faults:

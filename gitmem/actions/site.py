@@ -108,7 +108,7 @@ def site(repo: Repo, config: Config, options: Options, progress: Progress) -> Bu
     made, warnings = build(project, list(pages.values()), links, loaded, mermaid, progress)
     with repo.lock():
         written = folder.write(output, made)
-    warnings += [f"{e.path} has no page: {e.problems[0][2]}" for e in store.skipped_records]
+    warnings += [f"{e.path} has no page: {e.read_error}" for e in store.skipped_records]
     warnings += [f"{p} has no page: {why}" for p, why in sorted(private.items()) if p not in hidden]
     return Built(os.path.join(output, INDEX), len(pages), len(hidden), *written, warnings)
 

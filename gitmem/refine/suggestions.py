@@ -45,7 +45,7 @@ class EntryReview(NamedTuple):
 def review(evidence: Evidence, entry: Entry) -> EntryReview:
     if not entry.readable:
         answers = [Answer(id, UNKNOWN, ["the file cannot be read"]) for id in QUESTIONS]
-        return EntryReview(entry, "", answers, [], Suggestion(None, entry.problems[0][2]))
+        return EntryReview(entry, "", answers, [], Suggestion(None, entry.read_error))
     text = evidence.store.text(entry)
     older = evidence.reversed_by(entry)
     neighbours, checks = evidence.neighbours(entry, older), evidence.sources(entry)

@@ -48,7 +48,7 @@ def run(repo: Repo, config: Config, hooks: githooks.Plan) -> SetupOutcome:
     outcome.warnings.extend(refreshed.warnings)
     githooks.install(repo, hooks, outcome)
     store = load_store(repo)
-    outcome.warnings += [f"{e.path} is skipped: {e.problems[0][2]}" for e in store.skipped_records]
+    outcome.warnings += [f"{e.path} is skipped: {e.read_error}" for e in store.skipped_records]
     if store.records:
         outcome.hints.append(
             f"Found {describe_records(store)}.\n"

@@ -116,9 +116,14 @@ class Entry(NamedTuple):
     def readable(self) -> bool:
         return not self.problems or self.problems[0][0] != UNREADABLE
 
+    @property
+    def read_error(self) -> str:
+        """Why the file cannot be read, or "" if it can."""
+        return "" if self.readable else self.problems[0][2]
+
     def require_readable(self) -> None:
         if not self.readable:
-            raise GitmemError(f"{self.path}: {self.problems[0][2]}")
+            raise GitmemError(f"{self.path}: {self.read_error}")
 
     @property
     def status(self) -> str:

@@ -83,7 +83,7 @@ class Store:
 
     @property
     def skipped_records(self) -> list[Entry]:
-        """The records that cannot be read. The first problem of each says why."""
+        """The records that cannot be read."""
         return [record for record in self.read_records() if not record.readable]
 
     def at(self, path: str) -> Entry | None:
@@ -246,7 +246,7 @@ class Store:
             return matches[0]
         for record in self.skipped_records:
             if {record.path, record.name} & {target, as_path}:
-                raise GitmemError(f"{record.path}: {record.problems[0][2]}", "fix the file")
+                raise GitmemError(f"{record.path}: {record.read_error}", "fix the file")
         if matches:
             raise GitmemError(f"{typed} is ambiguous", f"choose {one_of(e.name for e in matches)}")
         guess = self.nearest_name(target)

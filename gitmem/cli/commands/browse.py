@@ -25,7 +25,7 @@ from gitmem.text.wording import count, first_few
 def run_list(args: Args) -> Output:
     args.retire_duplicates()
     rows, unreadable = browse.listing(args.repo, args.config, args.all, args.type, args.tag)
-    output.warn(*(f"{entry.path}: {entry.problems[0][2]}" for entry in unreadable))
+    output.warn(*(f"{entry.path}: {entry.read_error}" for entry in unreadable))
     for key in filter(args.has, ("short_term", "due")):
         rows = [row for row in rows if row[key]]
     yield {"entries": rows}

@@ -52,7 +52,7 @@ def run_verify(args: Args) -> Output:
     store = load_store(repo)
     found = verify(repo, store, base=base)
     problems = [each for each in found if each.state != FRESH]
-    output.warn(*(f"{e.path} was not checked: {e.problems[0][2]}" for e in store if not e.readable))
+    output.warn(*(f"{e.path} was not checked: {e.read_error}" for e in store if not e.readable))
     if args.format == "markdown":
         brief = briefs.of_verification(repo, store, problems, base)
         text = markdown(brief, briefs.files_url(repo) or ".", _MAX_BRIEF_ROWS)
