@@ -11,7 +11,7 @@ from gitmem.errors import GitmemError
 from gitmem.git import changes, commits
 from gitmem.git.changes import Change
 from gitmem.git.commits import Commit
-from gitmem.git.repo import GIT, OFFLINE, Env, GitFailed, Repo, split_z
+from gitmem.git.repo import GIT, OFFLINE, PLAIN_PATHSPECS, Env, GitFailed, Repo, split_z
 from gitmem.system import files
 from gitmem.text.keys import grouped
 
@@ -27,6 +27,7 @@ def _walk(repo: Repo, *selection: str, paths: Sequence[str]) -> list[Change]:
 
     status, stdout, stderr = Git(repo.root).execute(
         [*GIT, "--literal-pathspecs", *changes.LOG, *selection, "--", *paths],
+        env=PLAIN_PATHSPECS,
         with_extended_output=True,
         with_exceptions=False,
         stdout_as_string=False,

@@ -18,8 +18,6 @@ from gitmem.system.cache import Cache
 GIT = (
     "git",
     "--no-optional-locks",
-    # Magit commits with --literal-pathspecs, which git passes on to hooks.
-    "--no-literal-pathspecs",
     *("-c", "diff.autoRefreshIndex=false"),
     *("-c", "color.ui=false"),
     *("-c", "core.quotePath=false"),
@@ -30,6 +28,8 @@ GIT = (
     *("-c", "core.deltaBaseCacheLimit=24m", "-c", "core.packedGitWindowSize=1m"),
     *("-c", "core.packedGitLimit=32m"),
 )
+# Git passes flags such as --literal-pathspecs, which Magit commits with, on to hooks in these.
+PLAIN_PATHSPECS = {f"GIT_{mode}_PATHSPECS": "0" for mode in ("LITERAL", "GLOB", "NOGLOB", "ICASE")}
 CHUNK = 1 << 20
 # A partial clone would fetch what it lacks. An older git knows only the second way to stop that.
 OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
@@ -53,7 +53,7 @@ def start(
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """Start git with three pipes, and stop it on leaving if it is still running."""
     command, pipe = [*GIT, "-C", cwd or ".", *args], subprocess.PIPE
-    variables = {**os.environ, **env} if env else None
+    variables = {**os.environ, **PLAIN_PATHSPECS, **(env or {})}
     try:
         process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=variables)
     except OSError as error:

@@ -100,10 +100,12 @@ def test_a_file_that_says_where_the_records_are(project, refused, pointer, text)
     assert refused({"src/a.py": "print(1)\nprint(2)\n"})
 
 
-def test_checks_hold_when_an_editor_runs_git_with_literal_pathspecs(project, refused, monkeypatch):
-    add_check(project, HOLDERS[0])
+@pytest.mark.parametrize("mode", ["LITERAL", "GLOB", "NOGLOB", "ICASE"])
+@pytest.mark.parametrize("holder", HOLDERS[:2])
+def test_checks_hold_however_git_reads_pathspecs(project, refused, monkeypatch, mode, holder):
+    add_check(project, holder)
     assert not refused({})
-    monkeypatch.setenv("GIT_LITERAL_PATHSPECS", "1")
+    monkeypatch.setenv(f"GIT_{mode}_PATHSPECS", "1")
     assert refused({"src/a.py": "print(1)\n"})
     project.write("src/a.py", "print(1)\nprint(2)\n")
     assert project.mem("check").code == 1
