@@ -166,10 +166,13 @@ class Worker(ExitStack):
                 values.append(marshal.loads(answers.read(size)))
             return values
         self._pipes = None
-        # The child may have ended in the middle of the request.
-        with suppress(OSError):
-            self.close()
+        self.close()
         return values
+
+    def __exit__(self, *details: Any) -> None:
+        # Closing flushes any rest of a request to a child that has ended. That must hide no error.
+        with suppress(OSError):
+            super().__exit__(*details)
 
     def _start(self) -> tuple[IO[bytes], IO[bytes]]:
         if sys.platform == "win32" or not _may_fork():

@@ -74,3 +74,14 @@ def test_stoppable_work_gives_its_results_or_its_error():
         assert process.stoppable(lambda: [("a", 1)]) == [("a", 1)]
         with pytest.raises(ZeroDivisionError):
             process.stoppable(lambda: [1 / 0])
+
+
+def echo(value):
+    yield value
+
+
+def test_a_deadline_before_a_request_is_sent_is_not_reported_as_a_broken_pipe():
+    with pytest.raises(OutOfTime), time_limit(0.05), process.Worker(echo) as worker:
+        worker.ask("sent")
+        worker._pipes[0].write(b"not flushed")
+        keep_busy()
