@@ -162,7 +162,7 @@ def _chosen(event: Event, store: Store, found: list[Reason], past: list[Reason])
         each
         for each in found
         if each.kind != CONVERSATION
-        if each.reviewed or not any(is_origin(commit, [each]) for commit in past)
+        if each.reviewed or not any(is_origin(commit._replace(later=()), [each]) for commit in past)
     ]
     # Kept turns and commits alternate, or a much discussed file would never show its history.
     # Turns that amend one another share a score, and stay together.

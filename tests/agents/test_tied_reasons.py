@@ -203,6 +203,13 @@ def test_a_reverted_commit_comes_with_its_revert(project, agent, fix):
     assert is_whole(said) and f"reverted by {revert[:10]}" in said and revert[:12] in said
 
 
+def test_the_draft_of_a_reverted_commit_is_not_handed_over_beside_it(project, agent, fix):
+    project.git("revert", "--no-edit", fix)
+    project.entry("short-term/maxims/never-retry", RULE, sources=["pay.py"], commit=fix[:12])
+    said = agent.use("Read", file_path="pay.py")
+    assert "reverted by" in said and "Never retry" not in said
+
+
 @pytest.mark.parametrize("indexed", [False, True])
 def test_an_amendment_comes_with_it_unless_it_is_on_another_branch(project, agent, fix, indexed):
     amendment = f"Allow a second attempt\n\nUnlike {fix[:9]} says, keyed requests are safe."
