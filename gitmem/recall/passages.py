@@ -177,7 +177,8 @@ def _lines(turn: Turn, before: Turn | None) -> list[str]:
 
 def _is_question(line: str) -> bool:
     """Whether it only asks, which says little without the agent's answer."""
-    has_statement = re.search(r"[.!:;]\s|\n", line[len("User: ") :])
+    # A tag, as in "Retry twice, ok?", follows a statement too.
+    has_statement = re.search(r"[.!:;]\s|\n|, (?!or )[\w']+(?: \w+)?\?$", line[len("User: ") :])
     return line.endswith("?") and not has_statement and not _decides(line)
 
 

@@ -158,6 +158,15 @@ def test_an_amendment_comes_with_what_it_amends_and_stands(agent, project, monke
     assert re.search(rf"(?s)the latest, which stands.*{change}.*2026-01-05.*{RULE}", given)
 
 
+@pytest.mark.parametrize("tag", ["ok", "will you"])
+def test_an_amendment_that_ends_in_a_question_mark_still_amends(agent, project, tag):
+    talk(agent, RULE, "Understood.")
+    amendment = f"Have round_cents send halves to even for the Quillbank ledger, {tag}?"
+    talk(Agent(project.root, session="second"), amendment, "Done.")
+    given = read(project)
+    assert amendment in given and "which stands" in given
+
+
 def test_a_later_question_does_not_amend_a_rule(agent, project):
     talk(agent, RULE, "Understood.")
     question = "It's Friday, can round_cents send halves towards zero for the Quillbank ledger?"
