@@ -26,7 +26,6 @@ from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 from gitmem.store.ties import Tie
 from gitmem.text import globs
-from gitmem.text.keys import without_layout
 
 # Files whose history is read: those that lose the most lines.
 _MAX_TRACED = 30
@@ -148,7 +147,8 @@ def _behind(before: Snapshot, changed: Sequence[Change]) -> list[Behind]:
 
 
 def _rewrites(hunk: Hunk) -> bool:
-    old, new = (without_layout("".join(lines)) for lines in (hunk.removed, hunk.added))
+    """Whether it removes or changes more than spacing. A moved bracket can undo a fix."""
+    old, new = ("".join("".join(lines).split()) for lines in (hunk.removed, hunk.added))
     return old not in ("", new)
 
 

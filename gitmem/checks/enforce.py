@@ -44,7 +44,7 @@ _NO_REASON = " (its waiver gives no reason after `--`)"
 _CHANGED_SINCE = " (it changed after the commit that waives it)"
 _VERBS = {"M": "edited", "T": "replaced", "D": "deleted", "R": "renamed"}
 _MAX_BYTES = 4_000_000
-_UNREADABLE = f"is over {_MAX_BYTES // 10**6} MB, or unreadable"
+_UNREADABLE = f"is over {_MAX_BYTES // 10**6} MB, unreadable, or not fetched"
 # As in git, a file is binary if it has a NUL this near its start.
 _BINARY_PROBE = 8000
 

@@ -166,6 +166,11 @@ def _code(document: Document) -> set[str]:
     return passages.narrowest(item for item, tie in _ties(document).items() if tie > READ)
 
 
+def _only_asks(document: Document) -> bool:
+    """Whether it is only questions. One on which the agent edited code was a request."""
+    return passages.only_asks(document.text) and EDITED not in _ties(document).values()
+
+
 def _reason(document: Document, score: float) -> Reason:
     return document.reason._replace(score=round(min(score, 1), 3), how=CONVERSATION)
 
@@ -190,7 +195,7 @@ def with_related(
         itself = [passage for passage in in_conversation if passage.line == reason.line]
         related = [other for each in itself for other in _related(opened, reader, each, names)]
         # A question can lead to a rule, but does not amend it.
-        thread = [each for each in itself if not passages.only_asks(each.text)] + related
+        thread = [each for each in itself if not _only_asks(each)] + related
         for at, passage in enumerate(sorted(thread or itself, key=lambda each: -each.time)):
             rank = "later words amend it where they disagree" if at else "the latest, which stands"
             when = f"said {conversations.minute_of(passage.time)}"
@@ -211,7 +216,7 @@ def _related(
         for at, each in enumerate(islice(matching, _MAX_CANDIDATES))
         if may_read(reader, each) and not each.prior == document.prior == TASK
         if each.text not in document.text and document.text not in each.text
-        if not passages.only_asks(each.text)
+        if not _only_asks(each)
     }
     similar = SimilarityIndex({key: passages.without_speakers(d.text) for key, d in others.items()})
     nearest = similar.nearest(passages.without_speakers(document.text), len(others))

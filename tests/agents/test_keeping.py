@@ -167,6 +167,17 @@ def test_an_amendment_that_ends_in_a_question_mark_still_amends(agent, project, 
     assert amendment in given and "which stands" in given
 
 
+def test_a_question_on_which_the_agent_edited_the_code_amends(agent, project):
+    talk(agent, RULE, "Understood.")
+    request = "Can round_cents send halves to even for the Quillbank ledger now?"
+    second = Agent(project.root, session="second")
+    second.ask(request)
+    second.use("Edit", file_path="app/money.py")
+    second.reply("Done.")
+    given = read(project)
+    assert request in given and "which stands" in given
+
+
 def test_a_later_question_does_not_amend_a_rule(agent, project):
     talk(agent, RULE, "Understood.")
     question = "It's Friday, can round_cents send halves towards zero for the Quillbank ledger?"

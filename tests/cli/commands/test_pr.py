@@ -169,6 +169,15 @@ def test_a_check_that_was_stopped_is_not_said_to_hold(branch):
     assert "- *Slow* (`app/a.txt`)." in branch.mem("pr", "--since", base).out
 
 
+def test_moving_a_bracket_counts_as_rewriting_a_line(branch):
+    branch.commit(files={"pay.py": "fee = total\n"})
+    why = "The discount applies before tax, because the invoice is audited that way."
+    fix = branch.commit(f"Discount first\n\n{why}", {"pay.py": "fee = (total - off) * tax\n"})
+    branch.git("branch", "--force", "main")
+    branch.commit(files={"pay.py": "fee = total - (off * tax)\n"})
+    assert fix[:10] in branch.mem("pr").out
+
+
 def test_the_reasons_for_rewritten_lines_are_folded_and_their_markup_is_text(branch):
     why = "Thanks @octocat: the gateway charges on <b>each</b> attempt."
     branch.commit(files={"pay.py": "a = 1\n\nretries = 3\n"})
