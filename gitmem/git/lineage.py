@@ -7,6 +7,7 @@ first, and every line remembers where it is today, so a replaced line's commit i
 import os
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import NamedTuple
@@ -23,6 +24,7 @@ WROTE, REMOVED, MOVED, NAMED = "wrote", "removed", "moved", "named"
 _MAX_COMMITS = 3000
 _MAX_DEPTH = 2  # How many moves between files are followed, one after another.
 _MAX_MOVERS = 12  # How many of a file's commits are searched for such a move.
+_MAX_SOURCES = 3  # A line that more files lose at once is boilerplate, such as a licence.
 _CONTEXT = 2
 _SPACE = b" \t\r"
 _DISTINCT_LINE = 12  # A line with fewer characters recurs by chance.
@@ -165,12 +167,15 @@ class _Tracer:
         for commit in list(commits.log(self._repo, *options, env=self.env)):
             position, lines = written[commit.id]
             trace = self.traces[position]
-            for source in commit.files():
-                if source.path != trace.path and (tags := _taken_from(source, lines)):
+            sources = {d.old_path: _removed(d) for d in commit.files() if d.path != trace.path}
+            losers = Counter(text for removed in sources.values() for text in {*removed.values()})
+            lines = [line for line in lines if losers[line[0]] <= _MAX_SOURCES]
+            for path, removed in sources.items():
+                if tags := _taken_from(removed, lines):
                     moved = {line for today, _ in tags.values() for line in today}
                     for numbers in trace.lines.values():
                         numbers[:] = [line for line in numbers if line not in moved]
-                    self.follow(commit.parents[0], source.old_path, tags, depth + 1)
+                    self.follow(commit.parents[0], path, tags, depth + 1)
 
     def _content(self, rev: str, path: str) -> bytes:
         """Read the file at `rev`, or return b"" if it is too large for git to diff."""
@@ -304,13 +309,17 @@ def _is_restyled(block: _Block) -> bool:
     return without_layout(old) == without_layout(new)
 
 
-def _taken_from(source: commits.FileDiff, lines: Sequence[_Line]) -> dict[int, _Tag]:
-    """The tags of the lines that moved out of `source`, by their old line numbers there."""
-    removed = {
+def _removed(diff: commits.FileDiff) -> dict[int, bytes]:
+    """The lines that a file lost, without spaces, by their old numbers."""
+    return {
         hunk.old_start + index: text.encode().translate(None, _SPACE)
-        for hunk in source.hunks
+        for hunk in diff.hunks
         for index, text in enumerate(hunk.removed)
     }
+
+
+def _taken_from(removed: Mapping[int, bytes], lines: Sequence[_Line]) -> dict[int, _Tag]:
+    """The tags of those of `lines` that moved out of another file, by their old numbers there."""
     numbers = {text: number for number, text in removed.items() if len(text) >= _DISTINCT_LINE}
     tags: dict[int, _Tag] = {}
     number = 0

@@ -58,3 +58,16 @@ def test_tracing_back_to_a_commit_gives_its_marks_and_leaves_older_commits_for_l
     since = lineage.of_file(project.repo, "HEAD", "a.txt", back_to=ids[1])
     whole = lineage.of_file(project.repo, "HEAD", "a.txt")
     assert [each.commit for each in whole] == ids[::-1] and since == whole[:3]
+
+
+def test_a_header_that_many_deleted_files_shared_is_no_move_but_their_code_is(project):
+    header = "Copyright the authors of this example project\nLicensed under terms that are long\n"
+
+    def body(name, count):
+        return "".join(f"{name} has a line of its own, number {n}\n" for n in range(count))
+
+    added = {n: project.commit(files={f"{n}.txt": header + body(n, 30)}) for n in "abcd"}
+    project.git("rm", "--quiet", *(f"{name}.txt" for name in added))
+    merged = project.commit(files={"new.txt": header + body("a", 3) + "x\n" * 400})
+    traces = lineage.of_file(project.repo, "HEAD", "new.txt")
+    assert [each.commit for each in traces] == [merged, added["a"]]
