@@ -1,5 +1,6 @@
 """How alike texts and entries are: the overlap of their terms, weighted by rarity (TF-IDF)."""
 
+import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
@@ -44,6 +45,7 @@ class SimilarityIndex:
     def __init__(self, texts: Mapping[str, str]) -> None:
         self.terms: dict[str, frozenset[str]] = {}
         self._postings: dict[str, list[str]] = defaultdict(list)
+        self._norms: dict[str, float] = {}
         self._weights: dict[str, float] = {}
         self._totals: dict[str, float] = {}
         for key, text in texts.items():
@@ -52,6 +54,7 @@ class SimilarityIndex:
     def add(self, key: str, text: str) -> None:
         """Index a text under a key that is not in use yet."""
         self.terms[key] = frozenset(words.terms(text))
+        self._norms[key] = math.sqrt(len(self.terms[key]))
         for term in self.terms[key]:
             self._postings[term].append(key)
         self._weights.clear()
@@ -97,8 +100,8 @@ class SimilarityIndex:
             if not left:
                 break
         # A long text shares some terms with anything.
-        ranked = sorted((-n / math.sqrt(len(self.terms[key])), key) for key, n in hits.items())
-        return [key for _, key in ranked if key not in exclude][:limit]
+        scored = [(-n / self._norms[key], key) for key, n in hits.items() if key not in exclude]
+        return [key for _, key in heapq.nsmallest(limit, scored)]
 
     def _rarest_first(self, terms: Collection[str]) -> list[str]:
         return sorted(terms, key=lambda term: (-self._weight(term), term))
