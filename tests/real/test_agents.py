@@ -233,10 +233,11 @@ def test_opencode_is_sent_back_where_its_server_outlives_the_turn(
 ):
     project.commit(files={"make.sh": "echo 'requests.get(url)' >src/made.py\n"})
     project.mem("install", "opencode")
+    # The client waits for the server, as both would otherwise create the database at once.
     line = (
-        '"$0" serve --port 4567 & server=$!; '
-        'until "$0" run --attach http://127.0.0.1:4567 Generate; do sleep 1; done; '
-        "sleep 5; kill $server"
+        '"$0" serve --port 4567 & server=$!; url=http://127.0.0.1:4567; '
+        "until curl -sf -m 10 --noproxy 127.0.0.1 $url/session; do sleep 1; done; "
+        '"$0" run --attach $url Generate; sleep 5; kill $server'
     )
     script = [("bash", {"command": "sh make.sh"})]
     session = agent_cli.run(["sh", "-c", line, binaries["opencode"]], project.root, home, script)
